@@ -1,0 +1,103 @@
+import { z } from 'zod'
+import { limits } from './limits.js'
+import {
+  consumerSchema,
+  itemFields,
+  projectSchema,
+  refSchema,
+  roleSchema,
+  runSchema,
+  sourceSchema,
+  useSchema,
+  usesSchema,
+} from './shapes.js'
+import { hashSchema, idSchema, labelsSchema, listOf, textSchema, unicodeSchema } from './values.js'
+
+/** A field that a manifest entry lacks is the receipt gate's to refuse (422), not the parser's (400). */
+const receiptField = (field: z.ZodString) =>
+  z.preprocess((value) => (value === null || value === '' ? undefined : value), field.optional()).optional()
+
+const offeredEntry = { provider: receiptField(idSchema), id: receiptField(textSchema) }
+
+const includedEntry = z
+  .strictObject({
+    ...itemFields,
+    ...offeredEntry,
+    revision: receiptField(textSchema),
+    sourceHash: receiptField(hashSchema),
+    inputSha256: receiptField(hashSchema),
+  })
+  .meta({ description: 'An Item. Without provider, id, revision, sourceHash or inputSha256 it is receipt_rejected.' })
+
+const pageFields = {
+  limit: z.coerce.number().int().min(1).max(limits.maxListEntries, 'is over the limit of 1,000 entries').default(100),
+  cursor: z
+    .string()
+    .regex(/^\d{1,15}$/, 'must be the `next` of an earlier page')
+    .optional(),
+}
+
+export const requests = {
+  empty: z.strictObject({}),
+  page: z.strictObject(pageFields),
+  impact: z.strictObject({ provider: idSchema, id: textSchema, ...pageFields }),
+  project: z.strictObject({ status: projectSchema.shape.status.optional(), mode: projectSchema.shape.mode.optional() }),
+  run: z.strictObject({
+    id: idSchema.optional(),
+    actor: textSchema,
+    origin: runSchema.shape.origin.default('user'),
+    labels: labelsSchema.default({}),
+  }),
+  resolve: z.union(
+    [
+      z.strictObject({ sources: listOf(refSchema) }),
+      z.strictObject({
+        provider: idSchema,
+        goal: unicodeSchema.min(1, 'must not be empty'),
+        limit: z.int().min(1).max(limits.maxListEntries, 'is over the limit of 1,000 entries').default(10),
+      }),
+    ],
+    'must be {sources} or {provider, goal, limit?}',
+  ),
+  step: z.strictObject({
+    id: idSchema.optional(),
+    name: textSchema,
+    consumer: consumerSchema.default('prompt'),
+    uses: usesSchema,
+  }),
+  read: z.strictObject({ sources: listOf(refSchema), partial: z.boolean().default(false) }),
+  attempt: z.strictObject({
+    id: idSchema.optional(),
+    promptSha256: hashSchema,
+    included: listOf(includedEntry),
+    offered: listOf(z.strictObject(offeredEntry)).default([]),
+    model: textSchema.optional(),
+    userInputSha256: hashSchema.optional(),
+  }),
+  evidence: sourceSchema,
+  settle: z.strictObject({ delivery: z.enum(['responded', 'failed', 'unknown']) }),
+  write: z.strictObject({ source: sourceSchema, sourceHash: hashSchema.nullable() }),
+  finish: z.discriminatedUnion('outcome', [
+    z.strictObject({
+      outcome: z.literal('succeeded'),
+      outputSha256: hashSchema,
+      cites: listOf(sourceSchema).optional(),
+    }),
+    z.strictObject({ outcome: z.literal('failed') }),
+  ]),
+  gate: z.strictObject({ consumer: consumerSchema.default('prompt'), uses: usesSchema, step: idSchema.optional() }),
+  filter: z.strictObject({ uses: listOf(useSchema), step: idSchema.optional() }),
+  discard: z.strictObject({ steps: listOf(idSchema) }),
+  revocation: z.union(
+    [z.strictObject({ source: sourceSchema }), z.strictObject({ actor: textSchema })],
+    'must be {source} or {actor}',
+  ),
+  erase: z.union(
+    [z.strictObject({ actor: textSchema }), z.strictObject({ idleBefore: z.iso.datetime({ offset: true }) })],
+    'must be {actor} or {idleBefore}, an RFC 3339 time',
+  ),
+  key: z.strictObject({ role: roleSchema, projects: listOf(idSchema).min(1, 'must not be empty').optional() }),
+}
+
+/** A request after parsing, with its defaults filled in. */
+export type Parsed<Name extends keyof typeof requests> = z.output<(typeof requests)[Name]>

@@ -1,0 +1,157 @@
+import { z } from 'zod'
+import { reasonCodes } from './reasons.js'
+import { hashSchema, idSchema, listOf, textSchema, unicodeSchema } from './values.js'
+
+const timeSchema = z.iso.datetime()
+
+export const rangeSchema = z
+  .strictObject({ start: z.int().min(0), end: z.int().min(1) })
+  .refine(({ start, end }) => start < end, 'must end after its start')
+  .meta({ id: 'Range', description: 'UTF-8 byte offsets; the end is exclusive.' })
+export type Range = z.infer<typeof rangeSchema>
+
+const sourceFields = { provider: idSchema, id: textSchema }
+
+export const sourceSchema = z.strictObject(sourceFields).meta({ id: 'Source' })
+export type Source = z.infer<typeof sourceSchema>
+
+/** One string for a source, for maps and sets. A provider's name holds no space. */
+export const sourceKey = ({ provider, id }: Source): string => `${provider} ${id}`
+
+export const refSchema = z
+  .strictObject({
+    ...sourceFields,
+    range: rangeSchema.optional(),
+    quote: unicodeSchema.min(1, 'must not be empty').optional(),
+    sourceHash: hashSchema.optional(),
+  })
+  .refine(({ range, quote }) => range === undefined || quote === undefined, 'takes range or quote, not both')
+  .meta({ id: 'Ref' })
+export type Ref = z.infer<typeof refSchema>
+
+export const itemFields = {
+  ...sourceFields,
+  revision: textSchema,
+  sourceHash: hashSchema,
+  inputSha256: hashSchema,
+  range: rangeSchema.optional(),
+  text: z.string().optional(),
+  base64: z.string().optional(),
+  mediaType: z.string().optional(),
+}
+export const itemSchema = z.strictObject(itemFields).meta({ id: 'Item' })
+export type Item = z.infer<typeof itemSchema>
+
+export const useSchema = z
+  .union(
+    [
+      z.strictObject({ step: idSchema, outputSha256: hashSchema.optional() }),
+      z.strictObject({ name: textSchema, outputSha256: hashSchema }),
+    ],
+    'must be {step, outputSha256?} or {name, outputSha256}',
+  )
+  .meta({ id: 'Use' })
+export type Use = z.infer<typeof useSchema>
+
+export const usesSchema = z.union([listOf(useSchema), z.literal('all')], 'must be a list of uses, or "all"')
+export type Uses = z.infer<typeof usesSchema>
+
+export const consumerSchema = z.enum(['prompt', 'judge', 'interpolation', 'blackboard', 'resume', 'recall', 'tool'])
+export type Consumer = z.infer<typeof consumerSchema>
+
+export const reasonSchema = z
+  .object({
+    code: z.enum(reasonCodes),
+    source: sourceSchema.optional(),
+    steps: z.array(idSchema).optional(),
+    detail: z.string(),
+  })
+  .meta({ id: 'Reason' })
+export type Reason = z.infer<typeof reasonSchema>
+
+export const decisionSchema = z
+  .object({
+    id: z.string().nullable(),
+    verdict: z.enum(['allow', 'deny', 'would_deny']),
+    consumer: consumerSchema,
+    checkedSources: z.int(),
+    reasons: z.array(reasonSchema),
+    redo: z.array(z.object({ step: idSchema, name: z.string() })),
+    drop: z.array(idSchema),
+    durationMs: z.int(),
+    run: idSchema.optional(),
+    step: idSchema.optional(),
+    createdAt: timeSchema.optional(),
+  })
+  .meta({ id: 'Decision' })
+export type Decision = z.infer<typeof decisionSchema>
+
+export const projectSchema = z
+  .object({
+    id: idSchema,
+    status: z.enum(['active', 'archived']),
+    mode: z.enum(['enforce', 'observe']),
+    epoch: z.int(),
+  })
+  .meta({ id: 'Project' })
+export type Project = z.infer<typeof projectSchema>
+
+export const runSchema = z
+  .object({
+    id: idSchema,
+    actor: z.string(),
+    origin: z.enum(['user', 'automated']),
+    status: z.enum(['running', 'ended', 'halted']),
+    labels: z.record(z.string(), z.string()),
+    createdAt: timeSchema,
+  })
+  .meta({ id: 'Run' })
+export type Run = z.infer<typeof runSchema>
+
+export const stepSchema = z
+  .object({
+    id: idSchema,
+    run: idSchema,
+    name: z.string(),
+    status: z.enum(['open', 'succeeded', 'failed', 'unbound', 'discarded']),
+    outputSha256: hashSchema.optional(),
+    drift: z.number().optional(),
+    createdAt: timeSchema,
+  })
+  .meta({ id: 'Step' })
+export type Step = z.infer<typeof stepSchema>
+
+export const attemptSchema = z
+  .object({
+    id: idSchema,
+    step: idSchema,
+    delivery: z.enum(['attempted', 'responded', 'failed', 'unknown']),
+    promptSha256: hashSchema,
+    model: z.string().optional(),
+    userInputSha256: hashSchema.optional(),
+    included: z.array(itemSchema),
+    offered: z.array(sourceSchema),
+    evidence: z.array(itemSchema),
+  })
+  .meta({ id: 'Attempt' })
+export type Attempt = z.infer<typeof attemptSchema>
+
+export const writeSchema = z
+  .object({ step: idSchema, source: sourceSchema, from: hashSchema.nullable(), sourceHash: hashSchema.nullable() })
+  .meta({ id: 'Write', description: 'A link from the version that stood to the one announced; null is no version.' })
+export type Write = z.infer<typeof writeSchema>
+
+export const revocationSchema = z
+  .object({ id: idSchema, source: sourceSchema.optional(), actor: z.string().optional(), createdAt: timeSchema })
+  .meta({ id: 'Revocation' })
+export type Revocation = z.infer<typeof revocationSchema>
+
+export const roleSchema = z.enum(['viewer', 'engine', 'admin'])
+export type Role = z.infer<typeof roleSchema>
+
+export const keySchema = z
+  .object({ id: idSchema, role: roleSchema, projects: z.array(idSchema).optional(), createdAt: timeSchema })
+  .meta({ id: 'Key' })
+export type Key = z.infer<typeof keySchema>
+
+export type Match = 'exact' | 'access'

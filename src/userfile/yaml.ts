@@ -1,0 +1,74 @@
+import { type Document, isMap, isNode, isScalar, isSeq, LineCounter, parseDocument } from 'yaml'
+
+export interface Position {
+  line: number
+  column: number
+}
+
+/** A mistake in a file that a person wrote. The message holds none of the file's text, which may be secret. */
+export class UserFileError extends Error {
+  override name = 'UserFileError'
+
+  constructor(
+    message: string,
+    readonly position?: Position,
+  ) {
+    super(message)
+  }
+}
+
+export interface YamlFile {
+  /** `null` for a file that is empty or all comments. */
+  value: unknown
+  document: Document
+  /** The decoded text, which the ranges in `document` refer to. */
+  text: string
+  positionAt(offset: number): Position
+  /** Where the key or entry at `path` stands, or the nearest one above it. */
+  positionOf(path: readonly PropertyKey[]): Position
+}
+
+/** UTF-8, or UTF-16 with a byte order mark, as Windows tools write it. */
+function decode(bytes: Uint8Array): string {
+  const mark = ((bytes[0] ?? 0) << 8) | (bytes[1] ?? 0)
+  const encoding = mark === 0xfffe ? 'utf-16le' : mark === 0xfeff ? 'utf-16be' : 'utf-8'
+  try {
+    const text = new TextDecoder(encoding, { fatal: true }).decode(bytes)
+    if (!text.includes('\0')) return text.replace(/\r\n?/g, '\n')
+  } catch {
+    // Reported below.
+  }
+  throw new UserFileError('is not UTF-8 text. Save it as UTF-8')
+}
+
+function offsetOf(node: unknown, path: readonly PropertyKey[]): number | undefined {
+  const [key, ...rest] = path
+  if (isMap(node)) {
+    const pair = node.items.find((item) => isScalar(item.key) && item.key.value === key)
+    return pair && (offsetOf(pair.value, rest) ?? (isNode(pair.key) ? pair.key.range?.[0] : undefined))
+  }
+  const entry = isSeq(node) && typeof key === 'number' ? node.items[key] : undefined
+  return isNode(entry) ? (offsetOf(entry, rest) ?? entry.range?.[0]) : undefined
+}
+
+/** Parses YAML, and so JSON. Keys are always text: an actor `007` is not the number 7. */
+export function parseYamlFile(bytes: Uint8Array): YamlFile {
+  const text = decode(bytes)
+  const lineCounter = new LineCounter()
+  const document = parseDocument(text, { lineCounter, prettyErrors: false, stringKeys: true, merge: true })
+  const positionAt = (offset: number): Position => {
+    const { line, col } = lineCounter.linePos(offset)
+    return { line, column: col }
+  }
+  const [error] = [...document.errors, ...document.warnings.filter(({ code }) => code === 'TAG_RESOLVE_FAILED')]
+  if (error) {
+    // After a colon the parser quotes the offending text.
+    throw new UserFileError(`is not valid YAML: ${error.message.split(': ')[0]}`, positionAt(error.pos[0]))
+  }
+  const positionOf = (path: readonly PropertyKey[]) => positionAt(offsetOf(document.contents, path) ?? 0)
+  try {
+    return { value: document.toJS(), document, text, positionAt, positionOf }
+  } catch {
+    throw new UserFileError('is not valid YAML: an alias has no anchor. Put quotes around a value that starts with *')
+  }
+}
