@@ -1,0 +1,68 @@
+import type { Reply } from '../protocol/replies.js'
+import { RefusedError } from './errors.js'
+import { either, gatesOf } from './gates.js'
+import { hashValue } from './hash.js'
+import { newId, Routes } from './routes.js'
+import { startStep } from './step.js'
+import { createSend, type Send } from './transport.js'
+import type { Client, ConnectOptions, Handle, Run, RunOptions, Step, StepOptions } from './types.js'
+
+export function connect(options: ConnectOptions): Client {
+  const send = createSend(options)
+  return {
+    async run({ id = newId(), ...rest }) {
+      await createOrAttach(send, id, rest)
+      return runOf(new Routes(send, id), rest)
+    },
+  }
+}
+
+async function createOrAttach(send: Send, id: string, { actor, origin, labels, signal }: RunOptions): Promise<void> {
+  try {
+    const accepts = ({ run }: Reply<'run'>) => run.id === id && run.actor === actor
+    await send({ path: '/runs', body: { id, actor, origin, labels }, signal, accepts })
+  } catch (error) {
+    if (!(error instanceof RefusedError && error.code === 'id_conflict')) throw error
+    // Who attaches need not repeat the origin and labels. The actor must be the same.
+    const { run } = await send<Reply<'run'>>({ path: `/runs/${id}`, signal, accepts: ({ run }) => run.id === id })
+    const hasLabels = labels === undefined || hashValue(labels) === hashValue(run.labels)
+    if (run.actor !== actor || (origin ?? run.origin) !== run.origin || !hasLabels) throw error
+  }
+}
+
+function runOf(routes: Routes, { actor, signal }: RunOptions): Run {
+  const start = (name: string, options: StepOptions) =>
+    startStep(routes, name, { ...options, signal: either(signal, options?.signal) })
+
+  return {
+    ...gatesOf(routes, signal),
+    id: routes.run,
+    actor,
+    start,
+    steps: () => routes.steps(signal),
+    discard: (stepIds) => routes.discard(stepIds, signal),
+    end: () => routes.end(signal),
+
+    async step<T>(name: string, options: StepOptions, body: (step: Step) => T): Promise<Handle<Awaited<T>>> {
+      if (typeof body !== 'function') throw new TypeError('Call it as run.step(name, { uses }, body).')
+      const step = await start(name, options)
+      const value = await step
+        .within(() => body(step))
+        .catch(async (error) => {
+          await step.fail()
+          throw error
+        })
+      return step.finish(value)
+    },
+
+    async repair({ decision: { redo, drop, reasons } }) {
+      const discarded = await routes.discard(
+        redo.map(({ step }) => step),
+        signal,
+      )
+      // A step that the gateway does not know, or has discarded before, may be in neither of its lists.
+      const gone = reasons.filter(({ code }) => code === 'provenance_unknown' || code === 'output_discarded')
+      return { redo, drop: [...new Set([...discarded, ...drop, ...gone.flatMap(({ steps = [] }) => steps)])] }
+    },
+  }
+}

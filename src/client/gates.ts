@@ -1,0 +1,64 @@
+import { enclosing } from './ambient.js'
+import { claimAll, claimEach } from './claims.js'
+import { claimsFor, type Lineage } from './lineage.js'
+import type { Routes } from './routes.js'
+import type { Decision, GateOptions, Gates, Uses } from './types.js'
+
+type Signal = AbortSignal | undefined
+
+export const either = (first: Signal, second: Signal): Signal =>
+  first && second && first !== second ? AbortSignal.any([first, second]) : (first ?? second)
+
+/**
+ * The gates of a run, or of its step `own`. Whichever is called, what passes also joins the lineage of the step in
+ * whose body the caller runs, even if that is a step of another run.
+ */
+export function gatesOf(routes: Routes, baseSignal: Signal, own?: Lineage): Gates {
+  /** The step that the gate acts for, if this run has one here, and the other steps that must know. */
+  function consumers(): { first: Lineage | undefined; others: Lineage[] } {
+    const around = enclosing()
+    const first = own ?? around.find((lineage) => lineage.routes.isSameRun(routes))
+    return { first, others: around.filter((lineage) => lineage !== first) }
+  }
+
+  async function pass(uses: Uses, { consumer, signal: given }: GateOptions) {
+    const { claims, assertIntact } = claimAll(uses)
+    const { first, others } = consumers()
+    const signal = either(either(baseSignal, first?.signal), given)
+    const decision: Decision = await (first
+      ? first.gate(claims, consumer, signal)
+      : routes.gate(claims, undefined, consumer, signal))
+    for (const lineage of others) {
+      if (lineage.isOpen) await lineage.gate(await claimsFor(lineage, claims, routes, signal), consumer, signal)
+    }
+    return { decision, assertIntact }
+  }
+
+  return {
+    async gate(uses, options = {}) {
+      const { decision, assertIntact } = await pass(uses, options)
+      assertIntact()
+      return decision
+    },
+
+    async use(handle, options = {}) {
+      const { assertIntact } = await pass([handle], options)
+      assertIntact()
+      return handle.value
+    },
+
+    async filter(uses, options = {}) {
+      const claimed = claimEach(uses)
+      const { first, others } = consumers()
+      const signal = either(either(baseSignal, first?.signal), options.signal)
+      let claims = claimed.map(({ claim }) => claim)
+      claims = await (first ? first.filter(claims, signal) : routes.filter(claims, undefined, signal))
+      for (const lineage of others) if (lineage.isOpen) claims = await lineage.filter(claims, signal)
+      const passed = new Set(claims)
+      const sorted: Record<'fresh' | 'dropped', (typeof uses)[number][]> = { fresh: [], dropped: [] }
+      for (const { use, claim, isIntact } of claimed)
+        sorted[passed.has(claim) && isIntact() ? 'fresh' : 'dropped'].push(use)
+      return sorted
+    },
+  }
+}

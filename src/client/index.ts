@@ -1,0 +1,28 @@
+export { connect } from './connect.js'
+export { type DeniedError, isDenied } from './errors.js'
+export type {
+  Attempt,
+  CallOptions,
+  Client,
+  ConnectOptions,
+  Consumer,
+  Decision,
+  GateOptions,
+  Handle,
+  Item,
+  OpenAttempt,
+  OpenStep,
+  Query,
+  Reason,
+  Ref,
+  Repair,
+  Resolved,
+  Run,
+  RunOptions,
+  Source,
+  Step,
+  StepOptions,
+  StepRecord,
+  Use,
+  Uses,
+} from './types.js'

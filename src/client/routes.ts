@@ -1,0 +1,167 @@
+import type { Reply } from '../protocol/replies.js'
+import type { Claim, Claims } from './claims.js'
+import type { Send } from './transport.js'
+import type { Consumer, Decision, Item, Query, Reason, Ref, Source, StepRecord } from './types.js'
+
+export const MAX_LIST_ENTRIES = 1000
+
+/** A list in parts that one request can take. An empty list is one empty part. */
+export function parts<T>(list: readonly T[]): [T[], ...T[][]] {
+  const rest: T[][] = []
+  for (let at = MAX_LIST_ENTRIES; at < list.length; at += MAX_LIST_ENTRIES) {
+    rest.push(list.slice(at, at + MAX_LIST_ENTRIES))
+  }
+  return [list.slice(0, MAX_LIST_ENTRIES), ...rest]
+}
+
+// Browsers have `crypto.randomUUID` on HTTPS pages only.
+export const newId = (): string =>
+  Array.from(crypto.getRandomValues(new Uint8Array(16)), (byte) => byte.toString(16).padStart(2, '0')).join('')
+
+export const passes = ({ decision }: { decision: Decision }): boolean =>
+  decision.verdict === 'allow' || decision.verdict === 'would_deny'
+
+export const sourceOf = ({ provider, id }: Source): Source => ({ provider, id })
+
+/** Lets an Item stand for a Ref: the gateway refuses unknown fields. */
+export const refOf = ({ provider, id, range, quote, sourceHash }: Ref): Ref => ({
+  provider,
+  id,
+  range: range && { ...range },
+  quote,
+  sourceHash,
+})
+
+type Signal = AbortSignal | undefined
+
+/** The routes of one run, for lists of any length. Each says what a success must look like. */
+export class Routes {
+  private readonly path: string
+
+  constructor(
+    readonly send: Send,
+    readonly run: string,
+  ) {
+    this.path = `/runs/${run}`
+  }
+
+  /** Two clients may reach one gateway. Taking them for two costs a further gate, and loses nothing. */
+  isSameRun(other: Routes): boolean {
+    return this.send === other.send && this.run === other.run
+  }
+
+  async start(name: string, uses: Claims, consumer: Consumer | undefined, signal: Signal): Promise<string> {
+    const id = newId()
+    await this.send<Reply<'startedStep'>>({
+      path: `${this.path}/steps`,
+      body: { id, name, consumer, uses },
+      signal,
+      accepts: (reply) => passes(reply) && reply.step.id === id,
+      undo: { path: `/steps/${id}/finish`, body: { outcome: 'failed' } },
+    })
+    return id
+  }
+
+  async gate(claims: Claims, step: string | undefined, consumer: Consumer | undefined, signal: Signal) {
+    const ask = async (uses: Claims): Promise<Decision> => {
+      const body = { consumer, uses, step }
+      return (await this.send<Reply<'decision'>>({ path: `${this.path}/gate`, body, signal, accepts: passes })).decision
+    }
+    if (claims === 'all') return ask(claims)
+    const [first, ...rest] = parts(claims)
+    let decision = await ask(first)
+    for (const uses of rest) {
+      const next = await ask(uses)
+      if (decision.verdict === 'allow') decision = next
+    }
+    return decision
+  }
+
+  /** The claims that are fresh. */
+  async filter(claims: readonly Claim[], step: string | undefined, signal: Signal): Promise<Claim[]> {
+    const fresh: Claim[] = []
+    for (const uses of parts(claims)) {
+      const { results } = await this.send<Reply<'filter'>>({
+        path: `${this.path}/filter`,
+        body: { uses, step },
+        signal,
+        accepts: (reply) => passes(reply) && reply.results.length === uses.length,
+      })
+      fresh.push(...uses.filter((_, index) => results[index]?.fresh === true))
+    }
+    return fresh
+  }
+
+  async resolve(query: Query, signal: Signal): Promise<Reply<'resolve'>> {
+    const all: Reply<'resolve'> = { items: [], references: [], rejected: [] }
+    for (const body of 'sources' in query ? parts(query.sources.map(refOf)).map((sources) => ({ sources })) : [query]) {
+      const reply = await this.send<Reply<'resolve'>>({
+        path: `${this.path}/resolve`,
+        body,
+        signal,
+        accepts: ({ items, references, rejected }) => [items, references, rejected].every(Array.isArray),
+      })
+      all.items.push(...reply.items)
+      all.references.push(...reply.references)
+      all.rejected.push(...reply.rejected)
+    }
+    return all
+  }
+
+  async read(step: string, refs: readonly Ref[], partial: boolean, signal: Signal) {
+    const all: { items: Item[]; rejected: Reason[] } = { items: [], rejected: [] }
+    for (const sources of refs.length > 0 ? parts(refs.map(refOf)) : []) {
+      const reply = await this.send<Reply<'read'>>({
+        path: `/steps/${step}/read`,
+        body: { sources, partial },
+        signal,
+        accepts: ({ items, rejected }) =>
+          [items, rejected].every(Array.isArray) && (partial || (items.length > 0 && rejected.length === 0)),
+      })
+      all.items.push(...reply.items)
+      all.rejected.push(...reply.rejected)
+    }
+    return all
+  }
+
+  async announce(step: string, source: Source, sourceHash: string | null, signal: Signal): Promise<void> {
+    const body = { source: sourceOf(source), sourceHash }
+    await this.send<Reply<'write'>>({ path: `/steps/${step}/writes`, body, signal, accepts: ({ write }) => !!write })
+  }
+
+  /** Takes no signal: the work is done, and the record should say so. */
+  async finish(id: string, body: object): Promise<StepRecord> {
+    const accepts = ({ step }: Reply<'step'>) => step.id === id && step.status !== 'open'
+    return (await this.send({ path: `/steps/${id}/finish`, body, accepts })).step
+  }
+
+  async steps(signal: Signal): Promise<StepRecord[]> {
+    const all: StepRecord[] = []
+    let cursor: string | null = null
+    do {
+      const page: Reply<'steps'> = await this.send<Reply<'steps'>>({
+        path: `${this.path}/steps?limit=${MAX_LIST_ENTRIES}${cursor ? `&cursor=${encodeURIComponent(cursor)}` : ''}`,
+        signal,
+        accepts: ({ steps, next }) => Array.isArray(steps) && (next === null || next !== cursor),
+      })
+      all.push(...page.steps)
+      cursor = page.next
+    } while (cursor)
+    return all
+  }
+
+  async discard(ids: readonly string[], signal: Signal): Promise<string[]> {
+    const all = new Set<string>()
+    for (const steps of ids.length > 0 ? parts(ids) : []) {
+      const accepts = ({ discarded }: Reply<'discard'>) => Array.isArray(discarded)
+      const { discarded } = await this.send({ path: `${this.path}/discard`, body: { steps }, signal, accepts })
+      for (const id of discarded) all.add(id)
+    }
+    return [...all]
+  }
+
+  async end(signal: Signal): Promise<void> {
+    const accepts = ({ run }: Reply<'run'>) => run.id === this.run && run.status !== 'running'
+    await this.send({ path: `${this.path}/end`, body: {}, signal, accepts })
+  }
+}

@@ -1,0 +1,131 @@
+import { enclosing, within } from './ambient.js'
+import { iterable, openAttempt, sendAs, settling, type TrackedAttempt } from './attempts.js'
+import { claimAll } from './claims.js'
+import { ignore, ownDenial, RefusedError } from './errors.js'
+import { gatesOf } from './gates.js'
+import { hashContent, hashValue } from './hash.js'
+import { Lineage } from './lineage.js'
+import { parts, type Routes, sourceOf } from './routes.js'
+import type { Attempt, CallOptions, OpenStep, Ref, Source, Step, StepOptions } from './types.js'
+
+export async function startStep(routes: Routes, name: string, options: StepOptions): Promise<OpenStep> {
+  const { consumer, signal } = options
+  const { claims, assertIntact } = claimAll(options.uses)
+  const outer = enclosing()
+  const [first, ...rest] = claims === 'all' ? [claims] : parts(claims)
+  const lineage = new Lineage(routes, await routes.start(name, first, consumer, signal), signal, outer)
+  const step = stepOf(lineage, name)
+  try {
+    lineage.noteClaims(first)
+    // Each of these gates covers the step's lineage so far, so the last covers the whole list at one moment.
+    if (rest.length > 0) await lineage.gate(rest.flat(), consumer, signal)
+    await lineage.inherit()
+    assertIntact()
+  } catch (error) {
+    await step.fail()
+    throw error
+  }
+  return step
+}
+
+function stepOf(lineage: Lineage, name: string): OpenStep {
+  const { routes, signal, step: id } = lineage
+  const attempts: Promise<TrackedAttempt | undefined>[] = []
+  let cites: Source[] | undefined
+
+  async function read(refs: Ref | readonly Ref[], options?: { partial: true }) {
+    const result = await routes.read(id, [refs].flat(), options?.partial ?? false, signal)
+    lineage.noteRecorded(result.items)
+    if (options?.partial) return result
+    return Array.isArray(refs) ? result.items : result.items[0]
+  }
+
+  async function attempt(options: CallOptions) {
+    const opening = openAttempt(lineage, options)
+    attempts.push(opening.catch(() => undefined))
+    const opened = await opening
+    if (!lineage.isOpen) throw new RefusedError('step_closed', 409, 'The step failed while this call was at the gate.')
+    return opened
+  }
+
+  async function fail() {
+    if (!lineage.isOpen) return
+    lineage.isOpen = false
+    // A gate on 'all' covers a failed step too, since a conversation may hold what it saw.
+    const recording = lineage.recordCandidates(undefined)
+    await Promise.allSettled([recording, ...attempts.map(async (each) => (await each)?.settle('failed'))])
+    await routes.finish(id, { outcome: 'failed' }).catch(ignore)
+  }
+
+  async function bind(value: unknown): Promise<string> {
+    const outputSha256 = hashValue(value)
+    await Promise.all(attempts.map(async (each) => (await each)?.settling))
+    await lineage.inherit()
+    await lineage.recordCandidates(signal)
+    const { status } = await routes.finish(id, { outcome: 'succeeded', outputSha256, cites })
+    lineage.isOpen = false
+    if (status === 'succeeded') return outputSha256
+    const code = status === 'unbound' ? 'attempt_unsettled' : 'output_unbound'
+    const hint =
+      status === 'unbound' ? ' Await each call, and read each stream to its end, before the body returns.' : ''
+    throw ownDenial({ code, steps: [id], detail: `The step ended ${status}.${hint}` }, [{ step: id, name }])
+  }
+
+  return {
+    ...gatesOf(routes, signal, lineage),
+    id,
+    signal,
+    read: read as Step['read'],
+    attempt,
+    fail,
+    within: (body) => within(lineage, body),
+
+    async resolve(query) {
+      const resolved = await routes.resolve(query, signal)
+      lineage.noteResolved(resolved.items, resolved.references)
+      return resolved
+    },
+
+    async call<T>(options: CallOptions, send: (attempt: Attempt) => T): Promise<Awaited<T>> {
+      const opened = await attempt(options)
+      const answer = await sendAs(opened, send)
+      await opened.settle('responded')
+      return answer
+    },
+
+    stream: (options, send) =>
+      iterable(
+        attempt(options).then(async (opened) =>
+          settling(opened, await sendAs(opened, async () => (await send(opened))[Symbol.asyncIterator]())),
+        ),
+      ),
+
+    async write(source, content, save) {
+      if (content !== null && typeof content !== 'string' && !ArrayBuffer.isView(content)) {
+        throw new TypeError('`content` must be the text or bytes that will be written, or null for a deletion.')
+      }
+      const sourceHash = content === null ? null : hashContent(content)
+      // After the edit, the versions that were seen could no longer be recorded.
+      for (const member of lineage.family()) await member.recordCandidates(signal)
+      await routes.announce(id, source, sourceHash, signal)
+      lineage.noteEdit(source, content === null)
+      await save?.()
+    },
+
+    cite(sources) {
+      cites = [...(cites ?? []), ...sources.map(sourceOf)]
+    },
+
+    async finish(value) {
+      const outputSha256 = await bind(value).catch(async (error) => {
+        await fail()
+        throw error
+      })
+      // The body around this one gets the output without asking a gate.
+      for (const outer of lineage.outer) {
+        if (outer.isOpen) await outer.gate([{ step: id, outputSha256 }], undefined, signal)
+      }
+      return { value, step: id }
+    },
+  }
+}

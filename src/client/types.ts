@@ -1,0 +1,147 @@
+import type * as wire from '../protocol/shapes.js'
+
+export type Consumer = wire.Consumer
+export type Item = wire.Item
+export type Ref = wire.Ref
+export type Source = wire.Source
+export type StepRecord = wire.Step
+export type Reason = Omit<wire.Reason, 'code'> & { code: wire.Reason['code'] | 'gateway_unavailable' }
+export type Decision = Omit<wire.Decision, 'reasons'> & { reasons: Reason[] }
+
+/** A step's output with the id of that step. It survives JSON. */
+export interface Handle<T = unknown> {
+  value: T
+  step: string
+}
+
+/** A handle, or only a step's id. With an id the lineage is checked, but not your copy of the output. */
+export type Use = Handle | { stepId: string }
+export type Uses = readonly Use[] | 'all'
+
+export interface ConnectOptions {
+  url: string | URL
+  key: string
+  /** Default `default`. */
+  project?: string
+  fetch?: (request: Request) => Promise<Response>
+  /** How long one try may take. Default 4,000. */
+  timeoutMs?: number
+  /** Further tries after a retryable denial. Default 2. */
+  retries?: number
+}
+
+export interface RunOptions {
+  id?: string
+  actor: string
+  origin?: 'user' | 'automated'
+  labels?: Record<string, string>
+  /** Aborts all that is done through the returned object. */
+  signal?: AbortSignal
+}
+
+export interface GateOptions {
+  consumer?: Consumer
+  signal?: AbortSignal
+}
+
+export interface StepOptions extends GateOptions {
+  uses: Uses
+}
+
+export interface CallOptions {
+  /** A string or JSON. Only its hash is sent. */
+  prompt: unknown
+  /** Default: all that the step has read or resolved. */
+  included?: readonly Item[]
+  /** Default: the references that the step has resolved. */
+  offered?: readonly Source[]
+  model?: string
+  /** What the person typed in this turn. Only its hash is sent. */
+  userInput?: string
+}
+
+export type Query = { sources: readonly Ref[] } | { provider: string; goal: string; limit?: number }
+
+export interface Resolved {
+  items: Item[]
+  references: Source[]
+  rejected: Reason[]
+}
+
+export interface Repair {
+  /** The steps to run again, parents first. */
+  redo: Decision['redo']
+  /** Ids of the steps whose handles are of no more use. */
+  drop: string[]
+}
+
+export interface Client {
+  /** Creates the run, or attaches to the one with that id. */
+  run(options: RunOptions): Promise<Run>
+}
+
+/** The checks before a consumption. Inside a step's body, what passes joins that step's lineage. */
+export interface Gates {
+  use<T>(handle: Handle<T>, options?: GateOptions): Promise<T>
+  gate(uses: Uses, options?: GateOptions): Promise<Decision>
+  filter<U extends Use>(uses: readonly U[], options?: { signal?: AbortSignal }): Promise<{ fresh: U[]; dropped: U[] }>
+}
+
+export interface Run extends Gates {
+  readonly id: string
+  readonly actor: string
+  /** Runs `body` only if the gate allows `uses`, and binds what it returns. */
+  step<T>(name: string, options: StepOptions, body: (step: Step) => T): Promise<Handle<Awaited<T>>>
+  /** As `step`, for work that is not one function. The caller must `finish` or `fail` it. */
+  start(name: string, options: StepOptions): Promise<OpenStep>
+  /** Every step of the run, discarded ones too. */
+  steps(): Promise<StepRecord[]>
+  /** Answers with the ids of these steps and their descendants. */
+  discard(stepIds: readonly string[]): Promise<string[]>
+  /** Discards what a denial lists in `redo`. */
+  repair(denial: { decision: Decision }): Promise<Repair>
+  end(): Promise<void>
+}
+
+export interface Attempt {
+  readonly id: string
+  /** Opens an offered reference, and records it. */
+  evidence(source: Source): Promise<Item>
+}
+
+export interface OpenAttempt extends Attempt {
+  /** The first call counts. */
+  settle(delivery: 'responded' | 'failed' | 'unknown'): Promise<void>
+}
+
+export interface Step extends Gates {
+  readonly id: string
+  readonly signal: AbortSignal | undefined
+  read(ref: Ref): Promise<Item>
+  read(refs: readonly Ref[]): Promise<Item[]>
+  read(refs: readonly Ref[], options: { partial: true }): Promise<{ items: Item[]; rejected: Reason[] }>
+  /** Candidates join the lineage unless a later call's `included` leaves them out. */
+  resolve(query: Query): Promise<Resolved>
+  /** Passes the gate, records the manifest, runs `send`, and settles the attempt. */
+  call<T>(options: CallOptions, send: (attempt: Attempt) => T): Promise<Awaited<T>>
+  /** As `call`, settled when the stream ends. Iterate over it, with or without `await`. */
+  stream<T>(
+    options: CallOptions,
+    send: (attempt: Attempt) => AsyncIterable<T> | PromiseLike<AsyncIterable<T>>,
+  ): Promise<AsyncIterableIterator<T>> & AsyncIterable<T>
+  /** Announces the step's own edit (`null` deletes), then runs `save`. Without `save`, write afterwards. */
+  write(source: Source, content: string | Uint8Array | null, save?: () => unknown): Promise<void>
+  /** Names sources that the output cites, from which the step's drift is computed. */
+  cite(sources: readonly Source[]): void
+}
+
+export interface OpenStep extends Step {
+  /** As `call`, but the caller sends the prompt and settles. */
+  attempt(options: CallOptions): Promise<OpenAttempt>
+  /** Runs `body` as a part of this step's body. */
+  within<T>(body: () => T): Promise<Awaited<T>>
+  /** Binds the output. Throws if the step ends `unbound`. */
+  finish<T>(value: T): Promise<Handle<T>>
+  /** Closes the step, and its unsettled attempts, as failed. Never throws. */
+  fail(): Promise<void>
+}
