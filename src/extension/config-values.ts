@@ -1,0 +1,42 @@
+import { z } from 'zod'
+import { limits } from '../protocol/limits.js'
+import { idSchema } from '../protocol/values.js'
+
+export const filled = z.string().min(1, 'must not be empty')
+
+// `${NAME}` always expands to text, so numbers and flags may arrive as text.
+export function count(max: number) {
+  const message = `must be a whole number from 1 to ${max.toLocaleString('en')}`
+  return z.preprocess(
+    (value: number | string) => (typeof value === 'string' && /^\d+$/.test(value) ? Number(value) : value),
+    z.int(message).min(1, message).max(max, message),
+  )
+}
+
+const flag = z.preprocess(
+  (value: boolean | string) => (value === 'true' ? true : value === 'false' ? false : value),
+  z.boolean('must be true or false'),
+)
+
+/** The keys that every provider takes. */
+export const settingsFields = {
+  projects: z.array(idSchema, 'must be a list of projects, like [default]').optional(),
+  batchSize: count(limits.maxGateSources).default(1000),
+  match: z.enum(['exact', 'access'], 'must be exact or access').default('exact'),
+  writable: flag.default(false),
+}
+
+export const httpUrl = z.string().superRefine((text, context) => {
+  const url = URL.canParse(text) ? new URL(text) : undefined
+  if (url?.protocol !== 'http:' && url?.protocol !== 'https:')
+    context.addIssue('must be a URL that starts with http:// or https://')
+  else if (url.username || url.password) context.addIssue('must not hold a user or password: use token or headers')
+})
+
+const headerValue = filled.regex(/^[\t\x20-\x7e]*$/, 'must be printable ASCII, on one line')
+
+export const credentialFields = {
+  // A secret that was read from a file often ends in a line break.
+  token: z.string().trim().pipe(headerValue).optional(),
+  headers: z.record(z.string().regex(/^[\w!#$%&'*+.^`|~-]+$/, 'is not a header name'), headerValue).optional(),
+}

@@ -1,0 +1,55 @@
+import { z } from 'zod'
+import { idSchema } from '../protocol/values.js'
+import { credentialFields, filled, httpUrl, settingsFields } from './config-values.js'
+import { isProvider, type Provider } from './provider.js'
+
+const filesSchema = z.strictObject({
+  type: z.literal('files'),
+  ...settingsFields,
+  root: filled,
+  access: filled.optional(),
+})
+
+const httpSchema = z.strictObject({ type: z.literal('http'), ...settingsFields, url: httpUrl, ...credentialFields })
+
+const moduleSchema = z.strictObject({ type: z.literal('module'), ...settingsFields, path: filled })
+
+const configuredSchemas = [filesSchema, httpSchema, moduleSchema] as const
+
+/** A `defineProvider` value. No file can name this type, because no file can hold a function. */
+const valueSchema = z.strictObject({
+  type: z.literal('value'),
+  ...settingsFields,
+  provider: z.custom<Provider>(isProvider, 'must be made by defineProvider'),
+})
+
+type Settings = z.input<z.ZodObject<typeof settingsFields>>
+
+/** A provider as it is configured, or a `defineProvider` value, with settings as `{ ...provider, writable: true }`. */
+export type ProviderEntry = z.input<(typeof configuredSchemas)[number]> | (Provider & Settings)
+
+function asEntry(entry: ProviderEntry): unknown {
+  if (!isProvider(entry)) return entry
+  const { projects, batchSize, match, writable }: Settings = entry
+  return { type: 'value', provider: entry, projects, batchSize, match, writable }
+}
+
+const typeNames = configuredSchemas.map(({ shape }) => shape.type.value).join(', ')
+
+const entrySchema = z.discriminatedUnion('type', [...configuredSchemas, valueSchema], {
+  error: ({ code }) =>
+    code === 'invalid_union' ? `must be one of ${typeNames}` : 'must be a map, like { type: files, root: ./docs }',
+})
+
+export const providersSchema = z.preprocess(
+  (providers: Record<string, ProviderEntry>, context) => {
+    // Zod would drop this key without a word.
+    if (providers instanceof Object && Object.hasOwn(providers, '__proto__'))
+      context.addIssue('must not have a provider named __proto__')
+    return providers
+  },
+  z.record(idSchema, z.preprocess(asEntry, entrySchema), 'must be a map from names to providers'),
+)
+
+export type Entry = z.output<typeof entrySchema>
+export type EntryOf<Type extends Entry['type']> = Extract<Entry, { type: Type }>

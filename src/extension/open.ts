@@ -1,0 +1,39 @@
+import type { z } from 'zod'
+import type { Entry, providersSchema } from './config.js'
+import type { Origin, Place } from './origin.js'
+import type { SourceReader } from './reader.js'
+import { BatchingReader } from './reading/batching-reader.js'
+import { Share } from './reading/budget.js'
+import type { OpenProvider, RequestEvent } from './reading/visit.js'
+
+/** Loads only the types in use. It reaches no origin: one that is down must not stop the start. */
+export async function openOrigin(entry: Entry, place: Place): Promise<Origin> {
+  switch (entry.type) {
+    case 'files':
+      return (await import('./providers/files/files.js')).openFiles(entry, place)
+    case 'http':
+      return (await import('./providers/http/http.js')).openHttp(entry)
+    case 'module':
+      return (await import('./providers/module.js')).openModule(entry, place)
+    case 'value':
+      return (await import('./providers/module.js')).originOf(entry.provider)
+  }
+}
+
+export async function openProviders(
+  providers: z.output<typeof providersSchema>,
+  { baseDir, onRequest }: { baseDir: string; onRequest?: (event: RequestEvent) => void },
+): Promise<SourceReader> {
+  const opened = new Map<string, OpenProvider>()
+  const reader = new BatchingReader(opened, onRequest)
+  try {
+    for (const [name, entry] of Object.entries(providers)) {
+      const origin = await openOrigin(entry, { name, baseDir })
+      opened.set(name, { name, entry, origin, share: new Share(), requests: 0 })
+    }
+  } catch (error) {
+    await reader.close()
+    throw error
+  }
+  return reader
+}

@@ -1,0 +1,67 @@
+import type { ReasonCode } from '../protocol/reasons.js'
+import type { Provider, RecheckRequest, ResolveRequest } from './provider.js'
+import type { Failure, Reading } from './reader.js'
+
+/** What one request to a provider may spend. */
+export interface Work {
+  signal: AbortSignal
+  /** Counts a source towards its gate's limit. The result is the refusal, if it passes that or a source's limit. */
+  admit(sourceBytes: number): Failure | undefined
+  /** Makes room in memory. It returns a promise only when it has to wait, and throws `overloaded`. */
+  hold(bytes: number): Promise<void> | undefined
+  free(bytes: number): void
+}
+
+/** A provider of any type, as the reader sees it. A `Fault` fails the request with its reason. */
+export interface Origin {
+  /** One reading for each of the request's sources, in their order. */
+  recheck(request: RecheckRequest, work: Work): Promise<Reading[]>
+  /** The reply is validated by the caller. */
+  resolve?: ((request: ResolveRequest, work: Work) => Promise<unknown>) | undefined
+  /** Throws a `Fault` unless the origin is ready. Without it, `doctor` asks for an id that does not exist. */
+  probe?(work: Work): Promise<void>
+  requires?: Provider['requires']
+  close?(): Promise<unknown>
+}
+
+export interface Place {
+  /** The provider's name in the configuration. */
+  name: string
+  /** Paths are relative to this folder. */
+  baseDir: string
+}
+
+export const failure = (code: ReasonCode, detail: string): Failure => Object.freeze({ ok: false, code, detail })
+
+/** Its message is stored and shown, so it never holds anything that a provider or a source said. */
+export class Fault extends Error {
+  override name = 'Fault'
+
+  constructor(
+    readonly code: ReasonCode,
+    detail: string,
+    /** For the operator alone: `doctor` prints it. */
+    readonly fix?: string,
+  ) {
+    super(detail)
+  }
+}
+
+export const invalid = (what: string) => new Fault('provider_invalid', `The provider's reply ${what}.`)
+
+export const unavailable = (detail: string, fix?: string) => new Fault('provider_unavailable', detail, fix)
+
+export const errorCode = (error: unknown): unknown =>
+  typeof error === 'object' && error !== null && 'code' in error ? error.code : undefined
+
+/** The reading for each status that a provider can give, without content. */
+export const outcomes = {
+  ok: Object.freeze({ ok: true }),
+  forbidden: failure('source_forbidden', 'The actor may not read this source.'),
+  missing: failure('source_missing', 'This source does not exist.'),
+  unreadable: failure('source_unreadable', "This source exists, but can't be read."),
+  unavailable: failure('provider_unavailable', "The provider can't reach this source now."),
+} satisfies Record<string, Reading>
+
+export const sourceTooLarge = failure('limit_exceeded', 'This source is over the limit of 16 MiB.')
+export const gateTooLarge = failure('limit_exceeded', 'The sources together are over the limit of 64 MiB.')

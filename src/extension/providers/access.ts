@@ -1,0 +1,78 @@
+import { readFile } from 'node:fs/promises'
+import { resolve } from 'node:path'
+import picomatch from 'picomatch'
+import { parseYamlFile, UserFileError } from '../../userfile/yaml.js'
+import { type Place, unavailable } from '../origin.js'
+
+export type MayRead = (path: string) => boolean
+
+interface Rules {
+  grants: MayRead
+  excludes: MayRead
+}
+
+const EVERYONE = '*'
+const NO_RULES: Rules = { grants: () => false, excludes: () => false }
+
+// With the flag `s`, a line break in a name does not slip past an exclusion.
+const matcherOf = (globs: string[]): MayRead => {
+  const matches = picomatch(globs, { dot: true, nonegate: true, windows: false, flags: 's' })
+  return (path) => matches(path)
+}
+
+const tidy = (glob: string): string => glob.replace(/^\.?\//, '').replace(/(^|\/)$/, '$1**')
+
+function compileRules(globs: string[]): Rules {
+  const isExclusion = (glob: string) => glob.startsWith('!') && !glob.startsWith('!(')
+  const excluded = globs.filter(isExclusion).map((glob) => tidy(glob.slice(1)))
+  return {
+    grants: matcherOf(globs.filter((glob) => !isExclusion(glob)).map(tidy)),
+    excludes: matcherOf(excluded.flatMap((glob) => [glob, `${glob}/**`])),
+  }
+}
+
+function parseAccess(bytes: Buffer): Map<string, Rules> {
+  const { value, positionOf } = parseYamlFile(bytes)
+  // An editor empties a file before it saves it. That must not look like every right being withdrawn.
+  if (value === null) throw new UserFileError('is empty. Write {} to let nobody read')
+  if (typeof value !== 'object' || Array.isArray(value))
+    throw new UserFileError('must map each actor to a list of globs, like alice: ["**"]')
+  return new Map(
+    Object.entries(value).map(([actor, listed]) => {
+      const globs: unknown[] = listed === null ? [] : Array.isArray(listed) ? listed : [listed]
+      if (globs.every((glob): glob is string => typeof glob === 'string' && glob !== ''))
+        return [actor, compileRules(globs)]
+      throw new UserFileError('has a glob that is not text. Put quotes around each glob', positionOf([actor]))
+    }),
+  )
+}
+
+function rightsOf(rules: Map<string, Rules>, actor: string): MayRead {
+  const own = rules.get(actor) ?? NO_RULES
+  const shared = rules.get(EVERYONE) ?? NO_RULES
+  return (path) => !own.excludes(path) && (own.grants(path) || (shared.grants(path) && !shared.excludes(path)))
+}
+
+/** The file is read for every request. Only the parsing of bytes that have not changed is saved. */
+export function openAccess(path: string | undefined, { baseDir }: Place): (actor: string) => Promise<MayRead> {
+  if (path === undefined) return async () => () => true
+  const file = resolve(baseDir, path)
+  let last: { bytes: Buffer; rules: Map<string, Rules> } | undefined
+  return async (actor) => {
+    const bytes = await readFile(file).catch(() => {
+      throw unavailable("The provider's access file can't be read.", `Create ${file}, or correct the key "access".`)
+    })
+    try {
+      if (!last?.bytes.equals(bytes)) last = { bytes, rules: parseAccess(bytes) }
+    } catch (error) {
+      const { message, position } = error instanceof UserFileError ? error : new UserFileError('has a bad glob')
+      const where = position ? `${file}:${position.line}:${position.column}` : file
+      throw unavailable("The provider's access file is not valid.", `${where} ${message}.`)
+    }
+    return rightsOf(last.rules, actor)
+  }
+}
+
+/** One spelling for each path, so that no other gets past a glob or a revocation. */
+export const isPlainPath = (id: string): boolean =>
+  !id.includes('\0') && id.split('/').every((part) => part !== '' && part !== '.' && part !== '..')

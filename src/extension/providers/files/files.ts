@@ -1,0 +1,29 @@
+import { resolve } from 'node:path'
+import type { EntryOf } from '../../config.js'
+import { type Origin, outcomes, type Place, unavailable } from '../../origin.js'
+import { mapBounded } from '../../reading/pool.js'
+import { isPlainPath, openAccess } from '../access.js'
+import { Folder } from './folder.js'
+import { readSource } from './read-file.js'
+
+const FILES_AT_ONCE = 8
+
+export function openFiles(entry: EntryOf<'files'>, place: Place): Origin {
+  const root = resolve(place.baseDir, entry.root)
+  const rightsOf = openAccess(entry.access, place)
+  return {
+    async recheck({ actor, sources }, work) {
+      const [folder, mayRead] = await Promise.all([Folder.at(root), rightsOf(actor)])
+      const readings = await mapBounded(sources, { width: FILES_AT_ONCE, signal: work.signal }, async (source) =>
+        // Rights come first, so that nobody learns which files exist beyond their own.
+        isPlainPath(source.id) && mayRead(source.id)
+          ? readSource(folder, source.id, source.content, work)
+          : outcomes.forbidden,
+      )
+      // A root that went away meanwhile is an outage, not the deletion of every file.
+      if (readings.includes(outcomes.missing) && (await Folder.at(root)).root !== folder.root)
+        throw unavailable("The provider's root moved while it was read.")
+      return readings
+    },
+  }
+}

@@ -1,0 +1,104 @@
+import { constants, existsSync, readlinkSync, type Stats } from 'node:fs'
+import { access, type FileHandle, lstat, open, readdir, realpath } from 'node:fs/promises'
+import { join, sep } from 'node:path'
+import { errorCode, outcomes, unavailable } from '../../origin.js'
+import type { Failure } from '../../reader.js'
+
+const HAS_PROC = process.platform === 'linux' && existsSync('/proc/self/fd')
+// Without O_NONBLOCK, a FIFO swapped in for a file would hold a thread for good.
+const OPEN_FLAGS = constants.O_RDONLY | constants.O_NOFOLLOW | constants.O_NONBLOCK | constants.O_NOCTTY
+
+export function failureOf(error: unknown): Failure {
+  const code = errorCode(error)
+  if (code === 'ENOENT' || code === 'ENOTDIR' || code === 'ENAMETOOLONG') return outcomes.missing
+  if (code === 'ELOOP') return outcomes.forbidden
+  return code === 'EACCES' || code === 'EPERM' ? outcomes.unreadable : outcomes.unavailable
+}
+
+const otherCase = (name: string): string => (name === name.toUpperCase() ? name.toLowerCase() : name.toUpperCase())
+
+const isFailure = (found: Stats | Failure): found is Failure => 'ok' in found
+
+/** The root as one request sees it. */
+export class Folder {
+  readonly #found = new Map<string, Promise<Stats | Failure>>()
+  readonly #listings = new Map<string, Promise<Set<string>>>()
+
+  private constructor(readonly root: string) {}
+
+  /** The root itself may be a link, as with a `current` that points at the latest release. */
+  static async at(root: string): Promise<Folder> {
+    try {
+      const [real] = await Promise.all([realpath(root), access(`${root}${sep}.`, constants.R_OK | constants.X_OK)])
+      return new Folder(real)
+    } catch {
+      throw unavailable("The provider's root can't be read.", `Create the folder ${root}, or correct the key "root".`)
+    }
+  }
+
+  /** Why the plain path `id` is not a regular file that is reached without a link, if it is not. */
+  async refusal(id: string): Promise<Failure | undefined> {
+    if (sep === '\\' && /[\\:]/.test(id)) return outcomes.forbidden
+    const found = await this.#find(id)
+    // Where no name holds that backslash, it was meant as a separator.
+    if (found === outcomes.missing && id.includes('\\')) return outcomes.forbidden
+    if (isFailure(found)) return found
+    return found.isFile() ? undefined : outcomes.unreadable
+  }
+
+  /** Opens a file that `refusal` passed. A link may have been swapped in since, so it checks what it opened. */
+  async open(id: string): Promise<{ file: FileHandle; stats: Stats } | Failure> {
+    const path = join(this.root, id)
+    const file = await open(path, OPEN_FLAGS)
+    try {
+      const stats = await file.stat()
+      if (stats.isFile() && (await isAt(path, file, stats))) return { file, stats }
+    } catch {
+      // It moved while it was opened.
+    }
+    await file.close()
+    return outcomes.unavailable
+  }
+
+  #find(id: string): Promise<Stats | Failure> {
+    const found = this.#found.get(id) ?? this.#look(id).catch(failureOf)
+    this.#found.set(id, found)
+    return found
+  }
+
+  async #look(id: string): Promise<Stats | Failure> {
+    const cut = id.lastIndexOf('/')
+    const [parentId, name] = [id.slice(0, Math.max(cut, 0)), id.slice(cut + 1)]
+    const parent = parentId ? await this.#find(parentId) : undefined
+    if (parent && isFailure(parent)) return parent
+    const folder = join(this.root, parentId)
+    const [stats, mayBeAlias] = await Promise.all([lstat(join(folder, name)), mayFold(folder, name)])
+    if (stats.isSymbolicLink()) return outcomes.forbidden
+    return mayBeAlias && !(await this.#list(folder)).has(name) ? outcomes.forbidden : stats
+  }
+
+  #list(folder: string): Promise<Set<string>> {
+    const listing = this.#listings.get(folder) ?? readdir(folder).then((names) => new Set(names))
+    this.#listings.set(folder, listing)
+    return listing
+  }
+}
+
+/** Whether this file system may take `name` for another: by case, by Unicode form, or as a short name of Windows. */
+async function mayFold(folder: string, name: string): Promise<boolean> {
+  if (/~\d|[. ]$/.test(name)) return true
+  const others = new Set([otherCase(name), name.normalize('NFC'), name.normalize('NFD')])
+  others.delete(name)
+  for (const other of others) if (await lstat(join(folder, other)).catch(() => false)) return true
+  return false
+}
+
+async function isAt(path: string, file: FileHandle, stats: Stats): Promise<boolean> {
+  if (HAS_PROC) {
+    const opened = readlinkSync(`/proc/self/fd/${file.fd}`)
+    // A file that was replaced after it was opened is still a version that stood during this request.
+    return opened === path || opened === `${path} (deleted)`
+  }
+  const [real, current] = await Promise.all([realpath(path), lstat(path)])
+  return real === path && current.ino === stats.ino && current.dev === stats.dev
+}

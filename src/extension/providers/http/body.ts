@@ -1,0 +1,120 @@
+import { isUtf8 } from 'node:buffer'
+import { limits } from '../../../protocol/limits.js'
+import { Fault, gateTooLarge, invalid, sourceTooLarge, type Work } from '../../origin.js'
+import type { RecheckRequest } from '../../provider.js'
+import type { Reading } from '../../reader.js'
+import { Collector } from '../../reading/collector.js'
+import { decodeBase64, pace } from '../../reading/content.js'
+import { Answers, badBase64, entriesOf, illFormedText, readReply } from '../../reading/reply.js'
+import { parseJson, ReplyScanner, type ScanEvent } from './reply-scanner.js'
+
+/** Up to this size a reply is parsed in one piece, which is quicker. */
+const SMALL_REPLY_BYTES = 96 * 1024
+const MAX_SEARCH_REPLY_BYTES = 4 * 1024 * 1024
+
+type Asked = RecheckRequest['sources']
+
+/** The `text` or `base64` of one entry, as it arrives. */
+class Field {
+  readonly collector: Collector
+  #undecoded = ''
+  #isPadded = false
+
+  constructor(
+    private readonly isText: boolean,
+    work: Work,
+  ) {
+    this.collector = new Collector(work)
+  }
+
+  add(piece: Buffer): Promise<void> {
+    return this.collector.add(this.isText ? piece : this.#decode(piece))
+  }
+
+  get isCutShort(): boolean {
+    return this.#undecoded !== ''
+  }
+
+  #decode(piece: Buffer): Buffer {
+    const text = this.#undecoded + piece.toString('latin1')
+    const whole = text.slice(0, text.length - (text.length % 4))
+    const bytes = decodeBase64(whole)
+    if (!bytes || (this.#isPadded && text !== '')) throw badBase64()
+    this.#isPadded ||= whole.endsWith('=')
+    this.#undecoded = text.slice(whole.length)
+    return bytes
+  }
+}
+
+/** Reads a large reply piece by piece, so that it is never in memory as JSON and never stalls the event loop. */
+class StreamedReply {
+  readonly #scanner = new ReplyScanner()
+  readonly #answers: Answers
+  #field: Field | undefined
+
+  constructor(
+    private readonly asked: Asked,
+    private readonly work: Work,
+  ) {
+    this.#answers = new Answers(asked)
+  }
+
+  async write(chunk: Buffer): Promise<void> {
+    await pace(chunk.length)
+    for (const event of this.#scanner.scan(chunk)) await this.#take(event)
+  }
+
+  end(): Reading[] {
+    if (entriesOf(this.#scanner.end()).length !== this.asked.length) throw invalid('has too many or too few sources')
+    this.#answers.assertComplete()
+    return this.#answers.readings
+  }
+
+  async #take(event: ScanEvent): Promise<void> {
+    if (event.kind === 'entry') return this.#closeEntry(event.entry)
+    if (event.kind === 'content') {
+      if (this.#field) throw invalid('has a source with both text and base64')
+      this.#field = new Field(event.field === 'text', this.work)
+    } else if (this.#field) {
+      await this.#field.add(event.piece)
+      // A source that is too large is skipped for the sake of the others, but not without end.
+      if (this.#field.collector.size > limits.maxGateBytes)
+        throw new Fault('limit_exceeded', (this.asked.length === 1 ? sourceTooLarge : gateTooLarge).detail)
+    }
+  }
+
+  async #closeEntry(entry: unknown): Promise<void> {
+    const field = this.#field
+    this.#field = undefined
+    const source = this.#answers.accept(entry)
+    if (!source) return field?.collector.discard()
+    if (!field || field.isCutShort) throw badBase64()
+    const reading = await field.collector.reading(source)
+    if (source.isText && reading.ok && reading.content && !isUtf8(reading.content.bytes)) throw illFormedText()
+    this.#answers.readings[source.index] = reading
+  }
+}
+
+export async function readRecheckBody(body: AsyncIterable<Buffer>, asked: Asked, work: Work): Promise<Reading[]> {
+  const chunks: Buffer[] = []
+  let size = 0
+  let streamed: StreamedReply | undefined
+  for await (const chunk of body) {
+    chunks.push(chunk)
+    size += chunk.length
+    if (size <= SMALL_REPLY_BYTES) continue
+    streamed ??= new StreamedReply(asked, work)
+    for (const waiting of chunks.splice(0)) await streamed.write(waiting)
+  }
+  return streamed ? streamed.end() : readReply(parseJson(Buffer.concat(chunks)), asked, work)
+}
+
+export async function readJson(body: AsyncIterable<Buffer>, work: Work): Promise<unknown> {
+  const collector = new Collector(work)
+  for await (const chunk of body) {
+    await collector.add(chunk)
+    if (collector.size > MAX_SEARCH_REPLY_BYTES) throw invalid('to a search is over 4 MiB')
+  }
+  await pace(collector.size)
+  return parseJson(collector.bytes())
+}

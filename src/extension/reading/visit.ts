@@ -1,0 +1,110 @@
+import { setMaxListeners } from 'node:events'
+import { limits } from '../../protocol/limits.js'
+import type { ReasonCode } from '../../protocol/reasons.js'
+import type { Entry } from '../config.js'
+import { Fault, failure, gateTooLarge, type Origin, sourceTooLarge, type Work } from '../origin.js'
+import type { Failure } from '../reader.js'
+import { type ByteBudget, Lease, type Share } from './budget.js'
+import { type Operation, startSpan } from './tracing.js'
+
+const MAX_REQUESTS_PER_PROVIDER = 2048
+const MAX_REQUESTS = 8192
+
+export const late = failure('deadline_exceeded', 'The provider did not answer before the deadline.')
+const busy = failure('overloaded', 'Too many requests to providers are under way.')
+const threw = failure('provider_unavailable', 'The provider failed.')
+
+export interface OpenProvider {
+  name: string
+  entry: Entry
+  origin: Origin
+  share: Share
+  requests: number
+}
+
+export interface RequestEvent {
+  provider: string
+  durationMs: number
+  failure?: ReasonCode
+}
+
+/** What all gates share. */
+export interface Traffic {
+  budget: ByteBudget
+  requests: number
+  onRequest?: ((event: RequestEvent) => void) | undefined
+}
+
+/** One gate's requests to the providers, and what they have spent. */
+export class Visit {
+  overLimit = false
+  #admittedBytes = 0
+  readonly #lease = new Lease()
+  readonly #unanswered = new Set<(outcome: Failure) => void>()
+  readonly #giveUp = () => {
+    for (const settle of this.#unanswered) settle(late)
+  }
+
+  constructor(
+    private readonly traffic: Traffic,
+    private readonly signal: AbortSignal,
+  ) {
+    setMaxListeners(0, signal)
+    signal.addEventListener('abort', this.#giveUp)
+  }
+
+  /** Never rejects, and settles when the signal aborts, whether or not the provider heeds it. */
+  ask<Result>(
+    provider: OpenProvider,
+    { operation, sources }: { operation: Operation; sources: number },
+    task: (work: Work) => Promise<Result>,
+  ): Promise<Result | Failure> {
+    const { traffic, signal } = this
+    if (signal.aborted) return Promise.resolve(late)
+    if (provider.requests >= MAX_REQUESTS_PER_PROVIDER || traffic.requests >= MAX_REQUESTS) return Promise.resolve(busy)
+    provider.requests++
+    traffic.requests++
+    const startedMs = performance.now()
+    const span = startSpan(operation, provider.name, sources)
+    return new Promise((resolve) => {
+      const settle = (outcome: Result | Failure, code?: ReasonCode) => {
+        if (!this.#unanswered.delete(fail)) return
+        provider.requests--
+        traffic.requests--
+        resolve(outcome)
+        span.end(code)
+        const durationMs = performance.now() - startedMs
+        traffic.onRequest?.({ provider: provider.name, durationMs, ...(code && { failure: code }) })
+      }
+      const fail = (outcome: Failure) => settle(outcome, outcome.code)
+      this.#unanswered.add(fail)
+      span
+        .run(() => task(this.#workFor(provider.share)))
+        .then(settle, (error) => fail(error instanceof Fault ? failure(error.code, error.message) : threw))
+    })
+  }
+
+  /** No more requests will be made. */
+  finish(): void {
+    this.signal.removeEventListener('abort', this.#giveUp)
+    // The readings of a gate that was cut short are of no use, and its waiters must not wait on.
+    if (this.signal.aborted) this.release()
+  }
+
+  readonly release = (): void => this.traffic.budget.end(this.#lease)
+
+  #workFor(share: Share): Work {
+    const { budget } = this.traffic
+    return {
+      signal: this.signal,
+      admit: (sourceBytes) => {
+        if (sourceBytes > limits.maxSourceBytes) return sourceTooLarge
+        this.#admittedBytes += sourceBytes
+        this.overLimit = this.#admittedBytes > limits.maxGateBytes
+        return this.overLimit ? gateTooLarge : undefined
+      },
+      hold: (bytes) => budget.hold(this.#lease, share, bytes),
+      free: (bytes) => budget.free(this.#lease, share, bytes),
+    }
+  }
+}
