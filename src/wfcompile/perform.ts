@@ -1,0 +1,54 @@
+import { CommandError, runCommand } from './child.js'
+import type { CompiledStep } from './link.js'
+import { Renderer } from './renderer.js'
+import type { Session } from './session.js'
+
+type OfKind<Kind> = Extract<CompiledStep, { kind: Kind }>
+
+async function ask({ model, signal }: Session, planned: OfKind<'prompt' | 'judge'>, renderer: Renderer) {
+  await renderer.read(planned.sources)
+  const prompt = renderer.fill(planned.prompt)
+  const answer = await renderer.step.call({ prompt }, () => model?.(prompt, { signal }))
+  if (typeof answer !== 'string') throw new Error('The model must answer with a string.')
+  return answer
+}
+
+/** Notes the start and the end on disk, so that no crash and no outage of the gateway runs a tool twice. */
+async function runTool({ state, save, signal }: Session, planned: OfKind<'tool'>, renderer: Renderer) {
+  const earlier = state.tools.get(planned.id)?.output
+  if (earlier !== undefined) return earlier
+  const command = planned.command.map((word) => renderer.fill(word))
+  const stdin = renderer.fill(planned.stdin)
+  state.tools.set(planned.id, {})
+  await save()
+  try {
+    const output = await runCommand(command, stdin, signal)
+    state.tools.set(planned.id, { output })
+    return output
+  } catch (error) {
+    if (error instanceof CommandError && !error.wasCutShort) state.tools.delete(planned.id)
+    throw error
+  } finally {
+    await save()
+  }
+}
+
+/** Runs one step behind its gate, and saves its handle. An approval's output is the text that it shows. */
+export async function perform(session: Session, planned: CompiledStep): Promise<void> {
+  session.report({ step: planned.id, event: 'started' })
+  const handle = await Renderer.admit(session, planned, async (renderer) => {
+    if (planned.kind === 'approval') return renderer.fill(planned.show)
+    return planned.kind === 'tool' ? runTool(session, planned, renderer) : ask(session, planned, renderer)
+  })
+  session.state.handles.set(planned.id, handle)
+  session.state.tools.delete(planned.id)
+  await session.save()
+  session.report({ step: planned.id, event: 'finished' })
+}
+
+/** The answer must begin with the word, so "FAIL, it does not PASS" and "PASSABLE" do not pass. */
+export function judgePasses(answer: string, word: string): boolean {
+  return [answer.trimStart(), answer.replace(/^[\s*_`"']+/, '')].some(
+    (text) => text.startsWith(word) && !/^[\p{L}\p{N}]/u.test(text.slice(word.length)),
+  )
+}

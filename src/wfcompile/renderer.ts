@@ -1,0 +1,52 @@
+import type { Consumer, Handle, Ref, Step } from '../client/index.js'
+import type { CompiledStep } from './link.js'
+import type { Session } from './session.js'
+import type { Template } from './template.js'
+
+const consumerOf = ({ kind, readsBoard }: CompiledStep): Consumer =>
+  kind !== 'approval' ? kind : readsBoard ? 'blackboard' : 'interpolation'
+
+/**
+ * The only thing that fills templates. It is made only inside a step that the gate has admitted, holds only the
+ * outputs which that gate covered, and gets source text only from that step's own reads.
+ */
+export class Renderer {
+  private sources: string | undefined
+
+  private constructor(
+    readonly step: Step,
+    private readonly inputs: ReadonlyMap<string, string>,
+    private readonly outputs: ReadonlyMap<string, Handle<string>>,
+  ) {}
+
+  static admit({ run, state }: Session, planned: CompiledStep, body: (renderer: Renderer) => Promise<string>) {
+    const outputs = new Map(planned.uses.map((id) => [id, required(state.handles.get(id), id)]))
+    const options = { uses: [...outputs.values()], consumer: consumerOf(planned) }
+    return run.step(planned.id, options, (step) => body(new Renderer(step, state.inputs, outputs)))
+  }
+
+  async read(refs: readonly (Omit<Ref, 'id'> & { id: Template })[]): Promise<void> {
+    const items = await this.step.read(refs.map((ref) => ({ ...ref, id: this.fill(ref.id) })))
+    const binary = items.find(({ text }) => text === undefined)
+    if (binary) throw new Error(`The source ${binary.provider}:${binary.id} is not text, so no prompt can hold it.`)
+    this.sources = items.map(({ text }) => text).join('\n\n')
+  }
+
+  /** One pass: what is filled in is never looked at again. */
+  fill(template: Template): string {
+    const parts = template.map((part) => {
+      if (typeof part === 'string') return part
+      if (part.kind === 'sources') return required(this.sources, 'sources')
+      return required(
+        part.kind === 'input' ? this.inputs.get(part.name) : this.outputs.get(part.name)?.value,
+        part.name,
+      )
+    })
+    return parts.join('')
+  }
+}
+
+function required<T>(value: T | undefined, name: string): T {
+  if (value === undefined) throw new Error(`"${name}" has not passed the gate of this step.`)
+  return value
+}
