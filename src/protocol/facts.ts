@@ -1,0 +1,122 @@
+// What the ledger records, and so a stored format. Every table is a projection of these facts (store/changes.ts).
+// `run`, `step`, `attempt` and `parent` hold uids. An id that a caller chose is free again after an erasure;
+// a uid never is, so nothing can take an erased step's place in a lineage.
+import type { ReasonCode } from './reasons.js'
+import type { Attempt, Consumer, Decision, Match, Project, Range, Role, Run, Source } from './shapes.js'
+
+/** `'all'`: the run's steps up to the ordinal `throughStep`, less those taken by its first `throughDiscard` discards. */
+export interface Watermark {
+  throughStep: number
+  throughDiscard: number
+}
+
+/** A parent, a watermark, or a faulty use that observe mode let through. */
+export type Edge = { parent: string } | Watermark | { fault: ReasonCode }
+
+export interface Receipt extends Source {
+  kind: 'read' | 'included' | 'offered' | 'evidence'
+  match: Match
+  /** An offered reference has no version. */
+  revision?: string | undefined
+  sourceHash?: string | undefined
+  inputSha256?: string | undefined
+  range?: Range | undefined
+}
+
+/** The kill switch's memory of one run. */
+export interface Refusals {
+  average: number
+  recentMs: number[]
+}
+
+export type Action =
+  'run' | 'step' | 'attempt' | 'gate' | 'filter' | 'resolve' | 'read' | 'evidence' | 'write' | 'settle' | 'finish'
+
+export type DecisionDetails = Pick<Decision, 'reasons' | 'redo' | 'drop'> & {
+  /** What the request itself used. */
+  uses: Edge[]
+  /** The name of the gated step, also of one that was denied and so never created. */
+  stepName?: string | undefined
+}
+
+/** A step's facts are numbered from 1 without gaps, so that a missing one shows. */
+export interface StepRecord {
+  run: string
+  step: string
+  record: number
+}
+
+export type StepFact = StepRecord &
+  (
+    | {
+        kind: 'step.started'
+        id: string
+        name: string
+        /** Counts the run's steps from 1 without gaps. */
+        ordinal: number
+        epoch: number
+        requestSha256: string
+        uses: Edge[]
+      }
+    | { kind: 'step.used'; uses: Edge[] }
+    | { kind: 'step.read'; attempt?: string | undefined; receipts: Receipt[] }
+    | { kind: 'step.wrote'; source: Source; fromHash: string | null; toHash: string | null }
+    | {
+        kind: 'attempt.started'
+        attempt: string
+        id: string
+        promptSha256: string
+        model?: string | undefined
+        userInputSha256?: string | undefined
+        requestSha256: string
+        receipts: Receipt[]
+      }
+    | { kind: 'attempt.settled'; attempt: string; delivery: Attempt['delivery'] }
+    | {
+        kind: 'step.finished'
+        status: 'succeeded' | 'failed' | 'unbound'
+        /** How many steps the run had started by then. */
+        closedAfter: number
+        requestSha256: string
+        outputSha256?: string | undefined
+        cites?: { total: number; outside: number } | undefined
+      }
+    /** Closed by its run's end or halt. */
+    | { kind: 'step.cut'; closedAfter: number }
+    /** `discardNo` counts the run's discards from 1; the steps of one call share it. */
+    | { kind: 'step.discarded'; closedAfter: number; discardNo: number }
+  )
+
+export type RunFact =
+  | ({ kind: 'run.started'; run: string } & Pick<Run, 'id' | 'actor' | 'origin' | 'labels'>)
+  | { kind: 'run.closed'; run: string; status: 'ended' | 'halted'; by: 'request' | 'kill_switch' }
+  | { kind: 'run.refusals'; run: string; refusals: Refusals }
+
+export interface DecisionFact {
+  kind: 'decision'
+  id: string
+  run?: string | undefined
+  runId?: string | undefined
+  stepId?: string | undefined
+  action: Action
+  verdict: Decision['verdict']
+  consumer: Consumer
+  checkedSources: number
+  durationMs: number
+  details: DecisionDetails
+}
+
+export type ProjectFact =
+  | ({ kind: 'project.created' | 'project.changed' } & Omit<Project, 'id'>)
+  | { kind: 'revocation.added'; id: string; source?: Source; actor?: string }
+  | { kind: 'revocation.removed'; id: string }
+  | { kind: 'key.created'; id: string; keySha256: string; role: Role; projects?: string[] | undefined }
+  | { kind: 'key.deleted'; id: string }
+
+export type Fact = StepFact | RunFact | DecisionFact | ProjectFact
+
+/** A ledger entry's `body`, parsed. `at` is an RFC 3339 time. */
+export type Entry = Fact & { project: string; at: string; salt: string }
+
+/** Keys belong to no project, so they have a ledger of their own, under a name that no project can have. */
+export const KEYS_LEDGER = '_keys'

@@ -1,0 +1,53 @@
+import type { Tables } from './tables.js'
+
+export type Dialect = 'sqlite' | 'postgres'
+
+export type Value = string | number | null
+
+export const dialectOf = (location: string): Dialect => (/^postgres(ql)?:\/\//i.test(location) ? 'postgres' : 'sqlite')
+
+export const snakeCase = (name: string): string => name.replace(/[A-Z]/g, (letter) => `_${letter.toLowerCase()}`)
+
+export const camelCase = (name: string): string =>
+  name.replace(/_([a-z])/g, (_, letter: string) => letter.toUpperCase())
+
+/** Queries that are sent without waiting for each other run in order inside a transaction. */
+export interface Connection {
+  readonly dialect: Dialect
+  /** Each distinct `sql` stays prepared, so values belong in `parameters`. Columns come back in camelCase. */
+  query<Row>(sql: string, parameters?: readonly Value[]): Promise<Row[]>
+  /** Every row has the keys of the first. */
+  insert(table: keyof Tables, rows: readonly Record<string, Value>[]): Promise<void>
+}
+
+export interface Lock {
+  name: string
+  exclusive: boolean
+}
+
+export interface Database {
+  readonly dialect: Dialect
+  /** Each query sees all that was committed when it began. */
+  readonly reader: Connection
+  /** Takes `locks`, runs `body` and commits at once, durably. A throw rolls back. On SQLite it is the only writer. */
+  transaction<Result>(locks: readonly Lock[], body: (tx: Connection) => Promise<Result>): Promise<Result>
+  /** Reads one unchanging view, for as long as it takes. */
+  snapshot<Result>(body: (view: Connection) => Promise<Result>): Promise<Result>
+  /** Makes the settings that change the database itself. Nothing before this call does. */
+  prepareForWriting(): Promise<void>
+  close(): Promise<void>
+}
+
+/** A driver's error, without the row values that drivers put in theirs. */
+export class StoreError extends Error {
+  override name = 'StoreError'
+
+  constructor(
+    message: string,
+    readonly code: string,
+    /** `refused`: the database works, but would not take that statement's data. */
+    readonly kind: 'unavailable' | 'refused' = 'unavailable',
+  ) {
+    super(message)
+  }
+}

@@ -1,0 +1,25 @@
+import { sql } from 'kysely'
+import type { Source } from '../../protocol/shapes.js'
+import { statement } from '../statement.js'
+import type { Row } from '../tables.js'
+
+/** One version of a source that a step recorded. An offered reference has no `sourceHash`. */
+export type Recorded = Source &
+  Pick<Row<'receipts'>, 'step' | 'matchMode' | 'revision' | 'sourceHash' | 'inputSha256' | 'rangeStart' | 'rangeEnd'>
+
+export const selectRecorded = statement(
+  ({ each, lookUp }, { steps, limit }: { steps: string[]; limit: number }) => sql<Recorded>`
+    select receipts.step, receipts.provider, receipts.source_id as id, receipts.match_mode, receipts.revision,
+      receipts.source_hash, receipts.input_sha256, receipts.range_start, receipts.range_end
+    from ${each(steps, 'wanted')} ${lookUp('receipts', sql`receipts.step = wanted.value`)}
+    limit ${limit}`,
+)
+
+export type Link = Source & Pick<Row<'writes'>, 'step' | 'fromHash' | 'toHash'>
+
+export const selectLinks = statement(
+  ({ each, lookUp }, { steps, limit }: { steps: string[]; limit: number }) => sql<Link>`
+    select writes.step, writes.provider, writes.source_id as id, writes.from_hash, writes.to_hash
+    from ${each(steps, 'wanted')} ${lookUp('writes', sql`writes.step = wanted.value`)}
+    limit ${limit}`,
+)

@@ -1,0 +1,26 @@
+import { sql } from 'kysely'
+import type { Source } from '../../protocol/shapes.js'
+import { statement } from '../statement.js'
+import type { Window } from './page.js'
+
+export const selectRevocation = statement(({ db }, { project, id }: { project: string; id: string }) =>
+  db.selectFrom('revocations').select('id').where('id', '=', id).where('project', '=', project),
+)
+
+export const selectRevocations = statement(({ db }, { project, after, limit }: Window & { project: string }) =>
+  db
+    .selectFrom('revocations')
+    .selectAll()
+    .where('project', '=', project)
+    .where('seq', '>', after)
+    .orderBy('seq')
+    .limit(limit),
+)
+
+/** The revoked sources, of any provider, that have one of these ids. */
+export const selectRevokedSources = statement(
+  ({ each, lookUp }, { project, ids }: { project: string; ids: string[] }) => sql<Source>`
+    select revocations.provider, revocations.source_id as id
+    from ${each(ids, 'wanted')}
+    ${lookUp('revocations', sql`revocations.project = ${project} and revocations.source_id = wanted.value`)}`,
+)

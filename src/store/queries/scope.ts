@@ -1,0 +1,40 @@
+import { type RawBuilder, sql } from 'kysely'
+import type { Project } from '../../protocol/shapes.js'
+import type { Connection } from '../database.js'
+import { gathered } from '../gather.js'
+import { type Builder, first, statement } from '../statement.js'
+import type { Row } from '../tables.js'
+
+/** A run with all of its project that bears on a decision, read in one statement. */
+export type Scope = Omit<Row<'runs'>, 'seq' | 'labels' | 'createdAt'> &
+  Pick<Project, 'mode' | 'epoch'> & {
+    projectStatus: Project['status']
+    projectVersion: number
+    actorRevoked: 0 | 1
+    hasRevokedSources: 0 | 1
+  }
+
+const selectScopes = (
+  { lookUp }: Builder,
+  runs: RawBuilder<unknown>,
+  filter: RawBuilder<unknown> = sql``,
+) => sql<Scope>`
+  select runs.uid, runs.project, runs.id, runs.actor, runs.origin, runs.status, runs.step_count, runs.discard_count,
+    runs.refusals, projects.mode, projects.epoch, projects.status as project_status, projects.version as project_version,
+    coalesce((select 1 from revocations where project = runs.project and actor = runs.actor limit 1), 0) as actor_revoked,
+    coalesce((select 1 from revocations where project = runs.project and source_id is not null limit 1), 0)
+      as has_revoked_sources
+  from ${runs} ${lookUp('projects', sql`projects.id = runs.project`)} ${filter}`
+
+const selectById = statement((builder, { project, id }: { project: string; id: string }) =>
+  selectScopes(builder, sql`runs`, sql`where runs.project = ${project} and runs.id = ${id}`),
+)
+
+export const findScope = (connection: Connection, project: string, id: string): Promise<Scope | undefined> =>
+  first(selectById(connection, { project, id }))
+
+export const scopeByUid = gathered(
+  statement((builder, { uids }: { uids: string[] }) =>
+    selectScopes(builder, sql`${builder.each(uids, 'wanted')} ${builder.lookUp('runs', sql`runs.uid = wanted.value`)}`),
+  ),
+)

@@ -1,0 +1,111 @@
+// The rows of the newest schema. SQL spells these names in snake_case. Times are milliseconds since 1970.
+import type { Generated, Selectable } from 'kysely'
+import type { Action, Receipt } from '../protocol/facts.js'
+import type { ReasonCode } from '../protocol/reasons.js'
+import type { Attempt, Consumer, Decision, Match, Project, Role, Run, Step } from '../protocol/shapes.js'
+
+interface Listed {
+  seq: Generated<number>
+  createdAt: number
+}
+
+interface OfStep {
+  step: string
+  record: number
+}
+
+export interface Tables {
+  schemaMigrations: { version: number }
+  /** `version` moves with each change made under the project's exclusive lock. */
+  projects: Project & { version: Generated<number> }
+  apiKeys: Listed & { id: string; keySha256: string; role: Role; projects: string | null }
+  revocations: Listed & {
+    id: string
+    project: string
+    actor: string | null
+    provider: string | null
+    sourceId: string | null
+  }
+  runs: Listed &
+    Pick<Run, 'id' | 'actor' | 'origin' | 'status'> & {
+      uid: string
+      project: string
+      labels: string
+      stepCount: number
+      discardCount: number
+      refusals: string | null
+    }
+  steps: Listed &
+    Pick<Step, 'id' | 'name' | 'status'> & {
+      uid: string
+      project: string
+      run: string
+      ordinal: number
+      epoch: number
+      requestSha256: string
+      recordCount: number
+      closedAfter: number | null
+      discardNo: number | null
+      finishSha256: string | null
+      outputSha256: string | null
+      cited: number | null
+      citedOutside: number | null
+    }
+  edges: OfStep & {
+    position: number
+    run: string
+    parent: string | null
+    throughStep: number | null
+    throughDiscard: number | null
+    fault: ReasonCode | null
+  }
+  /** One row for each attempt. The manifest's entries are its receipts. */
+  contextManifests: OfStep &
+    Pick<Attempt, 'id' | 'delivery' | 'promptSha256'> & {
+      uid: string
+      project: string
+      model: string | null
+      userInputSha256: string | null
+      requestSha256: string
+      createdAt: number
+    }
+  receipts: OfStep & {
+    position: number
+    project: string
+    attempt: string | null
+    kind: Receipt['kind']
+    provider: string
+    sourceId: string
+    matchMode: Match
+    revision: string | null
+    sourceHash: string | null
+    inputSha256: string | null
+    rangeStart: number | null
+    rangeEnd: number | null
+  }
+  writes: OfStep & { provider: string; sourceId: string; fromHash: string | null; toHash: string | null }
+  decisions: Listed & {
+    id: string
+    project: string
+    run: string | null
+    runId: string | null
+    stepId: string | null
+    action: Action
+    verdict: Decision['verdict']
+    consumer: Consumer
+    checkedSources: number
+    durationMs: number
+    /** JSON of DecisionDetails. */
+    details: string
+  }
+  ledgerEntries: Listed & {
+    project: string
+    run: string | null
+    body: string | null
+    leaf: string
+    /** Null until the entry is sealed. */
+    leafIndex: Generated<number | null>
+  }
+}
+
+export type Row<Table extends keyof Tables> = Selectable<Tables[Table]>
