@@ -5,7 +5,7 @@ import { idSchema } from '../protocol/values.js'
 export const filled = z.string().min(1, 'must not be empty')
 
 // `${NAME}` always expands to text, so numbers and flags may arrive as text.
-export function count(max: number) {
+function count(max: number) {
   const message = `must be a whole number from 1 to ${max.toLocaleString('en')}`
   return z.preprocess(
     (value: number | string) => (typeof value === 'string' && /^\d+$/.test(value) ? Number(value) : value),
@@ -13,7 +13,7 @@ export function count(max: number) {
   )
 }
 
-const flag = z.preprocess(
+export const flag = z.preprocess(
   (value: boolean | string) => (value === 'true' ? true : value === 'false' ? false : value),
   z.boolean('must be true or false'),
 )
@@ -33,10 +33,22 @@ export const httpUrl = z.string().superRefine((text, context) => {
   else if (url.username || url.password) context.addIssue('must not hold a user or password: use token or headers')
 })
 
+export const isPostgresUrl = (database: string): boolean => /^postgres(ql)?:\/\//.test(database)
+
+/** Text that people write without quotes, like a port among a command's arguments. */
+export const word = z.union([z.string(), z.int(), z.boolean()], 'must be text: put quotes around it').transform(String)
+
+/** Reports each of `keys` that is set. */
+export function refuse<Entry>(context: z.RefinementCtx, entry: Entry, keys: (keyof Entry)[], message: string): void {
+  for (const key of keys) if (entry[key]) context.addIssue({ code: 'custom', path: [key], message })
+}
+
+export const headerName = z.string().regex(/^[\w!#$%&'*+.^`|~-]+$/, 'is not the name of a header')
+
 const headerValue = filled.regex(/^[\t\x20-\x7e]*$/, 'must be printable ASCII, on one line')
 
 export const credentialFields = {
   // A secret that was read from a file often ends in a line break.
   token: z.string().trim().pipe(headerValue).optional(),
-  headers: z.record(z.string().regex(/^[\w!#$%&'*+.^`|~-]+$/, 'is not a header name'), headerValue).optional(),
+  headers: z.record(headerName, word.pipe(headerValue)).optional(),
 }

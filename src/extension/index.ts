@@ -1,3 +1,4 @@
+export { type CheckOptions, type CheckReport, type CheckResult, checkProvider } from './checks/check-provider.js'
 export {
   defineProvider,
   type Provider,
@@ -8,3 +9,4 @@ export {
   type ResolveReply,
   type ResolveRequest,
 } from './provider.js'
+export { type ProviderServer, type ServeOptions, serveProvider } from './serve.js'

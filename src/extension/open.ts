@@ -1,5 +1,7 @@
 import type { z } from 'zod'
 import type { Entry, providersSchema } from './config.js'
+import { isPostgresUrl } from './config-values.js'
+import { isolate } from './isolation/isolate.js'
 import type { Origin, Place } from './origin.js'
 import type { SourceReader } from './reader.js'
 import { BatchingReader } from './reading/batching-reader.js'
@@ -13,6 +15,16 @@ export async function openOrigin(entry: Entry, place: Place): Promise<Origin> {
       return (await import('./providers/files/files.js')).openFiles(entry, place)
     case 'http':
       return (await import('./providers/http/http.js')).openHttp(entry)
+    case 'git':
+      return (await import('./providers/git/git.js')).openGit(entry, place)
+    case 'sql':
+      if (!isPostgresUrl(entry.database)) return isolate({ kind: 'sqlite', entry, place }).start()
+      return (await import('./providers/sql/postgres.js')).openPostgres(entry, place)
+    case 'web':
+      if (entry.selector) return isolate({ kind: 'page', entry, place }).start()
+      return (await import('./providers/web/web.js')).openWeb(entry)
+    case 'mcp':
+      return isolate({ kind: 'mcp', entry, place }).start()
     case 'module':
       return (await import('./providers/module.js')).openModule(entry, place)
     case 'value':

@@ -7,9 +7,13 @@ export interface Work {
   signal: AbortSignal
   /** Counts a source towards its gate's limit. The result is the refusal, if it passes that or a source's limit. */
   admit(sourceBytes: number): Failure | undefined
+  /** Marks the gate as over its limit, where the exact size is not known. */
+  exceed(): void
   /** Makes room in memory. It returns a promise only when it has to wait, and throws `overloaded`. */
   hold(bytes: number): Promise<void> | undefined
   free(bytes: number): void
+  /** The trace context, for requests that go out. */
+  traceHeaders(): Record<string, string>
 }
 
 /** A provider of any type, as the reader sees it. A `Fault` fails the request with its reason. */
@@ -18,8 +22,6 @@ export interface Origin {
   recheck(request: RecheckRequest, work: Work): Promise<Reading[]>
   /** The reply is validated by the caller. */
   resolve?: ((request: ResolveRequest, work: Work) => Promise<unknown>) | undefined
-  /** Throws a `Fault` unless the origin is ready. Without it, `doctor` asks for an id that does not exist. */
-  probe?(work: Work): Promise<void>
   requires?: Provider['requires']
   close?(): Promise<unknown>
 }
@@ -46,6 +48,12 @@ export class Fault extends Error {
     super(detail)
   }
 }
+
+/** Any other error may quote a source or a secret, so nothing of it is kept. */
+export const asFault = (error: unknown): Fault =>
+  error instanceof Fault ? error : new Fault('provider_unavailable', 'The provider failed.', 'See its own log.')
+
+export const failureOf = ({ code, message }: Fault): Failure => failure(code, message)
 
 export const invalid = (what: string) => new Fault('provider_invalid', `The provider's reply ${what}.`)
 

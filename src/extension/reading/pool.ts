@@ -22,3 +22,37 @@ export async function mapBounded<Item, Result>(
   await Promise.all(Array.from({ length: Math.min(width, items.length) }, drain))
   return results
 }
+
+/** Lets `width` tasks run at once. The queue is bounded by the requests in flight, and an abort leaves it. */
+export class Turns {
+  #running = 0
+  readonly #queue = new Set<() => void>()
+
+  constructor(private readonly width: number) {}
+
+  async run<Result>(signal: AbortSignal, task: () => Promise<Result>): Promise<Result> {
+    signal.throwIfAborted()
+    if (this.#running < this.width) this.#running++
+    else await this.#wait(signal)
+    try {
+      return await task()
+    } finally {
+      const [next] = this.#queue
+      if (next) next()
+      else this.#running--
+    }
+  }
+
+  #wait(signal: AbortSignal): Promise<void> {
+    return new Promise((resolve, reject) => {
+      const proceed = () => {
+        this.#queue.delete(proceed)
+        signal.removeEventListener('abort', proceed)
+        if (signal.aborted) reject(signal.reason)
+        else resolve()
+      }
+      this.#queue.add(proceed)
+      signal.addEventListener('abort', proceed)
+    })
+  }
+}

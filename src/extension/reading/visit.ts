@@ -2,17 +2,16 @@ import { setMaxListeners } from 'node:events'
 import { limits } from '../../protocol/limits.js'
 import type { ReasonCode } from '../../protocol/reasons.js'
 import type { Entry } from '../config.js'
-import { Fault, failure, gateTooLarge, type Origin, sourceTooLarge, type Work } from '../origin.js'
+import { asFault, failure, failureOf, gateTooLarge, type Origin, sourceTooLarge, type Work } from '../origin.js'
 import type { Failure } from '../reader.js'
 import { type ByteBudget, Lease, type Share } from './budget.js'
-import { type Operation, startSpan } from './tracing.js'
+import { type Operation, startSpan, traceHeaders } from './tracing.js'
 
 const MAX_REQUESTS_PER_PROVIDER = 2048
 const MAX_REQUESTS = 8192
 
 export const late = failure('deadline_exceeded', 'The provider did not answer before the deadline.')
 const busy = failure('overloaded', 'Too many requests to providers are under way.')
-const threw = failure('provider_unavailable', 'The provider failed.')
 
 export interface OpenProvider {
   name: string
@@ -78,9 +77,7 @@ export class Visit {
       }
       const fail = (outcome: Failure) => settle(outcome, outcome.code)
       this.#unanswered.add(fail)
-      span
-        .run(() => task(this.#workFor(provider.share)))
-        .then(settle, (error) => fail(error instanceof Fault ? failure(error.code, error.message) : threw))
+      span.run(() => task(this.workFor(provider.share))).then(settle, (error) => fail(failureOf(asFault(error))))
     })
   }
 
@@ -93,7 +90,7 @@ export class Visit {
 
   readonly release = (): void => this.traffic.budget.end(this.#lease)
 
-  #workFor(share: Share): Work {
+  workFor(share: Share): Work {
     const { budget } = this.traffic
     return {
       signal: this.signal,
@@ -103,8 +100,13 @@ export class Visit {
         this.overLimit = this.#admittedBytes > limits.maxGateBytes
         return this.overLimit ? gateTooLarge : undefined
       },
+      exceed: () => {
+        this.#admittedBytes = Number.POSITIVE_INFINITY
+        this.overLimit = true
+      },
       hold: (bytes) => budget.hold(this.#lease, share, bytes),
       free: (bytes) => budget.free(this.#lease, share, bytes),
+      traceHeaders,
     }
   }
 }

@@ -1,5 +1,6 @@
 import { resolve } from 'node:path'
 import type { EntryOf } from '../../config.js'
+import { isolate } from '../../isolation/isolate.js'
 import { type Origin, outcomes, type Place, unavailable } from '../../origin.js'
 import { mapBounded } from '../../reading/pool.js'
 import { isPlainPath, openAccess } from '../access.js'
@@ -11,6 +12,7 @@ const FILES_AT_ONCE = 8
 export function openFiles(entry: EntryOf<'files'>, place: Place): Origin {
   const root = resolve(place.baseDir, entry.root)
   const rightsOf = openAccess(entry.access, place)
+  const search = isolate({ kind: 'search', entry, place })
   return {
     async recheck({ actor, sources }, work) {
       const [folder, mayRead] = await Promise.all([Folder.at(root), rightsOf(actor)])
@@ -25,5 +27,7 @@ export function openFiles(entry: EntryOf<'files'>, place: Place): Origin {
         throw unavailable("The provider's root moved while it was read.")
       return readings
     },
+    resolve: search.resolve,
+    close: search.close,
   }
 }

@@ -8,7 +8,7 @@ const HAS_PROC = process.platform === 'linux' && existsSync('/proc/self/fd')
 // Without O_NONBLOCK, a FIFO swapped in for a file would hold a thread for good.
 const OPEN_FLAGS = constants.O_RDONLY | constants.O_NOFOLLOW | constants.O_NONBLOCK | constants.O_NOCTTY
 
-export function failureOf(error: unknown): Failure {
+export function failureFor(error: unknown): Failure {
   const code = errorCode(error)
   if (code === 'ENOENT' || code === 'ENOTDIR' || code === 'ENAMETOOLONG') return outcomes.missing
   if (code === 'ELOOP') return outcomes.forbidden
@@ -61,7 +61,7 @@ export class Folder {
   }
 
   #find(id: string): Promise<Stats | Failure> {
-    const found = this.#found.get(id) ?? this.#look(id).catch(failureOf)
+    const found = this.#found.get(id) ?? this.#look(id).catch(failureFor)
     this.#found.set(id, found)
     return found
   }

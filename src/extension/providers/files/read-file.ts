@@ -3,7 +3,7 @@ import { getMimeType } from 'hono/utils/mime'
 import { outcomes, type Work } from '../../origin.js'
 import type { Reading } from '../../reader.js'
 import { pacedReadingOf } from '../../reading/content.js'
-import { type Folder, failureOf } from './folder.js'
+import { type Folder, failureFor } from './folder.js'
 
 /** `undefined` when the file is being written, so that its size is no longer `size`. */
 export async function readExactly(file: FileHandle, size: number): Promise<Buffer | undefined> {
@@ -23,7 +23,7 @@ export const mediaTypeOf = (path: string): string | undefined => {
 }
 
 export async function readSource(folder: Folder, id: string, content: boolean, work: Work): Promise<Reading> {
-  const opened = (await folder.refusal(id)) ?? (await folder.open(id).catch(failureOf))
+  const opened = (await folder.refusal(id)) ?? (await folder.open(id).catch(failureFor))
   if ('ok' in opened) return opened
   const { file, stats } = opened
   try {

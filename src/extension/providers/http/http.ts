@@ -1,6 +1,6 @@
 import type { EntryOf } from '../../config.js'
-import { Fault, type Origin } from '../../origin.js'
-import { type Operation, traceHeaders } from '../../reading/tracing.js'
+import { Fault, type Origin, type Work } from '../../origin.js'
+import type { Operation } from '../../reading/tracing.js'
 import { credentialHeaders, discard, poolFor, refusedWith, unreachable } from '../outbound.js'
 import { readJson, readRecheckBody } from './body.js'
 
@@ -10,7 +10,7 @@ export function openHttp(entry: EntryOf<'http'>): Origin {
   const basePath = url.pathname.replace(/\/+$/, '')
   const headers = { ...credentialHeaders(entry), 'content-type': 'application/json', accept: 'application/json' }
 
-  async function post(operation: Operation, request: object, signal: AbortSignal) {
+  async function post(operation: Operation, request: object, { signal, traceHeaders }: Work) {
     const { statusCode, body } = await pool.request({
       method: 'POST',
       path: `${basePath}/${operation}${url.search}`,
@@ -26,11 +26,11 @@ export function openHttp(entry: EntryOf<'http'>): Origin {
 
   return {
     recheck: (request, work) =>
-      post('recheck', request, work.signal)
+      post('recheck', request, work)
         .then((body) => readRecheckBody(body, request.sources, work))
         .catch(unreachable),
     resolve: (request, work) =>
-      post('resolve', request, work.signal)
+      post('resolve', request, work)
         .then((body) => readJson(body, work))
         .catch(unreachable),
     close: () => pool.destroy(),

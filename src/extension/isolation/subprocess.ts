@@ -1,0 +1,105 @@
+import { type ChildProcess, fork } from 'node:child_process'
+import { createRequire } from 'node:module'
+import { Fault, unavailable } from '../origin.js'
+import type { Assignment, FromChild, Job, ToChild } from './messages.js'
+
+const MAX_HEAP_MIB = 1024
+/** A child that takes longer to confirm the end of a job is stuck in work that nobody waits for. */
+const END_TIMEOUT_MS = 1000
+const START_TIMEOUT_MS = 5000
+const EXIT_TIMEOUT_MS = 6000
+
+const died = () => unavailable("The provider's process ended.")
+
+/** One child process, and the jobs that it runs. */
+export class Subprocess {
+  isAlive = true
+  #lastId = 0
+  #isStarting = true
+  readonly #child: ChildProcess
+  readonly #exited: Promise<void>
+  readonly #jobs = new Set<number>()
+  readonly #waiting = new Map<number, { resolve(value: unknown): void; reject(error: unknown): void }>()
+
+  constructor(assignment: Assignment) {
+    this.#child = fork(createRequire(import.meta.url).resolve('#built/extension/isolation/child.js'), {
+      execArgv: [`--max-old-space-size=${MAX_HEAP_MIB}`],
+      env: { ...process.env, TZ: 'UTC' },
+      serialization: 'advanced',
+      // What a child prints may hold the text of a source.
+      stdio: ['ignore', 'ignore', 'ignore', 'ipc'],
+    })
+    this.#child.on('message', (message: FromChild) => this.#receive(message))
+    this.#exited = new Promise<unknown>((resolve) => this.#child.on('exit', resolve).on('error', resolve)).then(() => {
+      this.isAlive = false
+      for (const { reject } of this.#waiting.values()) reject(died())
+    })
+    this.#send({ type: 'assign', assignment })
+    this.#keepGatewayAlive(false)
+  }
+
+  get load(): number {
+    return this.#jobs.size
+  }
+
+  /** `receive` takes the job's results one by one, so that no more is sent than there is room for. */
+  async run<Result>(job: Job, signal: AbortSignal, receive: (next: () => Promise<unknown>) => Promise<Result>) {
+    const id = ++this.#lastId
+    let request: ToChild = { type: 'start', id, job }
+    const abort = () => this.#waiting.get(id)?.reject(signal.reason)
+    const next = () =>
+      new Promise((resolve, reject) => {
+        signal.throwIfAborted()
+        if (!this.isAlive) throw died()
+        this.#waiting.set(id, { resolve, reject })
+        this.#send(request)
+        request = { type: 'next', id }
+      })
+    this.#jobs.add(id)
+    this.#keepGatewayAlive(true)
+    signal.addEventListener('abort', abort)
+    try {
+      return await receive(next)
+    } finally {
+      signal.removeEventListener('abort', abort)
+      this.#waiting.delete(id)
+      this.#send({ type: 'end', id })
+      if (signal.aborted) this.#killUnlessEnded(id)
+    }
+  }
+
+  async close(): Promise<void> {
+    const timer = setTimeout(() => this.#kill(), this.load > 0 ? END_TIMEOUT_MS : EXIT_TIMEOUT_MS)
+    if (this.#child.connected) this.#child.disconnect()
+    await this.#exited
+    clearTimeout(timer)
+  }
+
+  #killUnlessEnded(id: number): void {
+    // The confirmation may have arrived while this process was busy, so the check waits for one more turn.
+    const check = () => setImmediate(() => this.#jobs.has(id) && this.#kill())
+    setTimeout(check, this.#isStarting ? START_TIMEOUT_MS : END_TIMEOUT_MS).unref()
+  }
+
+  #kill(): void {
+    this.isAlive = false
+    this.#child.kill('SIGKILL')
+  }
+
+  #receive(message: FromChild): void {
+    this.#isStarting = false
+    const waiting = this.#waiting.get(message.id)
+    if (message.type === 'result') waiting?.resolve(message.value)
+    else if (message.type === 'fault') waiting?.reject(new Fault(message.code, message.detail, message.fix))
+    else if (this.#jobs.delete(message.id) && this.load === 0) this.#keepGatewayAlive(false)
+  }
+
+  #send(message: ToChild): void {
+    // A failure to send shows as the child's exit.
+    if (this.#child.connected) this.#child.send(message, () => {})
+  }
+
+  #keepGatewayAlive(isBusy: boolean): void {
+    for (const handle of [this.#child, this.#child.channel]) handle?.[isBusy ? 'ref' : 'unref']()
+  }
+}

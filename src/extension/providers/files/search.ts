@@ -1,0 +1,90 @@
+import { lstatSync, readdirSync } from 'node:fs'
+import { join, resolve } from 'node:path'
+import { limits } from '../../../protocol/limits.js'
+import type { EntryOf } from '../../config.js'
+import { Fault, type Origin, type Place } from '../../origin.js'
+import { pace } from '../../reading/content.js'
+import { Turns } from '../../reading/pool.js'
+import { type MayRead, openAccess } from '../access.js'
+import { Folder, failureFor } from './folder.js'
+import { readExactly } from './read-file.js'
+import { SearchIndex } from './search-index.js'
+
+const MAX_NAMES = 100_000
+const MAX_FILE_BYTES = 4 * 1024 * 1024
+/** What a call to the file system counts as, in bytes of hashing. */
+const CALL_COST = 4096
+/** Two writes within one tick of the file system's clock leave the same times. */
+const CLOCK_TICK_MS = 50
+
+function orNothing<Result>(call: () => Result): Result | undefined {
+  try {
+    return call()
+  } catch {
+    // It is gone or closed to the gateway, so it could not be read either.
+    return undefined
+  }
+}
+
+/** Every regular file that is not hidden, without following links. */
+async function listFiles(root: string, signal: AbortSignal): Promise<Set<string>> {
+  const files = new Set<string>()
+  const folders = ['']
+  for (const folder of folders) {
+    for (const entry of orNothing(() => readdirSync(join(root, folder), { withFileTypes: true })) ?? []) {
+      const id = folder + entry.name
+      if (entry.name.startsWith('.') || entry.name === 'node_modules') continue
+      if (entry.isDirectory()) folders.push(`${id}/`)
+      else if (entry.isFile() && Buffer.byteLength(id) <= limits.maxTextBytes) files.add(id)
+    }
+    if (files.size + folders.length > MAX_NAMES)
+      throw new Fault('limit_exceeded', "The provider's root is over the limit of 100,000 names for search.")
+    await pace(CALL_COST)
+    signal.throwIfAborted()
+  }
+  return files
+}
+
+async function readText(folder: Folder, id: string): Promise<Buffer | undefined> {
+  const opened = await folder.open(id).catch(failureFor)
+  if ('ok' in opened) return undefined
+  const { file, stats } = opened
+  return (stats.size <= MAX_FILE_BYTES ? readExactly(file, stats.size) : Promise.resolve(undefined))
+    .catch(() => undefined)
+    .finally(() => file.close())
+}
+
+/** Runs in a child process. The index is only a hint: the gateway reads what it names through `recheck`. */
+export function openSearch(entry: EntryOf<'files'>, place: Place): Pick<Origin, 'resolve'> {
+  const root = resolve(place.baseDir, entry.root)
+  const rightsOf = openAccess(entry.access, place)
+  const index = new SearchIndex()
+  const turns = new Turns(1)
+
+  /** What was indexed before an abort stays, so that a large folder is finished by the searches that follow. */
+  async function refresh(folder: Folder, mayRead: MayRead, signal: AbortSignal): Promise<void> {
+    const files = await listFiles(folder.root, signal)
+    index.keepOnly(files)
+    for (const id of files) {
+      await pace(CALL_COST)
+      signal.throwIfAborted()
+      if (!mayRead(id)) continue
+      const stats = orNothing(() => lstatSync(join(folder.root, id)))
+      const stamp = `${stats?.ino} ${stats?.size} ${stats?.mtimeMs} ${stats?.ctimeMs}`
+      if (index.isCurrent(id, stamp)) continue
+      const isSettled = Math.abs(Date.now() - (stats?.ctimeMs ?? 0)) > CLOCK_TICK_MS
+      const bytes = await readText(folder, id)
+      if (bytes) await index.put(id, isSettled ? stamp : '', bytes)
+      else index.remove(id)
+    }
+  }
+
+  return {
+    resolve: ({ actor, goal, limit }, { signal }) =>
+      turns.run(signal, async () => {
+        const [folder, mayRead] = await Promise.all([Folder.at(root), rightsOf(actor)])
+        await refresh(folder, mayRead, signal)
+        return { candidates: index.search(goal, limit, mayRead) }
+      }),
+  }
+}

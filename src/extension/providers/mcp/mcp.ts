@@ -1,0 +1,90 @@
+import { type Client, ProtocolError, SdkHttpError } from '@modelcontextprotocol/client'
+import type { EntryOf } from '../../config.js'
+import { Fault, type Origin, outcomes, type Place, sourceTooLarge, unavailable, type Work } from '../../origin.js'
+import type { RecheckRequest } from '../../provider.js'
+import type { Failure, Reading } from '../../reader.js'
+import { mapBounded, Turns } from '../../reading/pool.js'
+import { readReply } from '../../reading/reply.js'
+import { isPlainPath } from '../access.js'
+import { Connection, type Session } from './connection.js'
+import { type Part, resourceContent, resourceFailure, toolContent, toolFailure } from './results.js'
+import { type Call, currentCall } from './transport.js'
+
+const CALLS_PER_REQUEST = 8
+const CALLS_AT_ONCE = 32
+
+/** How a restarted server answers a session that it does not know. */
+const isSessionLost = (error: unknown) => error instanceof SdkHttpError && [400, 404].includes(error.status)
+
+/** The SDK parses whole messages, so this runs in a child process. */
+export function openMcp(entry: EntryOf<'mcp'>, place: Place): Origin {
+  const { tool, argument = '', prefix = '' } = entry
+  const connection = new Connection(entry, place)
+  const turns = new Turns(CALLS_AT_ONCE)
+  const retries = new Turns(1)
+  // Each request reports a failure to start.
+  connection.session().catch(() => {})
+
+  async function ask(client: Client, target: string, _meta: Record<string, string>, signal: AbortSignal) {
+    if (!tool)
+      return client
+        .readResource({ uri: target, _meta }, { signal, cacheMode: 'bypass' })
+        .then(resourceContent, (error) => resourceFailure(error, target))
+    return client.callTool({ name: tool, arguments: { [argument]: target }, _meta }, { signal }).then(
+      (result) => toolContent(result, tool, target),
+      (error) => (error instanceof ProtocolError ? toolFailure(error.message, tool, target) : Promise.reject(error)),
+    )
+  }
+
+  async function call(session: Session, id: string, request: RecheckRequest, work: Work): Promise<Part | Failure> {
+    const current: Call = { controller: new AbortController(), traceHeaders: work.traceHeaders(), isTooLarge: false }
+    const meta = {
+      ...current.traceHeaders,
+      'source-recheck/actor': request.actor,
+      'source-recheck/project': request.project,
+    }
+    const abort = () => {
+      current.controller.abort()
+      void connection.dropIfSilent(session)
+    }
+    work.signal.throwIfAborted()
+    work.signal.addEventListener('abort', abort)
+    session.calls.add(current)
+    try {
+      return await currentCall.run(current, ask, session.client, prefix + id, meta, current.controller.signal)
+    } catch (error) {
+      if (current.isTooLarge) return sourceTooLarge
+      if (isSessionLost(error)) connection.drop(session)
+      throw error
+    } finally {
+      session.calls.delete(current)
+      work.signal.removeEventListener('abort', abort)
+    }
+  }
+
+  async function read(source: RecheckRequest['sources'][number], request: RecheckRequest, work: Work) {
+    const { id } = source
+    if (prefix && (!isPlainPath(id) || /\\|%(2e|2f|5c)|\p{Cc}/iu.test(id))) return outcomes.forbidden
+    const session = await connection.session()
+    const part = await call(session, id, request, work).catch(async (error) => {
+      if (!session.isClosed) throw error
+      // One at a time, so that a source which brought the server down takes no other with it.
+      return retries.run(work.signal, async () => call(await connection.session(), id, request, work))
+    })
+    if ('ok' in part) return part
+    const [reading] = await readReply({ sources: [{ id, status: 'ok', ...part }] }, [source], work)
+    return reading ?? outcomes.unavailable
+  }
+
+  return {
+    recheck: (request, work) =>
+      mapBounded(
+        request.sources,
+        { width: CALLS_PER_REQUEST, signal: work.signal },
+        (source): Promise<Reading> => turns.run(work.signal, () => read(source, request, work)),
+      ).catch((error) => {
+        throw error instanceof Fault ? error : unavailable('The MCP server failed.', 'See its own log.')
+      }),
+    close: () => connection.close(),
+  }
+}

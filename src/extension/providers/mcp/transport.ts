@@ -1,0 +1,58 @@
+import { AsyncLocalStorage } from 'node:async_hooks'
+import { StreamableHTTPClientTransport, type Transport } from '@modelcontextprotocol/client'
+import { StdioClientTransport } from '@modelcontextprotocol/client/stdio'
+import { limits } from '../../../protocol/limits.js'
+import type { EntryOf } from '../../config.js'
+import type { Place } from '../../origin.js'
+import { credentialHeaders } from '../outbound.js'
+
+/** Room for a source of the largest size, however it is escaped. The SDK holds a whole message in memory. */
+const MAX_MESSAGE_BYTES = 6 * limits.maxSourceBytes + 1024 * 1024
+
+/** One request to the server, as its transport sees it. */
+export interface Call {
+  controller: AbortController
+  traceHeaders: Record<string, string>
+  isTooLarge: boolean
+}
+
+/** The SDK gives a custom `fetch` no way to tell whose request it sends. */
+export const currentCall = new AsyncLocalStorage<Call | undefined>()
+
+async function boundedFetch(url: string | URL, init: RequestInit = {}): Promise<Response> {
+  const call = init.method === 'POST' ? currentCall.getStore() : undefined
+  const headers = new Headers(init.headers)
+  for (const [name, value] of Object.entries(call?.traceHeaders ?? {})) headers.set(name, value)
+  // A notice of cancellation is sent after the abort, and must still go out.
+  const signal = call && !call.controller.signal.aborted ? call.controller.signal : (init.signal ?? null)
+  const response = await fetch(url, { ...init, headers, signal })
+  let receivedBytes = 0
+  const meter = new TransformStream<Uint8Array, Uint8Array>({
+    transform(chunk, stream) {
+      receivedBytes += chunk.length
+      if (receivedBytes <= MAX_MESSAGE_BYTES) return stream.enqueue(chunk)
+      if (call) call.isTooLarge = true
+      call?.controller.abort()
+      stream.error(new Error('The message is too large.'))
+    },
+  })
+  return response.body ? new Response(response.body.pipeThrough(meter), response) : response
+}
+
+export function transportFor(entry: EntryOf<'mcp'>, { baseDir }: Place): Transport {
+  if (entry.url)
+    return new StreamableHTTPClientTransport(new URL(entry.url), {
+      fetch: boundedFetch,
+      requestInit: { headers: credentialHeaders(entry), redirect: 'error' },
+    })
+  const { command = '', args = [], env = {} } = entry
+  // What a server logs may hold the text of a source.
+  return new StdioClientTransport({
+    command,
+    args,
+    env,
+    cwd: baseDir,
+    stderr: 'ignore',
+    maxBufferSize: MAX_MESSAGE_BYTES,
+  })
+}

@@ -1,0 +1,60 @@
+import { textSchema } from '../../../protocol/values.js'
+import { Fault, outcomes, type Work } from '../../origin.js'
+import type { RecheckRequest } from '../../provider.js'
+import type { Reading } from '../../reader.js'
+import { pacedReadingOf } from '../../reading/content.js'
+
+/** The columns that say something about a row, rather than being its content. */
+export const DESCRIBING_COLUMNS = ['id', 'revision', 'allowed']
+
+export interface Row {
+  id: string | null
+  revision: string | null
+  allowed: boolean
+  /** `null` when the row's `text` is NULL. */
+  size: number | null
+}
+
+const badQuery = (what: string, fix: string) => new Fault('provider_invalid', `The provider's query ${what}.`, fix)
+
+export const noIdColumn = () => badQuery('has a row without an id', 'Select a column "as id".')
+
+/** Turns the rows of a query into one reading for each requested id. */
+export class RowReadings {
+  readonly #wantsContent: Map<string, boolean>
+  readonly #readings = new Map<string, Reading>()
+
+  constructor(
+    private readonly asked: RecheckRequest['sources'],
+    private readonly work: Work,
+  ) {
+    this.#wantsContent = new Map(asked.map(({ id, content }) => [id, content]))
+  }
+
+  /** True if the row's content is to be fetched and passed to `fill`. */
+  admit({ id, revision, allowed, size }: Row): boolean {
+    if (id === null) throw noIdColumn()
+    // The database may take "007" for 7, or "A" for "a". Only the spelling that it returns names the row.
+    if (!this.#wantsContent.has(id)) return false
+    if (this.#readings.has(id)) throw badQuery('gave two rows for one id', 'Select one row for each id.')
+    if (revision !== null && !textSchema.safeParse(revision).success)
+      throw badQuery('gave a revision that is empty or over 1,024 bytes', 'Leave the column "revision" out.')
+    const verdict = this.#withoutContent(id, allowed, size)
+    this.#readings.set(id, verdict ?? outcomes.unavailable)
+    return !verdict
+  }
+
+  async fill({ id, revision }: Row, bytes: Buffer): Promise<void> {
+    this.#readings.set(id ?? '', await pacedReadingOf(bytes, { revision: revision ?? undefined }, this.work.signal))
+  }
+
+  all(): Reading[] {
+    return this.asked.map(({ id }) => this.#readings.get(id) ?? outcomes.missing)
+  }
+
+  #withoutContent(id: string, allowed: boolean, size: number | null): Reading | undefined {
+    if (!allowed) return outcomes.forbidden
+    if (!this.#wantsContent.get(id)) return outcomes.ok
+    return size === null ? outcomes.unreadable : this.work.admit(size)
+  }
+}

@@ -1,0 +1,66 @@
+import { expect, test } from 'vitest'
+import { providersSchema } from '../../src/extension/config.js'
+import { defineProvider } from '../../src/extension/index.js'
+import { firstMistake, pathText } from '../../src/protocol/issues.js'
+import { scratchDir } from '../support/scratch.js'
+import { openOne } from './support/reading.js'
+
+const query = 'select * from t where id in (:ids)'
+
+test.each([
+  [{ type: 'file' }, 'p.type must be one of files, git, sql, web, mcp, http, module'],
+  ['./docs', 'p must be a map'],
+  [{ type: 'files' }, 'p.root is required'],
+  [{ type: 'files', root: '.', acess: 'a' }, 'p.acess is not a known field'],
+  [{ type: 'files', root: '.', access: null }, 'p.access must be string'],
+  [{ type: 'files', root: '.', batchSize: 0 }, 'p.batchSize must be a whole number from 1 to 10,000'],
+  [{ type: 'files', root: '.', projects: 'default' }, 'p.projects must be a list'],
+  [{ type: 'http', url: 'localhost:9000' }, 'p.url must be a URL that starts with http'],
+  [{ type: 'http', url: 'http://a:b@localhost' }, 'p.url must not hold a user or password'],
+  [{ type: 'http', url: 'http://localhost', token: '' }, 'p.token must not be empty'],
+  [{ type: 'web', url: 'http://localhost?a' }, 'p.url must not have a query'],
+  [{ type: 'git', repo: '.', ref: 'main~1' }, 'p.ref must be the name of a branch or tag'],
+  [{ type: 'sql', database: 'mysql://localhost', query }, 'p.database must be a postgres:// URL'],
+  [{ type: 'sql', database: 'a.db', query: `select 1 -- ${query}` }, 'p.query must select rows with "in (:ids)"'],
+  [{ type: 'sql', database: 'a.db', query, actorRole: true }, 'p.actorRole needs Postgres'],
+  [{ type: 'mcp' }, 'p.command is required'],
+  [{ type: 'mcp', command: 'a', url: 'http://localhost' }, "p.command can't be used with url"],
+  [{ type: 'mcp', command: 'a', tool: 'read' }, 'p.argument is required with tool'],
+  [{ ...defineProvider({}), match: 'loose' }, 'p.match must be exact or access'],
+])('%j: %s', (entry, expected) => {
+  const { path, message } = firstMistake(providersSchema.safeParse({ p: entry }).error!.issues)
+  expect(`${pathText(path)} ${message}`).toContain(expected)
+})
+
+test('numbers and flags may come from the environment', () => {
+  const { p } = providersSchema.parse({ p: { type: 'files', root: '.', batchSize: '50', writable: 'false' } })
+  expect(p).toMatchObject({ batchSize: 50, writable: false, match: 'exact' })
+})
+
+const recheck = `({ sources }) => ({ sources: sources.map(({ id }) => ({ id, status: 'ok', text: id })) })`
+const dir = scratchDir({
+  'plain.mjs': `export default { recheck: ${recheck} }`,
+  'named.mjs': `export const recheck = ${recheck}`,
+  'compiled.cjs': `exports.default = { recheck: ${recheck} }`,
+  'bare.mjs': 'export default {}',
+  'none.mjs': 'export const other = 1',
+  'throws.mjs': 'throw new Error("SECRET")',
+})
+
+test.each([
+  ['plain.mjs', 'a'],
+  ['named.mjs', 'a'],
+  ['compiled.cjs', 'a'],
+  ['bare.mjs', 'provider_unsupported'],
+])('the module %s loads', async (path, seen) => {
+  expect(await (await openOne({ type: 'module', path }, dir)).see(['a'])).toEqual([seen])
+})
+
+test.each([
+  ['absent.mjs', 'does not exist'],
+  ['none.mjs', 'exports no provider'],
+  ['throws.mjs', 'it threw Error. Run'],
+])('the module %s is a mistake in the configuration', async (path, cause) => {
+  const message = expect.stringMatching(new RegExp(`^providers\\.p\\.path .*${cause}`))
+  await expect(openOne({ type: 'module', path }, dir)).rejects.toMatchObject({ name: 'ConfigError', message })
+})

@@ -1,0 +1,42 @@
+import { beforeAll, describe, expect, test } from 'vitest'
+import { checkProvider } from '../../src/extension/index.js'
+import { sha256 } from '../../src/protocol/digest.js'
+import { MIB, openOne } from './support/reading.js'
+import { type World, worlds } from './support/worlds.js'
+
+describe.each(Object.keys(worlds))('%s', (name) => {
+  let world: World
+  let provider: Awaited<ReturnType<typeof openOne>>
+  beforeAll(async () => {
+    world = await worlds[name]!()
+    provider = await openOne(world.entry)
+    await world.put('a.md', 'Ünïcode 文 😀')
+    await world.put('b/é.md', 'second')
+  })
+
+  test('answers each id in its place, and hashes the bytes', async () => {
+    expect(await provider.see(['b/é.md', 'absent', 'a.md'])).toEqual(['second', 'source_missing', 'Ünïcode 文 😀'])
+    const [{ content }] = await provider.read(['a.md'])
+    expect(content).toMatchObject({ sourceHash: sha256('Ünïcode 文 😀'), isText: true })
+  })
+
+  test('gives no content where only the right was asked for', async () => {
+    expect(await provider.read(['a.md'], { content: false })).toEqual([{ ok: true }])
+  })
+
+  test('passes the provider checks', async () => {
+    const options = { actor: 'alice', ids: ['a.md', 'b/é.md'], forbiddenActor: world.allow && 'bob' }
+    const { checks } = await checkProvider({ ...world.entry, batchSize: 20 }, { ...options, deadlineMs: 20_000 })
+    expect(checks.filter(({ status }) => status === 'failed')).toEqual([])
+  })
+
+  test('reads a source of exactly the limit, and refuses one byte more', async () => {
+    await world.put('edge', 'x'.repeat(16 * MIB))
+    await world.put('over', 'x'.repeat(16 * MIB + 1))
+    const [edge, over, small] = await provider.read(['edge', 'over', 'a.md'])
+    expect([over.code, small.ok]).toEqual(['limit_exceeded', true])
+    // The markup around the text counts towards a page's size.
+    if (world.entry.selector) expect(edge.code).toBe('limit_exceeded')
+    else expect(edge.content.sourceHash).toBe(sha256('x'.repeat(16 * MIB)))
+  })
+})
