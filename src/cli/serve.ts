@@ -1,0 +1,55 @@
+import { destination, type Logger, pino } from 'pino'
+import { type OpenGateway, openGateway } from '../gateway/open.js'
+import { listen } from '../server/listen.js'
+import { type Config, inFile, loadConfig } from './config.js'
+import { provideAdminKey } from './first-key.js'
+
+/** When nobody reads the log, lines past this are dropped: waiting for it would hold up every deadline. */
+const MAX_UNWRITTEN_LOG_BYTES = 8 * 1024 * 1024
+
+export interface Server {
+  url: string
+  gateway: OpenGateway
+  /** Where a newly made admin key is. */
+  keyFile: string | undefined
+  close(): Promise<void>
+}
+
+export async function startServer(config: Config, log?: Logger): Promise<Server> {
+  const gateway = await inFile(config, openGateway(config, log))
+  try {
+    const keyFile = await provideAdminKey(config, gateway.services)
+    if (keyFile) log?.info({ keyFile }, `made an admin key, which is in ${keyFile}`)
+    const listener = await listen(gateway.app.fetch, config.listen).catch(({ code }: NodeJS.ErrnoException) => {
+      const { host, port } = config.listen
+      throw new Error(
+        `Can't listen on ${host}:${port} (${code}). Change "listen" in ${config.file}, or stop what uses that port.`,
+      )
+    })
+    async function close(): Promise<void> {
+      gateway.services.isStopping = true
+      await listener.close()
+      await gateway.close()
+    }
+    return { url: listener.url, gateway, keyFile, close }
+  } catch (error) {
+    await gateway.close()
+    throw error
+  }
+}
+
+export const untilStopped = (): Promise<string> =>
+  new Promise((resolve) => {
+    for (const signal of ['SIGINT', 'SIGTERM']) process.once(signal, () => resolve(signal))
+  })
+
+export async function serve(options: { config?: string }): Promise<void> {
+  const config = loadConfig(options.config)
+  const stream = destination({ dest: process.stderr.fd, sync: false, maxLength: MAX_UNWRITTEN_LOG_BYTES })
+  const log = pino({ base: null, formatters: { level: (level) => ({ level }) } }, stream)
+  const stopped = untilStopped()
+  const server = await startServer(config, log)
+  log.info({ url: server.url, providers: Object.keys(config.providers) }, `listening on ${server.url}`)
+  log.info({ signal: await stopped }, 'stopping')
+  await server.close()
+}

@@ -1,0 +1,72 @@
+import { Denial } from '../protocol/errors.js'
+import type { Action } from '../protocol/facts.js'
+import type { Decision, Reason } from '../protocol/shapes.js'
+import { StoreError } from '../store/database.js'
+import type { Work } from '../store/work.js'
+import { Deadline } from './deadline.js'
+import type { Runtime } from './runtime.js'
+
+/** One request to one project. */
+export interface Call extends Runtime {
+  project: string
+  deadline: Deadline
+  /** What a denial can still say if the store fails. */
+  known: { action?: Action } & Partial<Pick<Decision, 'consumer' | 'reasons' | 'redo' | 'drop'>>
+  /** Run when the request's work has ended. */
+  cleanups: (() => void)[]
+}
+
+const STORE_UNAVAILABLE: Reason = { code: 'store_unavailable', detail: 'The store failed, or did not answer in time.' }
+
+/** A denial that is not in the store, and so has no id. */
+export function unrecordedDenial({ project, deadline, known, onDecision }: Call, ...reasons: Reason[]): Denial {
+  const denial = new Denial({
+    id: null,
+    verdict: 'deny',
+    consumer: known.consumer ?? 'prompt',
+    checkedSources: 0,
+    reasons: [...(known.reasons ?? []), ...reasons],
+    redo: known.redo ?? [],
+    drop: known.drop ?? [],
+    durationMs: Math.round(deadline.elapsedMs),
+  })
+  onDecision?.({ project, action: known.action, decision: denial.decision })
+  return denial
+}
+
+interface CallOptions {
+  project: string
+  /** Aborts when the caller disconnects. */
+  signal: AbortSignal
+  /** For work that is no check and may be long, such as a report. */
+  timeoutMs?: number | undefined
+}
+
+/** Runs `work` under a deadline. Whatever hangs, this settles just after it; a failure of the store is a denial. */
+export function withCall<Result>(
+  runtime: Runtime,
+  options: CallOptions,
+  work: (call: Call) => Promise<Result>,
+): Promise<Result> {
+  return new Promise((resolve, reject) => {
+    const deadline = new Deadline(options.timeoutMs ?? runtime.deadlineMs, options.signal, () => {
+      deadline.close()
+      reject(unrecordedDenial(call, STORE_UNAVAILABLE, deadline.reason))
+    })
+    const call: Call = { ...runtime, project: options.project, deadline, known: {}, cleanups: [] }
+    const fail = (error: unknown) => {
+      if (!(error instanceof StoreError)) return reject(error)
+      runtime.onStoreError?.(error)
+      if (!deadline.closed) reject(unrecordedDenial(call, STORE_UNAVAILABLE))
+    }
+    void work(call)
+      .then(resolve, fail)
+      .finally(() => {
+        deadline.close()
+        for (const cleanup of call.cleanups) cleanup()
+      })
+  })
+}
+
+export const write = <Result>(call: Call, work: Omit<Work<Result>, 'project'>): Promise<Result> =>
+  call.store.write({ ...work, project: call.project, abandoned: () => call.deadline.closed })

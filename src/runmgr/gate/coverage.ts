@@ -1,0 +1,79 @@
+import type { Receipt } from '../../protocol/facts.js'
+import { type Consumer, type Source, sourceKey, type Uses } from '../../protocol/shapes.js'
+import type { LineageStep } from '../../store/queries/lineage.js'
+import type { Recorded } from '../../store/queries/receipts.js'
+import type { Scope } from '../../store/queries/scope.js'
+import { selectNamesakes } from '../../store/queries/steps.js'
+import type { Call } from '../call.js'
+import type { Lineage } from '../lineage/lineage.js'
+import { loadLineage, loadRecorded } from '../lineage/load.js'
+import { type ResolvedUse, resolveAll, resolveListed } from './uses.js'
+
+export interface Question {
+  scope: Scope
+  consumer: Consumer
+  uses: Uses
+  /** The uid of the open step that the gate is for. */
+  own?: string | undefined
+  /** A repeated start of that step: a name means what it would mean without it. */
+  isRestart?: boolean
+  /** A new manifest of that step. */
+  manifest?: Receipt[] | undefined
+}
+
+/** All that one gate answers for. */
+export interface Coverage {
+  run: string
+  lineage: Lineage
+  own?: LineageStep | undefined
+  /** One for each entry of a list, or one for `'all'`. */
+  uses: ResolvedUse[]
+  steps: LineageStep[]
+  recorded: Recorded[]
+  /** By `sourceKey`. */
+  sources: Map<string, Source>
+}
+
+const asRecorded = (step: string, receipt: Receipt): Recorded => ({
+  step,
+  provider: receipt.provider,
+  id: receipt.id,
+  matchMode: receipt.match,
+  revision: receipt.revision ?? null,
+  sourceHash: receipt.sourceHash ?? null,
+  inputSha256: receipt.inputSha256 ?? null,
+  rangeStart: receipt.range?.start ?? null,
+  rangeEnd: receipt.range?.end ?? null,
+})
+
+async function resolveUses({ store, project, deadline }: Call, { scope, consumer, uses, own, isRestart }: Question) {
+  const uids = own ? [own] : []
+  if (uses === 'all') {
+    const watermark = { throughStep: scope.stepCount, throughDiscard: scope.discardCount }
+    const stretch = { run: scope.uid, through: scope.stepCount }
+    const lineage = await loadLineage(store.reader, { project, uids, stretch }, deadline)
+    return { lineage, uses: [resolveAll(scope.uid, watermark, consumer === 'resume', lineage, own)] }
+  }
+  const ids = uses.flatMap((use) => ('step' in use ? use.step : []))
+  const names = [...new Set(uses.flatMap((use) => ('name' in use ? use.name : [])))]
+  const except = (isRestart && own) || ''
+  const namesakes = names.length > 0 ? await selectNamesakes(store.reader, { run: scope.uid, names, except }) : []
+  const lineage = await loadLineage(
+    store.reader,
+    { project, ids, uids: [...uids, ...namesakes.map(({ uid }) => uid)] },
+    deadline,
+  )
+  return { lineage, uses: resolveListed(uses, namesakes, lineage, own) }
+}
+
+export async function loadCoverage(call: Call, question: Question): Promise<Coverage> {
+  const { scope, own, manifest = [] } = question
+  const { lineage, uses } = await resolveUses(call, question)
+  const steps = lineage.covered(scope.uid, [...uses.flatMap(({ edges }) => edges), ...(own ? [{ parent: own }] : [])])
+  // Receipts are read after the statuses, so those of a step that was seen closed are complete.
+  const recorded = await loadRecorded(call.store.reader, steps, call.deadline)
+  if (own) recorded.push(...manifest.map((receipt) => asRecorded(own, receipt)))
+  const sources = new Map<string, Source>()
+  for (const entry of recorded) sources.set(sourceKey(entry), entry)
+  return { run: scope.uid, lineage, own: own ? lineage.get(own) : undefined, uses, steps, recorded, sources }
+}

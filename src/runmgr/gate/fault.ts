@@ -1,0 +1,35 @@
+import { isRetryable } from '../../protocol/reasons.js'
+import { type Reason, sourceKey } from '../../protocol/shapes.js'
+import type { Lineage } from '../lineage/lineage.js'
+
+/** An outage fails every source alike, so a few of them say all there is to say. */
+const MAX_RETRYABLE_REASONS = 100
+
+export interface Fault extends Reason {
+  /** The uid of the step that holds it. */
+  holder?: string
+}
+
+/** One reason for each code and source, with the ids of all steps that hold it. */
+export function toReasons(faults: readonly Fault[], lineage: Lineage): Reason[] {
+  const merged = new Map<string, { first: Fault; steps: Set<string> }>()
+  for (const fault of faults) {
+    const key = fault.source ? `${fault.code} ${sourceKey(fault.source)}` : fault.code
+    const { first, steps } = merged.get(key) ?? { first: fault, steps: new Set<string>() }
+    merged.set(key, { first, steps })
+    const holder = fault.holder && !isRetryable(fault) && lineage.get(fault.holder)
+    for (const id of holder ? [holder.id] : (fault.steps ?? [])) steps.add(id)
+  }
+  const reasons = [...merged.values()].map(
+    ({ first: { code, source, detail }, steps }): Reason => ({
+      code,
+      ...(source && { source: { provider: source.provider, id: source.id } }),
+      ...(steps.size > 0 && { steps: [...steps] }),
+      detail,
+    }),
+  )
+  return [
+    ...reasons.filter((reason) => !isRetryable(reason)),
+    ...reasons.filter(isRetryable).slice(0, MAX_RETRYABLE_REASONS),
+  ]
+}

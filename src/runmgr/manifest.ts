@@ -1,0 +1,58 @@
+// Names what the receipt gate would refuse. The store's constraints refuse the same, but can't name the entry.
+import { sha256 } from '../protocol/digest.js'
+import { Problem } from '../protocol/errors.js'
+import type { Receipt } from '../protocol/facts.js'
+import type { Parsed } from '../protocol/requests.js'
+import type { Match } from '../protocol/shapes.js'
+import type { Scope } from '../store/queries/scope.js'
+import type { Call } from './call.js'
+
+type Included = Parsed<'attempt'>['included'][number]
+
+export const matchOf = ({ reader, project }: Call, provider: string): Match =>
+  reader.settings(project, provider)?.match ?? 'exact'
+
+function required(value: string | undefined, entry: string, field: string): string {
+  if (value === undefined)
+    throw new Problem('receipt_rejected', `${entry} lacks ${field}, so it could not be rechecked later.`)
+  return value
+}
+
+function checkContent({ text, base64, inputSha256 }: Included, entry: string): void {
+  const refuse = (field: string) =>
+    new Problem('receipt_rejected', `${entry}.${field} does not have the hash inputSha256.`)
+  if (text !== undefined && (!text.isWellFormed() || sha256(text) !== inputSha256)) throw refuse('text')
+  if (base64 !== undefined && sha256(Buffer.from(base64, 'base64')) !== inputSha256) throw refuse('base64')
+}
+
+/** The manifest as it is stored: without its content. */
+export function receiptsOf(
+  call: Call,
+  scope: Scope,
+  { included, offered, userInputSha256 }: Parsed<'attempt'>,
+): Receipt[] {
+  if (userInputSha256 && scope.origin === 'automated') {
+    throw new Problem('receipt_rejected', "An automated run can't record userInputSha256: nobody types in it.")
+  }
+  const sourceOf = ({ provider, id }: Pick<Included, 'provider' | 'id'>, entry: string) => {
+    const source = { provider: required(provider, entry, 'provider'), id: required(id, entry, 'id') }
+    return { ...source, match: matchOf(call, source.provider) }
+  }
+  const receiptOf = (item: Included, index: number): Receipt => {
+    const entry = `included[${index}]`
+    const receipt: Receipt = {
+      kind: 'included',
+      ...sourceOf(item, entry),
+      revision: required(item.revision, entry, 'revision'),
+      sourceHash: required(item.sourceHash, entry, 'sourceHash'),
+      inputSha256: required(item.inputSha256, entry, 'inputSha256'),
+      range: item.range,
+    }
+    checkContent(item, entry)
+    return receipt
+  }
+  return [
+    ...included.map(receiptOf),
+    ...offered.map((source, index): Receipt => ({ kind: 'offered', ...sourceOf(source, `offered[${index}]`) })),
+  ]
+}

@@ -1,0 +1,85 @@
+// Decides last on what was fetched, and records it before it is sent.
+import type { Action, Fact } from '../../protocol/facts.js'
+import { type Source, sourceKey } from '../../protocol/shapes.js'
+import type { Connection } from '../../store/database.js'
+import type { Scope } from '../../store/queries/scope.js'
+import type { StepRow } from '../../store/queries/steps.js'
+import { runLock } from '../../store/work.js'
+import type { Call } from '../call.js'
+import { decide } from '../decide.js'
+import { currentStep, requireOpen } from '../find.js'
+import { weighRefusal } from '../kill-switch.js'
+import { closeRun } from '../runs.js'
+import { EPOCH_CHANGED, revokedAmong, SOURCE_REVOKED } from '../standing.js'
+import { bare, type Fetched } from './fetch.js'
+
+async function withoutRevoked(tx: Connection, now: Scope, fetched: Fetched): Promise<Fetched> {
+  const passed = [...fetched.items, ...fetched.references]
+  const revoked = await revokedAmong(tx, now, passed)
+  const isKept = (source: Source) => !revoked.has(sourceKey(source))
+  const rejected = passed
+    .filter((source) => !isKept(source))
+    .map((source) => ({ ...SOURCE_REVOKED, source: bare(source) }))
+  return {
+    ...fetched,
+    items: fetched.items.filter(isKept),
+    references: fetched.references.filter(isKept),
+    rejected: [...fetched.rejected, ...rejected],
+  }
+}
+
+const countSources = ({ items, references, rejected, failed }: Fetched): number =>
+  new Set([...items, ...references, ...[...rejected, ...failed].flatMap(({ source }) => source ?? [])].map(sourceKey))
+    .size
+
+interface Handout<Result, Step extends StepRow | undefined> {
+  action: Extract<Action, 'resolve' | 'read' | 'evidence' | 'write'>
+  scope: Scope
+  step: Step
+  fetched: Fetched
+  /** Whether a rejected entry is reported beside the others, rather than denying the call. */
+  partial: boolean
+  grant(fetched: Fetched, step: Step): { facts: Fact[]; result: Result }
+}
+
+export async function handOut<Result, Step extends StepRow | undefined>(
+  call: Call,
+  handout: Handout<Result, Step>,
+): Promise<Result> {
+  const { action, scope, partial } = handout
+  const isWatched = action === 'read' || action === 'evidence'
+  let isTripped = false
+  try {
+    return await decide(call, {
+      action,
+      consumer: action === 'write' ? 'tool' : 'prompt',
+      scope,
+      stepId: handout.step?.id,
+      stepName: handout.step?.name,
+      checkedSources: countSources(handout.fetched),
+      locks: [runLock(scope.uid, handout.step !== undefined)],
+      isGate: false,
+      observable: false,
+      async judge(tx, now) {
+        const step = handout.step && requireOpen(await currentStep(tx, handout.step.uid), now)
+        const hasMoved = now.projectVersion !== scope.projectVersion
+        const fetched = hasMoved ? await withoutRevoked(tx, now, handout.fetched) : handout.fetched
+        const outdated = step && step.epoch !== now.epoch ? [step] : []
+        const weighed = weighRefusal(isWatched ? call.killSwitch : undefined, now, fetched)
+        isTripped = weighed.isTripped
+        return {
+          reasons: [
+            ...outdated.map(({ id }) => ({ ...EPOCH_CHANGED, steps: [id] })),
+            ...(partial ? [] : fetched.rejected),
+            ...fetched.failed,
+          ],
+          redo: outdated.map(({ id, name }) => ({ step: id, name })),
+          facts: weighed.facts,
+          grant: () => handout.grant(fetched, step as Step),
+        }
+      },
+    })
+  } finally {
+    if (isTripped) await closeRun(call, scope, 'halted', 'kill_switch')
+  }
+}

@@ -1,0 +1,56 @@
+// An agent's own edits.
+import type { Reply } from '../../protocol/replies.js'
+import type { Parsed } from '../../protocol/requests.js'
+import type { Source } from '../../protocol/shapes.js'
+import type { Scope } from '../../store/queries/scope.js'
+import type { Call } from '../call.js'
+import { nextRecord, requireOpen, requireStep } from '../find.js'
+import { standingReasons } from '../standing.js'
+import { askUnlessRevoked, type Fetched, fetchedNothing } from './fetch.js'
+import { handOut } from './hand-out.js'
+
+/** The hash of the source as it stands; `null` if it does not exist. */
+async function readStanding(
+  call: Call,
+  scope: Scope,
+  source: Source,
+): Promise<{ fetched: Fetched; from: string | null }> {
+  const standing = standingReasons(scope)
+  if (call.reader.settings(call.project, source.provider)?.writable === false) {
+    standing.push({
+      code: 'provider_unsupported',
+      source,
+      detail: 'The provider is not configured with writable: true.',
+    })
+  }
+  if (standing.length > 0) return { fetched: fetchedNothing(...standing), from: null }
+  const reading = (await askUnlessRevoked(call, scope, [source])).of(source)
+  if (!reading.ok && reading.code !== 'source_missing') {
+    return { fetched: fetchedNothing({ code: reading.code, source, detail: reading.detail }), from: null }
+  }
+  return {
+    fetched: { ...fetchedNothing(), references: [source] },
+    from: (reading.ok && reading.content?.sourceHash) || null,
+  }
+}
+
+export async function announceWrite(
+  call: Call,
+  stepId: string,
+  { source, sourceHash }: Parsed<'write'>,
+): Promise<Reply<'write'>> {
+  const { scope, step } = await requireStep(call, stepId)
+  requireOpen(step, scope)
+  const { fetched, from } = await readStanding(call, scope, source)
+  return handOut(call, {
+    action: 'write',
+    scope,
+    step,
+    fetched,
+    partial: false,
+    grant: (_, current) => ({
+      facts: [{ kind: 'step.wrote', ...nextRecord(current), source, fromHash: from, toHash: sourceHash }],
+      result: { write: { step: step.id, source, from, sourceHash } },
+    }),
+  })
+}

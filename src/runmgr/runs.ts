@@ -1,0 +1,85 @@
+import { canonicalJson } from '../protocol/digest.js'
+import { type Denial, Problem } from '../protocol/errors.js'
+import type { Fact } from '../protocol/facts.js'
+import type { Reply } from '../protocol/replies.js'
+import type { Parsed } from '../protocol/requests.js'
+import type { Run } from '../protocol/shapes.js'
+import { bySeq, readPage } from '../store/queries/page.js'
+import { findRun, selectRuns } from '../store/queries/runs.js'
+import type { Scope } from '../store/queries/scope.js'
+import { selectOpenSteps } from '../store/queries/steps.js'
+import { newUid } from '../store/uid.js'
+import { idLock, runLock } from '../store/work.js'
+import { type Call, write } from './call.js'
+import { planDenial, throwIfDenied } from './decide.js'
+import { currentScope, nextRecord, notFound, requireProject, requireRun } from './find.js'
+import { PROJECT_ARCHIVED } from './standing.js'
+import { showRun } from './views.js'
+
+export async function startRun(call: Call, request: Parsed<'run'>): Promise<Reply<'run'>> {
+  const { actor, origin, labels } = request
+  const uid = newUid()
+  const id = request.id ?? `run_${uid}`
+  const outcome = await write<Run | Denial>(call, {
+    locks: request.id ? [idLock('run', id)] : [],
+    async plan(tx, at) {
+      const [project, earlier] = await Promise.all([
+        requireProject(tx, call.project),
+        request.id ? findRun(tx, call.project, id) : undefined,
+      ])
+      if (earlier) {
+        if (earlier.actor === actor && earlier.origin === origin && earlier.labels === canonicalJson(labels))
+          return { facts: [], result: showRun(earlier) }
+        throw new Problem('id_conflict', 'A run with this id exists, with another actor, origin or labels.')
+      }
+      if (project.status === 'archived')
+        return planDenial(call, { action: 'run', consumer: 'prompt' }, { reasons: [PROJECT_ARCHIVED] }, at)
+      return {
+        facts: [{ kind: 'run.started', run: uid, id, actor, origin, labels }],
+        result: { id, actor, origin, status: 'running', labels, createdAt: at },
+      }
+    },
+  })
+  return { run: throwIfDenied(call, 'run', outcome) }
+}
+
+/** A run that has ended can still be halted, which withdraws its outputs. A halt is for good. */
+export function closeRun(
+  call: Call,
+  { uid: run }: Scope,
+  status: 'ended' | 'halted',
+  by: 'request' | 'kill_switch',
+): Promise<void> {
+  return write(call, {
+    exclusive: status === 'halted',
+    locks: [runLock(run)],
+    async plan(tx) {
+      const now = await currentScope(tx, run)
+      if (now.status === status || now.status === 'halted') return { facts: [], result: undefined }
+      const cuts = (await selectOpenSteps(tx, { run })).map(
+        (step): Fact => ({ kind: 'step.cut', ...nextRecord({ ...step, run }), closedAfter: now.stepCount }),
+      )
+      return { facts: [...cuts, { kind: 'run.closed', run, status, by }], result: undefined }
+    },
+  })
+}
+
+export async function getRun(call: Call, id: string): Promise<Reply<'run'>> {
+  return { run: showRun((await findRun(call.store.reader, call.project, id)) ?? (await notFound(call, 'run'))) }
+}
+
+export async function stopRun(call: Call, id: string, status: 'ended' | 'halted'): Promise<Reply<'run'>> {
+  await closeRun(call, await requireRun(call, id), status, 'request')
+  return getRun(call, id)
+}
+
+export async function listRuns({ store, project }: Call, page: Parsed<'page'>): Promise<Reply<'runs'>> {
+  await requireProject(store.reader, project)
+  const { entries, next } = await readPage(
+    page,
+    (window) => selectRuns(store.reader, { project, ...window }),
+    bySeq,
+    showRun,
+  )
+  return { runs: entries, next }
+}

@@ -1,0 +1,37 @@
+// What the stored state of a project and a run forbids, whatever the sources say.
+import { type Reason, type Source, sourceKey } from '../protocol/shapes.js'
+import type { Connection } from '../store/database.js'
+import { selectRevokedSources } from '../store/queries/revocations.js'
+import type { Scope } from '../store/queries/scope.js'
+
+export const PROJECT_ARCHIVED: Reason = { code: 'project_archived', detail: 'The project is archived.' }
+export const EPOCH_CHANGED: Reason = { code: 'epoch_changed', detail: 'The project has begun a new epoch since.' }
+export const SOURCE_REVOKED: Reason = { code: 'source_revoked', detail: 'An admin has revoked the source.' }
+
+export function runReasons({ status }: Scope): Reason[] {
+  if (status === 'running') return []
+  return [
+    status === 'ended'
+      ? { code: 'run_ended', detail: 'The run has ended.' }
+      : { code: 'run_halted', detail: 'The run is halted.' },
+  ]
+}
+
+/** With any of these, no provider is asked. */
+export function standingReasons(scope: Scope): Reason[] {
+  const reasons = runReasons(scope)
+  if (scope.actorRevoked) reasons.unshift({ code: 'actor_revoked', detail: "An admin has revoked the run's actor." })
+  if (scope.projectStatus === 'archived') reasons.unshift(PROJECT_ARCHIVED)
+  return reasons
+}
+
+/** The keys of those among `sources` that are revoked. */
+export async function revokedAmong(
+  connection: Connection,
+  scope: Scope,
+  sources: readonly Source[],
+): Promise<Set<string>> {
+  if (!scope.hasRevokedSources || sources.length === 0) return new Set()
+  const ids = [...new Set(sources.map(({ id }) => id))]
+  return new Set((await selectRevokedSources(connection, { project: scope.project, ids })).map(sourceKey))
+}

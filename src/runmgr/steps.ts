@@ -1,0 +1,115 @@
+import { canonicalJson, sha256 } from '../protocol/digest.js'
+import { Problem } from '../protocol/errors.js'
+import type { Reply } from '../protocol/replies.js'
+import type { Parsed } from '../protocol/requests.js'
+import { type Source, type Step, sourceKey } from '../protocol/shapes.js'
+import { hasUnsettledAttempt } from '../store/queries/attempts.js'
+import { readPage } from '../store/queries/page.js'
+import { findStep, type StepRow, selectStepsOfRun } from '../store/queries/steps.js'
+import { newUid } from '../store/uid.js'
+import { idLock } from '../store/work.js'
+import type { Call } from './call.js'
+import { closingWork } from './closing.js'
+import { recordUses } from './consume.js'
+import { nextRecord, requireOpen, requireRun, requireStep } from './find.js'
+import { gate } from './gate/gate.js'
+import { LineageTooLarge, loadLineage, loadRecorded } from './lineage/load.js'
+import { showStep } from './views.js'
+
+export async function startStep(call: Call, runId: string, request: Parsed<'step'>): Promise<Reply<'startedStep'>> {
+  const scope = await requireRun(call, runId)
+  const { name, consumer, uses } = request
+  const requestSha256 = sha256(canonicalJson({ name, consumer, uses }))
+  const uid = newUid()
+  const id = request.id ?? `step_${uid}`
+  return gate(call, {
+    action: 'step',
+    consumer,
+    scope,
+    uses,
+    isRestart: true,
+    stepName: name,
+    locks: request.id ? [idLock('step', id)] : [],
+    async find(connection, now) {
+      const step = request.id ? await findStep(connection, call.project, id) : undefined
+      if (step && (step.run !== scope.uid || step.requestSha256 !== requestSha256)) {
+        throw new Problem('id_conflict', 'A step with this id exists, with another body or in another run.')
+      }
+      return { step: step && requireOpen(step, now) }
+    },
+    grant({ step }, { decision, newEdges, now, at }) {
+      if (step)
+        return { facts: recordUses(step, newEdges), result: { step: showStep(step, scope.id), decision }, stepId: id }
+      const place = { run: scope.uid, step: uid, record: 1, ordinal: now.stepCount + 1, epoch: now.epoch }
+      return {
+        facts: [{ kind: 'step.started', ...place, id, name, requestSha256, uses: newEdges }],
+        result: { step: { id, run: scope.id, name, status: 'open', createdAt: at }, decision },
+        stepId: id,
+      }
+    },
+  })
+}
+
+/** Drift is shown and never denies, so a lineage that is too large to load just has none. */
+async function countCites({ store, project, deadline }: Call, { uid, run }: StepRow, cites: Source[]) {
+  try {
+    const lineage = await loadLineage(store.reader, { project, uids: [uid] }, deadline)
+    const outside = new Set(cites.map(sourceKey))
+    const total = outside.size
+    for (const source of await loadRecorded(store.reader, lineage.covered(run, [{ parent: uid }]), deadline))
+      outside.delete(sourceKey(source))
+    return { total, outside: outside.size }
+  } catch (error) {
+    if (error instanceof LineageTooLarge) return undefined
+    throw error
+  }
+}
+
+export async function finishStep(call: Call, id: string, request: Parsed<'finish'>): Promise<Reply<'step'>> {
+  const { step: named } = await requireStep(call, id)
+  const requestSha256 = sha256(canonicalJson(request))
+  const output = request.outcome === 'succeeded' ? request : undefined
+  const cites = output?.cites && (await countCites(call, named, output.cites))
+  const finished = await closingWork<Step>(call, 'finish', named, async (tx, step, scope) => {
+    if (step.finishSha256 === requestSha256) return { repeated: showStep(step, scope.id) }
+    const status = (await hasUnsettledAttempt(tx, step.uid)) ? 'unbound' : request.outcome
+    const outputSha256 = status === 'succeeded' ? output?.outputSha256 : undefined
+    const shown = {
+      status,
+      outputSha256: outputSha256 ?? null,
+      cited: cites?.total ?? null,
+      citedOutside: cites?.outside ?? null,
+    } as const
+    return {
+      facts: [
+        {
+          kind: 'step.finished',
+          ...nextRecord(step),
+          status,
+          closedAfter: scope.stepCount,
+          requestSha256,
+          outputSha256,
+          cites,
+        },
+      ],
+      result: showStep({ ...step, ...shown }, scope.id),
+    }
+  })
+  return { step: finished }
+}
+
+export async function getStep(call: Call, id: string): Promise<Reply<'step'>> {
+  const { scope, step } = await requireStep(call, id)
+  return { step: showStep(step, scope.id) }
+}
+
+export async function listSteps(call: Call, runId: string, page: Parsed<'page'>): Promise<Reply<'steps'>> {
+  const { uid: run } = await requireRun(call, runId)
+  const { entries, next } = await readPage(
+    page,
+    (window) => selectStepsOfRun(call.store.reader, { run, ...window }),
+    ({ ordinal }) => ordinal,
+    (step) => showStep(step, runId),
+  )
+  return { steps: entries, next }
+}

@@ -1,0 +1,39 @@
+import { limits } from '../protocol/limits.js'
+import { type Call, unrecordedDenial } from '../runmgr/call.js'
+
+const MAX_REQUESTS = 2048
+/** Room that only an admin's routes may use, so that a revocation gets through an overload. */
+const RESERVED_REQUESTS = 128
+const MAX_BODY_BYTES = 4 * limits.maxRequestBytes
+/** Small bodies are bounded by the number of requests, and must not be starved by large ones. */
+const FREE_BODY_BYTES = 16 * 1024
+
+/** Bounds the work in flight. What does not fit is refused at once: nothing queues. */
+export class Admission {
+  #requests = 0
+  #bodyBytes = 0
+
+  enter(call: Call, isAdminRoute: boolean): void {
+    if (this.#requests >= MAX_REQUESTS + (isAdminRoute ? RESERVED_REQUESTS : 0)) throw overloaded(call, 'requests')
+    this.#requests++
+    call.cleanups.push(() => this.#requests--)
+  }
+
+  /** Returns a function to call with each further part of the request's body. */
+  meter(call: Call): (bytes: number) => void {
+    let [received, held] = [0, 0]
+    call.cleanups.push(() => {
+      this.#bodyBytes -= held
+    })
+    return (bytes) => {
+      received += bytes
+      if (received <= FREE_BODY_BYTES) return
+      if (this.#bodyBytes + received - held > MAX_BODY_BYTES) throw overloaded(call, 'large request bodies')
+      this.#bodyBytes += received - held
+      held = received
+    }
+  }
+}
+
+const overloaded = (call: Call, what: string) =>
+  unrecordedDenial(call, { code: 'overloaded', detail: `The gateway has too many ${what} in flight.` })

@@ -1,0 +1,77 @@
+import { randomUUID } from 'node:crypto'
+import type { Context } from 'hono'
+import { Problem } from '../protocol/errors.js'
+import { idSchema } from '../protocol/values.js'
+import { type Call, withCall } from '../runmgr/call.js'
+import { authenticate, authorise } from './access.js'
+import type { Admission } from './admission.js'
+import { readJson, validate } from './input.js'
+import { describeError, problemResponse } from './problem.js'
+import type { Route } from './route.js'
+import type { Services } from './services.js'
+
+export function requestIdOf(context: Context): string {
+  const given = context.req.header('x-request-id')
+  return given && /^[\w.-]{1,64}$/.test(given) ? given : randomUUID()
+}
+
+function checkPath(route: Route, parameters: Record<string, string>): void {
+  for (const [name, value] of Object.entries(parameters)) {
+    const { error } = idSchema.safeParse(value)
+    if (error)
+      throw new Problem(
+        route.method === 'put' ? 'invalid_request' : 'not_found',
+        `${name} in the path ${error.issues[0]?.message}.`,
+      )
+  }
+}
+
+function successResponse({ output, status }: Route, result: unknown, requestId: string): Response {
+  const headers = { 'x-request-id': requestId, 'cache-control': 'no-store' }
+  if (!output) return new Response(null, { status: 204, headers })
+  const [body, type] =
+    typeof result === 'string' ? [result, 'text/plain; charset=utf-8'] : [JSON.stringify(result), 'application/json']
+  return new Response(body, { status: status ?? 200, headers: { ...headers, 'content-type': type } })
+}
+
+/** Serves one route: admit, authenticate, authorise, validate, handle, log. The deadline covers all of it. */
+export function handlerFor(
+  route: Route,
+  services: Services,
+  admission: Admission,
+): (context: Context) => Promise<Response> {
+  return async (context) => {
+    const { req } = context
+    const parameters: Record<string, string> = req.param()
+    const { project, ...others } = parameters
+    const startedAtMs = performance.now()
+    const logged: Record<string, unknown> = { requestId: requestIdOf(context), operation: route.operationId }
+
+    async function serve(call: Call): Promise<unknown> {
+      admission.enter(call, route.role === 'admin')
+      const principal = await authenticate(services, req.header('authorization'))
+      authorise(principal, route.role, project)
+      checkPath(route, parameters)
+      const id = Object.values(others)[0] ?? ''
+      Object.assign(logged, { key: principal.id, project, id: id || undefined })
+      const raw =
+        route.input && (route.method === 'get' ? req.query() : await readJson(req.raw, call, admission.meter(call)))
+      return route.handle({ call, id, input: route.input && validate(route.input, raw), services })
+    }
+
+    const options = { project: project ?? '', signal: req.raw.signal, timeoutMs: route.timeoutMs }
+    const response = await withCall(services.runtime, options, serve).then(
+      (result) => successResponse(route, result, String(logged.requestId)),
+      (error: unknown) => {
+        const problem = describeError(error)
+        const reasons = problem.decision && [...new Set(problem.decision.reasons.map(({ code }) => code))]
+        Object.assign(logged, { code: problem.code, decision: problem.decision?.id, reasons })
+        if (problem.status === 500) logged.stack = error instanceof Error ? error.stack : undefined
+        return problemResponse(problem, String(logged.requestId))
+      },
+    )
+    Object.assign(logged, { status: response.status, durationMs: Math.round(performance.now() - startedAtMs) })
+    services.log[response.status === 500 ? 'error' : 'info'](logged, 'request')
+    return response
+  }
+}

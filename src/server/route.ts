@@ -1,0 +1,37 @@
+import type { z } from 'zod'
+import type { Role } from '../protocol/shapes.js'
+import type { Call } from '../runmgr/call.js'
+import type { Services } from './services.js'
+
+export const PROJECT = '/v1/projects/{project}'
+
+/** For reports and other work that is no check. */
+export const PATIENT_MS = 60_000
+
+interface Given<Input> {
+  call: Call
+  /** The path's parameter after the project, if it has one. */
+  id: string
+  input: Input
+  services: Services
+}
+
+/** One definition gives the validation, the handler's types and the OpenAPI operation. */
+export interface Route<Input extends z.ZodType = z.ZodType, Output extends z.ZodType = z.ZodType> {
+  operationId: string
+  method: 'get' | 'post' | 'put' | 'delete'
+  path: string
+  summary: string
+  role: Role
+  /** The query of a GET, or else the body. */
+  input?: Input
+  /** Without one the route answers 204. A string is sent as plain text. */
+  output?: Output
+  status?: 201
+  /** In place of the gate's deadline. */
+  timeoutMs?: number
+  handle(given: Given<z.output<Input>>): Promise<z.output<Output>>
+}
+
+export const route = <Input extends z.ZodType, Output extends z.ZodType>(definition: Route<Input, Output>): Route =>
+  definition

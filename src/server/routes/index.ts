@@ -1,0 +1,7 @@
+import type { Route } from '../route.js'
+import { adminRoutes } from './admin.js'
+import { recordRoutes } from './records.js'
+import { runRoutes } from './runs.js'
+import { stepRoutes } from './steps.js'
+
+export const routes: Route[] = [...runRoutes, ...stepRoutes, ...recordRoutes, ...adminRoutes]

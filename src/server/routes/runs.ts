@@ -1,0 +1,81 @@
+import { replies } from '../../protocol/replies.js'
+import { requests } from '../../protocol/requests.js'
+import { filterUses, gateUses } from '../../runmgr/consume.js'
+import { discardSteps } from '../../runmgr/discard.js'
+import { resolve } from '../../runmgr/reading/reads.js'
+import { startRun, stopRun } from '../../runmgr/runs.js'
+import { PROJECT, route } from '../route.js'
+
+export const runRoutes = [
+  route({
+    operationId: 'startRun',
+    method: 'post',
+    path: `${PROJECT}/runs`,
+    summary: 'Start a run for one actor',
+    role: 'engine',
+    input: requests.run,
+    output: replies.run,
+    status: 201,
+    handle: ({ call, input }) => startRun(call, input),
+  }),
+  route({
+    operationId: 'resolve',
+    method: 'post',
+    path: `${PROJECT}/runs/{run}/resolve`,
+    summary: 'Read or search for candidates, which enter no lineage yet',
+    role: 'engine',
+    input: requests.resolve,
+    output: replies.resolve,
+    handle: ({ call, id, input }) => resolve(call, id, input),
+  }),
+  route({
+    operationId: 'gate',
+    method: 'post',
+    path: `${PROJECT}/runs/{run}/gate`,
+    summary: 'Check outputs before they are consumed (a gate)',
+    role: 'engine',
+    input: requests.gate,
+    output: replies.decision,
+    handle: ({ call, id, input }) => gateUses(call, id, input),
+  }),
+  route({
+    operationId: 'filter',
+    method: 'post',
+    path: `${PROJECT}/runs/{run}/filter`,
+    summary: 'Tell which outputs are still fresh (a gate)',
+    role: 'engine',
+    input: requests.filter,
+    output: replies.filter,
+    handle: ({ call, id, input }) => filterUses(call, id, input),
+  }),
+  route({
+    operationId: 'discard',
+    method: 'post',
+    path: `${PROJECT}/runs/{run}/discard`,
+    summary: 'Discard steps, with their descendants in the run',
+    role: 'engine',
+    input: requests.discard,
+    output: replies.discard,
+    handle: ({ call, id, input }) => discardSteps(call, id, input),
+  }),
+  route({
+    operationId: 'endRun',
+    method: 'post',
+    path: `${PROJECT}/runs/{run}/end`,
+    summary: 'End a run; its outputs stay usable',
+    role: 'engine',
+    input: requests.empty,
+    output: replies.run,
+    handle: ({ call, id }) => stopRun(call, id, 'ended'),
+  }),
+  route({
+    operationId: 'haltRun',
+    method: 'post',
+    path: `${PROJECT}/runs/{run}/halt`,
+    summary: 'Halt a run; its outputs become unusable',
+    role: 'admin',
+    input: requests.empty,
+    output: replies.run,
+    handle: ({ call, id }) => stopRun(call, id, 'halted'),
+  }),
+]

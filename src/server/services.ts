@@ -1,0 +1,20 @@
+import type { EventEmitter } from 'node:events'
+import type { Logger } from 'pino'
+import type { ReasonCode } from '../protocol/reasons.js'
+import type { DecisionEvent, Runtime } from '../runmgr/runtime.js'
+
+export type GatewayEvents = EventEmitter<{
+  decision: [DecisionEvent]
+  providerRequest: [{ provider: string; durationMs: number; failure?: ReasonCode | undefined }]
+}>
+
+/** What the routes are served from. */
+export interface Services {
+  runtime: Runtime
+  events: GatewayEvents
+  log: Logger
+  /** The hashes of admin keys that are not in the store. */
+  adminKeyHashes: Set<string>
+  /** Set once the gateway is shutting down. */
+  isStopping: boolean
+}
