@@ -91,6 +91,8 @@ export type RunFact =
   | ({ kind: 'run.started'; run: string } & Pick<Run, 'id' | 'actor' | 'origin' | 'labels'>)
   | { kind: 'run.closed'; run: string; status: 'ended' | 'halted'; by: 'request' | 'kill_switch' }
   | { kind: 'run.refusals'; run: string; refusals: Refusals }
+  /** A run's last entry, and the only one that keeps its body. `entries` counts those that lose theirs. */
+  | { kind: 'run.erased'; run: string; entries: number; by: 'actor' | 'idleness' }
 
 export interface DecisionFact {
   kind: 'decision'
@@ -110,6 +112,8 @@ export type ProjectFact =
   | ({ kind: 'project.created' | 'project.changed' } & Omit<Project, 'id'>)
   | { kind: 'revocation.added'; id: string; source?: Source; actor?: string }
   | { kind: 'revocation.removed'; id: string }
+  /** The entry that added this lifted revocation has lost its body, whose SHA-256 was `digest`. */
+  | { kind: 'revocation.erased'; id: string; digest: string }
   | { kind: 'key.created'; id: string; keySha256: string; role: Role; projects?: string[] | undefined }
   | { kind: 'key.deleted'; id: string }
 

@@ -178,6 +178,8 @@ export function changesOf(entry: Entry): Change[] {
     }
     case 'revocation.removed':
       return [{ type: 'delete', table: 'revocations', key: { id: entry.id } }]
+    case 'revocation.erased':
+      return []
     case 'key.created': {
       const { id, keySha256, role, projects } = entry
       return [
@@ -207,6 +209,11 @@ export function changesOf(entry: Entry): Change[] {
       return [update('runs', { uid: entry.run }, { status: entry.status })]
     case 'run.refusals':
       return [update('runs', { uid: entry.run }, { refusals: canonicalJson(entry.refusals) })]
+    case 'run.erased':
+      return [
+        { type: 'delete', table: 'runs', key: { uid: entry.run } },
+        insert('erasures', { run: entry.run, project }),
+      ]
     case 'decision': {
       const {
         id,

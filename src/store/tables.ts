@@ -106,6 +106,17 @@ export interface Tables {
     /** Null until the entry is sealed. */
     leafIndex: Generated<number | null>
   }
+  /** The tree of a ledger's sealed entries, and its newest signed checkpoint. */
+  ledgerHeads: { project: string; size: number; root: string; signedSize: number; checkpoint: string | null }
+  /** The hash of the 2^level leaves from position * 2^level. The lowest levels are not stored. */
+  ledgerNodes: { project: string; level: number; position: number; hash: string }
+  /** Runs that are erased, and whose records are still being deleted. */
+  erasures: { run: string; project: string }
+  watchSweeps: { scheduledAt: number }
+  /** What the operator has been told of a run. `faults` is a JSON list of digests. */
+  watchRuns: { run: string; faults: string; haltTold: 0 | 1 }
+  /** Webhook messages that are not delivered yet. */
+  watchMessages: { seq: Generated<number>; id: string; run: string; payload: string; tries: number; dueAt: number }
 }
 
 export type Row<Table extends keyof Tables> = Selectable<Tables[Table]>

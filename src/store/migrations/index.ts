@@ -1,9 +1,10 @@
 import type { Connection, Dialect } from '../database.js'
 import { records } from './001-records.js'
+import { ledger } from './002-ledger.js'
 import { columnTypes } from './column-types.js'
 
 /** A store's version is how many of these it has had. Append; never edit or reorder a released one. */
-const migrations: ((dialect: Dialect) => string[])[] = [records]
+const migrations: ((dialect: Dialect) => string[])[] = [records, ledger]
 
 export const SCHEMA_VERSION = migrations.length
 
