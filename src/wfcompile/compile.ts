@@ -17,7 +17,10 @@ function parse(bytes: Uint8Array, file: string): YamlFile {
     return parseYamlFile(bytes)
   } catch (error) {
     if (!(error instanceof UserFileError)) throw error
-    throwMistakes(file, [{ line: 1, column: 1, ...error.position, message: `The file ${error.message}.` }])
+    // YAML takes a bare {{name}} for a mapping whose key is a mapping.
+    const isBareTemplate = error.message.includes('stringKeys')
+    const message = isBareTemplate ? 'Put quotes around a value that starts with {{.' : `The file ${error.message}.`
+    throwMistakes(file, [{ line: 1, column: 1, ...error.position, message }])
   }
 }
 
