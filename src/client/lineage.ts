@@ -29,6 +29,7 @@ export async function claimsFor(target: Lineage, claims: Claims, of: Routes, sig
 export class Lineage {
   isOpen = true
   private usesAll = false
+  private hasEdited = false
   private readonly claims = new Map<string, Claim>()
   private readonly recorded = new Map<string, Ref>()
   private readonly items = new Map<string, Item>()
@@ -74,6 +75,7 @@ export class Lineage {
 
   /** The versions from before an own edit can't be read again, so a nested step inherits the edited source. */
   noteEdit(source: Source, isDeleted: boolean): void {
+    this.hasEdited = true
     for (const { recorded } of this.family()) {
       const versions = [...recorded].filter(([, ref]) => sourceKey(ref) === sourceKey(source))
       for (const [key] of versions) recorded.delete(key)
@@ -124,7 +126,9 @@ export class Lineage {
   async inherit(): Promise<void> {
     for (const outer of this.outer) {
       const isNew = (claim: Claim) => !this.claims.has(claimKey(claim))
-      const everything = outer.usesAll ? await claimsFor(this, 'all', outer.routes, this.signal) : []
+      // The outer step's edits count only for a gate that covers it, and only 'all' covers an open step.
+      const needsItsEdits = outer.hasEdited && outer.claims.size > 0 && outer.routes.run === this.routes.run
+      const everything = outer.usesAll || needsItsEdits ? await claimsFor(this, 'all', outer.routes, this.signal) : []
       if (everything === 'all' && !this.usesAll) await this.gate('all', undefined, this.signal)
       const claims = [...outer.claims.values(), ...(everything === 'all' ? [] : everything)].filter(isNew)
       if (claims.length > 0) await this.gate(claims, undefined, this.signal)

@@ -23,15 +23,19 @@ async function show(session: Session, waiting: CompiledStep[]): Promise<Outcome>
   return { status: 'waiting', approvals: handles.map(textOf) }
 }
 
-/** The work is done whatever the gate says now, so a denial only withholds text. */
-async function conclude(session: Session): Promise<Outcome> {
-  const used = new Set(session.steps.flatMap(({ uses }) => uses))
-  const last = session.steps.filter(({ id }) => !used.has(id))
-  const handles = handlesOf(session, last)
-  const { fresh, dropped } = await session.run.filter(handles).catch((error) => {
+/** For the end of a run. That stands whatever the gate says now, so a denial only withholds text. */
+async function sift(session: Session, steps: CompiledStep[]) {
+  const handles = handlesOf(session, steps)
+  return session.run.filter(handles).catch((error) => {
     if (isDenied(error)) return { fresh: [], dropped: handles }
     throw error
   })
+}
+
+async function conclude(session: Session): Promise<Outcome> {
+  const used = new Set(session.steps.flatMap(({ uses }) => uses))
+  const last = session.steps.filter(({ id }) => !used.has(id))
+  const { fresh, dropped } = await sift(session, last)
   return { status: 'done', outputs: fresh.map(textOf), withheld: dropped.map(({ id }) => id) }
 }
 
@@ -42,7 +46,7 @@ export async function advance(session: Session): Promise<Outcome> {
   const failure = failures.find(({ error }) => isDenied(error)) ?? failures[0]
   if (failure && isDenied(failure.error)) return describeDenial(session, failure.error, failure.step)
   const judge = rejectingJudge(session)
-  if (judge) return { status: 'rejected', step: judge.id }
+  if (judge) return { status: 'rejected', step: judge.id, answer: (await sift(session, [judge])).fresh[0]?.value }
   if (failure) return { status: 'failed', step: failure.step, message: messageOf(failure.error) }
   const { handles, approvals } = session.state
   const waiting = session.steps.filter(

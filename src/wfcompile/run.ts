@@ -17,6 +17,12 @@ function sessionOf(run: Run, plan: Plan, state: State, save: Save, options: Resu
   return { run, steps: plan.steps, state, model, signal, save: () => save(state), report: onProgress }
 }
 
+/** For a run that could not be created or attached to. */
+function refusedRun(error: unknown): Outcome {
+  if (!isDenied(error)) throw error
+  return { status: 'denied', decision: error.decision, retryable: error.retryable, affected: [], unrepeatable: [] }
+}
+
 const orDenied = (session: Session, work: Promise<Outcome>): Promise<Outcome> =>
   work.catch((error) => {
     if (isDenied(error)) return describeDenial(session, error)
@@ -46,7 +52,7 @@ export async function startPlan(
     await save(state)
     const session = sessionOf(run, plan, state, save, options)
     return orDenied(session, advance(session))
-  })
+  }).catch(refusedRun)
 }
 
 async function goOn(session: Session, options: ResumeWorkflowOptions): Promise<Outcome> {
@@ -74,7 +80,7 @@ export async function resumeState(options: ResumeWorkflowOptions, launch?: State
     const run = await options.client.run({ id: state.run, actor: state.actor, signal: options.signal })
     const session = sessionOf(run, plan, state, save, options)
     return orDenied(session, goOn(session, options))
-  })
+  }).catch(refusedRun)
 }
 
 /** Compiles a workflow file and runs it until it is done, waits for an approval, or is stopped. */

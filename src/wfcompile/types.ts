@@ -43,8 +43,8 @@ export type Outcome =
   /** `outputs`: those of the steps that no other uses. `withheld`: such steps that no longer pass the gate. */
   | { status: 'done'; outputs: StepText[]; withheld: string[] }
   | { status: 'waiting'; approvals: StepText[] }
-  /** A judge did not pass. */
-  | { status: 'rejected'; step: string }
+  /** A judge did not pass. Its `answer` is left out if it no longer passes the gate. */
+  | { status: 'rejected'; step: string; answer?: string }
   | { status: 'failed'; step: string; message: string }
   /** These tools were started and never reported back. */
   | { status: 'unknown'; steps: string[] }

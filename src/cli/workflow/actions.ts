@@ -1,5 +1,6 @@
+import { existsSync } from 'node:fs'
 import { RefusedError } from '../../client/errors.js'
-import { type Client, isDenied } from '../../client/index.js'
+import type { Client } from '../../client/index.js'
 import { openGateway } from '../../gateway/open.js'
 import { compileFile } from '../../wfcompile/compile.js'
 import { WorkflowError } from '../../wfcompile/errors.js'
@@ -48,9 +49,7 @@ function exitOf(error: unknown): unknown {
   if (error instanceof WorkflowError) {
     return new Exit(error.code === 'locked' ? exitCodes.refused : exitCodes.usage, visible(error.message))
   }
-  if (error instanceof RefusedError) return new Exit(exitCodes.usage, visible(error.message))
-  if (!isDenied(error)) return error
-  return new Exit(exitCodes.refused, [error.message, ...error.decision.reasons.map(({ detail }) => detail)].join(' '))
+  return error instanceof RefusedError ? new Exit(exitCodes.usage, visible(error.message)) : error
 }
 
 async function print({ state, json }: Flags, work: () => Promise<Outcome>): Promise<void> {
@@ -58,7 +57,9 @@ async function print({ state, json }: Flags, work: () => Promise<Outcome>): Prom
     throw exitOf(error)
   })
   process.stdout.write(json ? `${JSON.stringify(outcome)}\n` : resultOf(outcome, process.stdout.isTTY))
-  console.error(visible(noticeOf(outcome, state).join('\n')))
+  // A run that was denied at its start has no state to resume.
+  const next = existsSync(state) ? resumeCommand(state) : 'the same command'
+  console.error(visible(noticeOf(outcome, next).join('\n')))
   process.exitCode = EXIT_CODES[outcome.status]
 }
 

@@ -43,8 +43,7 @@ function denialLines(denied: Denied, resume: string): string[] {
 }
 
 /** What a person is told, on standard error. */
-export function noticeOf(outcome: Outcome, state: string): string[] {
-  const resume = resumeCommand(state)
+export function noticeOf(outcome: Outcome, resume: string): string[] {
   switch (outcome.status) {
     case 'done':
       return [
@@ -57,7 +56,10 @@ export function noticeOf(outcome: Outcome, state: string): string[] {
         `  ${resume} --approve`,
       ]
     case 'rejected':
-      return [`The judge ${outcome.step} did not pass. The run ends here.`]
+      return [
+        `The judge ${outcome.step} did not pass. The run ends here.`,
+        ...(outcome.answer ? ['Its answer:', outcome.answer.trimEnd()] : []),
+      ]
     case 'failed':
       return [`The step ${outcome.step} failed. ${outcome.message}`, 'Try it again with:', `  ${resume}`]
     case 'unknown':
