@@ -68,7 +68,8 @@ const EXPECTED: Record<string, string> = {
 
 function complaint(issue: z.core.$ZodIssue): string {
   if (issue.code !== 'invalid_type') return issue.message
-  return issue.input == null ? 'is required' : `must be ${EXPECTED[issue.expected] ?? 'a whole number'}`
+  if (issue.input === null) return 'has no value'
+  return issue.input === undefined ? 'is required' : `must be ${EXPECTED[issue.expected] ?? 'a whole number'}`
 }
 
 const pathText = (path: PropertyKey[]): string =>

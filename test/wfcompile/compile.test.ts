@@ -37,6 +37,7 @@ test.each([
   [flow('id: a, kind: promt'), '2:14: steps[0].kind must be prompt, judge, approval or tool'],
   [flow('id: a, kind: prompt'), '2:5: steps[0].prompt is required'],
   [flow('id: a, kind: tool, command: tee out.txt'), 'steps[0].command must be a list'],
+  [flow('id: a, kind: tool, command: [x], stdin: '), 'steps[0].stdin has no value'],
   [flow('id: a, kind: tool, command: []'), 'must start with a program'],
   [flow('id: a, kind: tool, command: [x], repeatable: no'), 'must be true or false'],
   ['steps:\n  - id: a\n    kind: prompt\n    prompt: {{inputs.q}}\n', /^f.yaml:4:\d+: .*quotes/],
