@@ -1,6 +1,6 @@
 import { hash } from 'node:crypto'
 import postgres, { type ISql, type Sql } from 'postgres'
-import { type Connection, camelCase, type Database, type Lock, StoreError, snakeCase } from '../database.js'
+import { type Connection, camelCase, type Database, type Lock, StoreError, snakeCase, type Value } from '../database.js'
 
 const POOL_SIZE = 10
 const QUERY_TIMEOUT_S = 4
@@ -38,9 +38,9 @@ function lockKeys(locks: readonly Lock[]): string {
   return JSON.stringify([...exclusive].map(([key, isExclusive]) => key * 2 + Number(isExclusive)).sort((a, b) => a - b))
 }
 
-function connectionOn(sql: ISql): Connection {
-  const query: Connection['query'] = <Row>(text: string, parameters: Parameters<Connection['query']>[1] = []) =>
-    sql.unsafe<(Row & object)[]>(text, [...parameters], { prepare: true, simple: false }).catch(rethrow)
+function connectionOn(sql: ISql, fail = rethrow): Connection {
+  const query = <Row>(text: string, parameters: readonly Value[] = []): Promise<Row[]> =>
+    sql.unsafe<(Row & object)[]>(text, [...parameters], { prepare: true, simple: false }).catch(fail)
   return {
     dialect: 'postgres',
     query,
@@ -87,7 +87,12 @@ async function transact<Result>(
   body: (tx: Connection) => Promise<Result>,
 ): Promise<Result> {
   const reserved = await pool.reserve().catch(rethrow)
-  const tx = connectionOn(reserved)
+  let cause: StoreError | undefined
+  // Once a statement has failed, those sent behind it only say that the transaction is aborted.
+  const tx = connectionOn(reserved, (error) => {
+    cause ??= toStoreError(error)
+    throw cause
+  })
   try {
     await Promise.all([
       reserved.unsafe(begin).catch(rethrow),
