@@ -6,6 +6,8 @@ import { type Database, dialectOf } from './database.js'
 import { GroupCommit } from './group-commit.js'
 import { readVersion, SCHEMA_VERSION, upgradeStatements } from './migrations/index.js'
 import { findProject } from './queries/projects.js'
+import { needsScrub } from './scrub/raw-columns.js'
+import { scrub } from './scrub/scrub.js'
 import type { Work } from './work.js'
 
 export interface Store extends Database {
@@ -14,8 +16,11 @@ export interface Store extends Database {
 }
 
 /** A location that may be printed: a URL loses its credentials and parameters. */
-export const printableLocation = (location: string): string =>
-  dialectOf(location) === 'postgres' ? location.replace(/\/\/.*@/s, '//').replace(/\?.*/s, '') : location
+export function printableLocation(location: string): string {
+  if (dialectOf(location) === 'sqlite') return location
+  // With an @ after a ?, there is no telling where the password ends.
+  return /\?.*@/s.test(location) ? 'postgres://…' : location.replace(/\/\/.*@/s, '//').replace(/\?.*/s, '')
+}
 
 async function openDatabase(location: string, mayCreate: boolean): Promise<Database> {
   if (dialectOf(location) === 'postgres') return (await import('./postgres/database.js')).openPostgres(location)
@@ -54,8 +59,14 @@ async function makeReady(database: Database, mayChange: boolean): Promise<void> 
   if (version < SCHEMA_VERSION) await upgrade(database)
 }
 
+async function scrubIfNeeded(database: Database, location: string): Promise<void> {
+  if (!(await needsScrub(database.reader))) return
+  const { warnings } = await scrub(location, { ownSchemaOnly: true })
+  for (const warning of warnings) process.emitWarning(warning)
+}
+
 /**
- * Opens a SQLite file or a Postgres URL, and creates or upgrades the store in it.
+ * Opens a SQLite file or a Postgres URL, and creates, upgrades or scrubs the store in it.
  * With `asItIs` the store must exist and be current: for commands that only look.
  */
 export async function openStore(location: string, { asItIs = false } = {}): Promise<Store> {
@@ -66,11 +77,11 @@ export async function openStore(location: string, { asItIs = false } = {}): Prom
   try {
     database = await openDatabase(location, !asItIs)
     await makeReady(database, !asItIs)
+    if (!asItIs) await scrubIfNeeded(database, location)
   } catch (error) {
     await database?.close()
-    throw new Error(`Can't open the store ${printableLocation(location)}: ${(error as Error).message}.`, {
-      cause: error,
-    })
+    const reason = (error as Error).message.replace(/\.$/, '')
+    throw new Error(`Can't open the store ${printableLocation(location)}: ${reason}.`, { cause: error })
   }
   const commits = new GroupCommit(database)
   return { ...database, write: (work) => commits.write(work) }
