@@ -1,0 +1,21 @@
+// npm run bench [-- NAME… STORE…]
+import { availableParallelism, cpus } from 'node:os'
+import { chain } from './gate/chain.mjs'
+import { throughput } from './gate/throughput.mjs'
+import { Rig } from './support/rig.mjs'
+
+const benchmarks = { throughput, chain }
+const stores = ['sqlite', 'postgres']
+
+const asked = process.argv.slice(2)
+const unknown = asked.find((word) => !Object.hasOwn(benchmarks, word) && !stores.includes(word))
+if (unknown) {
+  console.error(`${unknown} is none of: ${[...Object.keys(benchmarks), ...stores].join(', ')}`)
+  process.exit(2)
+}
+const chosen = (all) => (all.some((word) => asked.includes(word)) ? all.filter((word) => asked.includes(word)) : all)
+
+console.log(`Node ${process.versions.node}, ${availableParallelism()} cores of ${cpus()[0].model}\n`)
+for (const name of chosen(Object.keys(benchmarks))) {
+  for (const store of chosen(stores)) await Rig.use((rig) => benchmarks[name](rig, store))
+}

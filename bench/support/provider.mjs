@@ -1,0 +1,49 @@
+// An HTTP provider in a process of its own. An id says how to answer: `NAME:BYTES` or `NAME:BYTES:DELAY_MS`.
+// Below the path /silent, an actor named `silent` gets no answer.
+import { createServer } from 'node:http'
+import { pipeline } from 'node:stream/promises'
+
+const LINE = 'Refunds are given within thirty days of delivery, to the card that paid.\n'
+const LARGE_BYTES = 1 << 20
+const texts = new Map()
+
+function textOf(id) {
+  const bytes = Number(id.split(':')[1])
+  if (!texts.has(bytes)) texts.set(bytes, LINE.repeat(Math.ceil(bytes / LINE.length)).slice(0, bytes))
+  return texts.get(bytes)
+}
+
+const encoded = new Map()
+
+/** Encoding a large text anew for each reply would make this process the slow one. */
+function* largeReply(sources) {
+  for (const [index, { id }] of sources.entries()) {
+    const text = textOf(id)
+    if (!encoded.has(text.length)) encoded.set(text.length, Buffer.from(JSON.stringify(text)))
+    yield `${index ? ',' : '{"sources":['}{"id":${JSON.stringify(id)},"status":"ok","text":`
+    yield encoded.get(text.length)
+    yield '}'
+  }
+  yield ']}'
+}
+
+function answer({ sources }, response) {
+  response.setHeader('content-type', 'application/json')
+  if (textOf(sources[0].id).length >= LARGE_BYTES) return pipeline(largeReply(sources), response).catch(() => {})
+  response.end(JSON.stringify({ sources: sources.map(({ id }) => ({ id, status: 'ok', text: textOf(id) })) }))
+}
+
+const server = createServer({ keepAliveTimeout: 600_000 }, (request, response) => {
+  const parts = []
+  request.on('data', (part) => parts.push(part))
+  request.on('end', () => {
+    const asked = JSON.parse(Buffer.concat(parts))
+    const delayMs = Number(asked.sources[0].id.split(':')[2] ?? 0)
+    if (asked.actor === 'silent' && request.url.startsWith('/silent')) return
+    if (delayMs) setTimeout(answer, delayMs, asked, response)
+    else answer(asked, response)
+  })
+})
+server.listen({ host: '127.0.0.1', port: 0, backlog: 4096 }, () =>
+  process.send(`http://127.0.0.1:${server.address().port}`),
+)
