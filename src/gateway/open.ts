@@ -1,12 +1,16 @@
 import { EventEmitter } from 'node:events'
-import { resolve } from 'node:path'
+import { dirname, join, resolve } from 'node:path'
 import type { Hono } from 'hono'
 import { type Logger, pino } from 'pino'
 import type { Client } from '../client/index.js'
 import { openProviders } from '../extension/open.js'
+import { provideSigner } from '../ledger/key-file.js'
+import { Ledger } from '../ledger/ledger.js'
 import { createApp } from '../server/app.js'
 import type { GatewayEvents, Services } from '../server/services.js'
+import { dialectOf } from '../store/database.js'
 import { openStore } from '../store/open.js'
+import { startBackground } from './background.js'
 import { embeddedClient } from './embedded-client.js'
 import type { Settings } from './settings.js'
 
@@ -21,6 +25,15 @@ export interface OpenGateway {
 export const databaseOf = ({ database, baseDir }: Pick<Settings, 'database' | 'baseDir'>): string =>
   /^[a-z][\w+.-]+:\/\//i.test(database) ? database : resolve(baseDir, database)
 
+/** Where the ledger's key may be. A new one goes to the first. In process, on Postgres, there is no default. */
+export function keyFilesOf(settings: Settings): string[] {
+  const { ledger, baseDir, file } = settings
+  if (ledger?.keyFile) return [resolve(baseDir, ledger.keyFile)]
+  const database = databaseOf(settings)
+  const folders = [...(file ? [baseDir] : []), ...(dialectOf(database) === 'sqlite' ? [dirname(database)] : [])]
+  return [...new Set(folders)].map((folder) => join(folder, 'ledger.key'))
+}
+
 /** Puts the parts together, for a server or for use in process. */
 export async function openGateway(settings: Settings, log: Logger = pino({ enabled: false })): Promise<OpenGateway> {
   const events: GatewayEvents = new EventEmitter()
@@ -32,6 +45,13 @@ export async function openGateway(settings: Settings, log: Logger = pino({ enabl
     await reader.close()
     throw error
   })
+  const keyFiles = keyFilesOf(settings)
+  const signer = await (keyFiles.length > 0 ? provideSigner(store.reader, keyFiles) : undefined)?.catch(
+    async (error) => {
+      await Promise.all([reader.close(), store.close()])
+      throw error
+    },
+  )
   const services: Services = {
     runtime: {
       store,
@@ -41,16 +61,19 @@ export async function openGateway(settings: Settings, log: Logger = pino({ enabl
       onDecision: (event) => events.emit('decision', event),
       onStoreError: ({ message }) => log.warn({ cause: message }, 'the store failed a request'),
     },
+    ledger: new Ledger(store, signer),
     events,
     log,
     adminKeyHashes: new Set(),
     isStopping: false,
   }
   const app = createApp(services)
+  const jobs = startBackground(settings, services)
   let closing: Promise<void> | undefined
 
   async function close(): Promise<void> {
     services.isStopping = true
+    await jobs.stop()
     await reader.close()
     await store.close()
   }

@@ -29,9 +29,13 @@ export const settingsSchema = z.strictObject({
       ratio: numeric(z.number().gt(0, 'must be above 0').max(1, 'must be at most 1')),
     })
     .optional(),
+  ledger: z.strictObject({ keyFile: z.string().trim().min(1, 'must be the path of a file').optional() }).optional(),
+  retention: z.strictObject({ idleDays: numeric(z.number().gt(0, 'must be above 0')) }).optional(),
 })
 
 export type Settings = z.output<typeof settingsSchema> & {
   /** The folder that relative paths start from. */
   baseDir: string
+  /** The configuration file, if the settings came from one. */
+  file?: string
 }

@@ -1,5 +1,6 @@
 import type { EventEmitter } from 'node:events'
 import type { Logger } from 'pino'
+import type { Ledger } from '../ledger/ledger.js'
 import type { ReasonCode } from '../protocol/reasons.js'
 import type { DecisionEvent, Runtime } from '../runmgr/runtime.js'
 
@@ -11,6 +12,7 @@ export type GatewayEvents = EventEmitter<{
 /** What the routes are served from. */
 export interface Services {
   runtime: Runtime
+  ledger: Ledger
   events: GatewayEvents
   log: Logger
   /** The hashes of admin keys that are not in the store. */

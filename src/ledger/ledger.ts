@@ -1,0 +1,144 @@
+import { setImmediate as nextTurn } from 'node:timers/promises'
+import { Problem } from '../protocol/errors.js'
+import type { Bundle, SealedEntry } from '../protocol/ledger.js'
+import type { Database } from '../store/database.js'
+import { pages } from '../store/pages.js'
+import { selectSealed } from '../store/queries/ledger-entries.js'
+import { findHead, selectUnsigned } from '../store/queries/ledger-tree.js'
+import { requireOwnKey, type Signed, signHead } from './checkpoint.js'
+import { Gatherer } from './gather.js'
+import { seal, sealRound } from './seal.js'
+import type { Signer } from './signer.js'
+import { StoredTree } from './stored-tree.js'
+import { consistencySpans, inclusionSpans } from './tree.js'
+import { contentsText } from './verify/contents.js'
+
+const PAGE_SIZE = 100
+const MAX_PAGE_BYTES = 32 * 1024 * 1024
+
+/** One request about one project's ledger. */
+export interface Asking {
+  project: string
+  signal: AbortSignal
+}
+
+/** All ledgers of one store, as a gateway keeps and serves them. */
+export class Ledger {
+  readonly #store: Database
+  readonly #signer: Signer | undefined
+  #lastTurn: Promise<unknown> = Promise.resolve()
+
+  constructor(store: Database, signer: Signer | undefined) {
+    this.#store = store
+    this.#signer = signer
+  }
+
+  async keys({ project }: Asking): Promise<string[]> {
+    const signer = this.#requireSigner()
+    await requireOwnKey(this.#store.reader, signer)
+    return [signer.verifierKey(project)]
+  }
+
+  async checkpoint(asking: Asking): Promise<Signed> {
+    await this.#seal(asking)
+    return signHead(this.#store, this.#requireSigner(), asking.project)
+  }
+
+  async entries(asking: Asking, { from, limit }: { from: number; limit: number }): Promise<SealedEntry[]> {
+    const { project } = asking
+    await this.#sizeOnceAtLeast(asking, from + limit)
+    const entries: SealedEntry[] = []
+    const load = (_: unknown, most: number) =>
+      selectSealed(this.#store.reader, {
+        project,
+        from: from + entries.length,
+        limit: Math.min(most, limit - entries.length),
+      })
+    let bytes = 0
+    for await (const rows of pages(PAGE_SIZE, load)) {
+      for (const { leafIndex: index, leaf, body } of rows) {
+        entries.push({ index, leaf, body })
+        bytes += body?.length ?? 0
+        if (bytes > MAX_PAGE_BYTES) return entries
+      }
+    }
+    return entries
+  }
+
+  async inclusion(asking: Asking, { index, size }: { index: number; size: number }): Promise<string[]> {
+    if (index >= size) throw new Problem('invalid_request', 'index must be below size.')
+    return (await this.#treeOf(asking, size, 'size')).proof(inclusionSpans(index, size))
+  }
+
+  async consistency(asking: Asking, { from, to }: { from: number; to: number }): Promise<string[]> {
+    if (from > to) throw new Problem('invalid_request', 'from must not be above to.')
+    return (await this.#treeOf(asking, to, 'to')).proof(consistencySpans(from, to))
+  }
+
+  async bundle(asking: Asking, step: { uid: string; id: string }): Promise<Bundle> {
+    const { project, signal } = asking
+    const { note, ...checkpoint } = await this.checkpoint(asking)
+    const { size } = checkpoint
+    const chosen = await new Gatherer(this.#store.reader, { project, size }, signal).entriesFor(step.uid)
+    const tree = new StoredTree(this.#store.reader, project)
+    const entries: Bundle['entries'] = []
+    for (; entries.length < chosen.length; await nextTurn()) {
+      signal.throwIfAborted()
+      const part = chosen.slice(entries.length, entries.length + PAGE_SIZE)
+      const proofs = await tree.hashes(part.map(({ index }) => inclusionSpans(index, size)))
+      entries.push(...part.map((entry, position) => ({ ...entry, proof: proofs[position] ?? [] })))
+    }
+    const indexes = entries.map(({ index }) => index)
+    const contents = this.#requireSigner().signNote(project, contentsText(checkpoint, step.id, indexes))
+    return { checkpoint: note, contents, entries }
+  }
+
+  /** For the background. Ends when no ledger has a full batch waiting. */
+  async sealAll(signal: AbortSignal, onError: (error: unknown) => void): Promise<void> {
+    while (await this.#inTurn(() => sealRound(this.#store, signal, onError))) await nextTurn()
+  }
+
+  /** For the background. Signs each ledger that has grown. */
+  async signAll(signal: AbortSignal, onError: (error: unknown) => void): Promise<void> {
+    const [signer, { reader }] = [this.#signer, this.#store]
+    if (!signer) return
+    await requireOwnKey(reader, signer)
+    const load = (last: { project: string } | undefined, limit: number) =>
+      selectUnsigned(reader, { after: last?.project ?? '', limit })
+    for await (const heads of pages(PAGE_SIZE, load)) {
+      for (const { project } of heads) {
+        if (signal.aborted) return
+        await signHead(this.#store, signer, project).catch(onError)
+      }
+    }
+  }
+
+  #requireSigner(): Signer {
+    if (!this.#signer) throw new Problem('internal', 'The gateway has no key to sign with. Set ledger.keyFile.')
+    return this.#signer
+  }
+
+  /** Sealers of one process would only do each other's work again. */
+  #inTurn<Result>(work: () => Promise<Result>): Promise<Result> {
+    const result = this.#lastTurn.then(work)
+    this.#lastTurn = result.catch(() => {})
+    return result
+  }
+
+  #seal({ project, signal }: Asking): Promise<void> {
+    return this.#inTurn(() => seal(this.#store, project, signal))
+  }
+
+  /** The tree's size, after sealing what is waiting if it is below `wanted`. */
+  async #sizeOnceAtLeast(asking: Asking, wanted: number): Promise<number> {
+    const sizeNow = async () => (await findHead(this.#store.reader, asking.project))?.size ?? 0
+    if ((await sizeNow()) < wanted) await this.#seal(asking)
+    return sizeNow()
+  }
+
+  async #treeOf(asking: Asking, wanted: number, field: string): Promise<StoredTree> {
+    const size = await this.#sizeOnceAtLeast(asking, wanted)
+    if (size < wanted) throw new Problem('invalid_request', `${field} is above the ledger's size, which is ${size}.`)
+    return new StoredTree(this.#store.reader, asking.project)
+  }
+}
