@@ -34,6 +34,6 @@ test('a provider that holds all it can leaves room for its own small reads, and 
 
 test('the wait is bounded', () => {
   const [budget, share] = [new ByteBudget(), new Share()]
-  const holdMany = () => Array.from({ length: 200 }, () => budget.hold(new Lease(), share, 16 * MIB))
+  const holdMany = () => Array.from({ length: 300 }, () => budget.hold(new Lease(), share, 16 * MIB)?.catch(() => {}))
   expect(holdMany).toThrow(expect.objectContaining({ code: 'overloaded' }))
 })

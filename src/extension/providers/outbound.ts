@@ -1,7 +1,12 @@
+import { EventEmitter } from 'node:events'
 import type { Readable } from 'node:stream'
 import { Pool } from 'undici'
 import { limits } from '../../protocol/limits.js'
 import { errorCode, Fault, unavailable } from '../origin.js'
+import { pace } from '../reading/content.js'
+
+/** What closing a connection costs, in bytes of hashing. */
+const HANG_UP_COST = 64 * 1024
 
 interface Credentials {
   token?: string | undefined
@@ -17,14 +22,34 @@ export function credentialHeaders({ token, headers = {} }: Credentials): Record<
 export const poolFor = (url: URL): Pool =>
   new Pool(url.origin, { connectTimeout: limits.maxDeadlineMs, headersTimeout: 0, bodyTimeout: 0 })
 
+/**
+ * Gives `task` a signal for undici that follows `signal` within a few turns. When hundreds of deadlines fire together,
+ * their denials must not wait for as many connections to close.
+ */
+export async function withHangUp<Result>(signal: AbortSignal, task: (hangUp: EventEmitter) => Promise<Result>) {
+  const hangUp = new EventEmitter().setMaxListeners(0)
+  const follow = async () => {
+    await pace(HANG_UP_COST)
+    Object.assign(hangUp, { aborted: true, reason: signal.reason }).emit('abort')
+  }
+  signal.addEventListener('abort', follow)
+  try {
+    return await task(hangUp)
+  } catch (error) {
+    throw faultOf(error)
+  } finally {
+    signal.removeEventListener('abort', follow)
+  }
+}
+
 /** Drops a body that may never end. */
 export const discard = (body: Readable): void => void body.on('error', () => {}).destroy()
 
-export function unreachable(error: unknown): never {
-  if (error instanceof Fault) throw error
+function faultOf(error: unknown): Fault {
+  if (error instanceof Fault) return error
   const code = String(errorCode(error))
   const cause = /^[A-Z_]{3,40}$/.test(code) ? ` (${code})` : ''
-  throw unavailable(`The connection to the provider failed${cause}.`, 'Start it, or correct its url.')
+  return unavailable(`The connection to the provider failed${cause}.`, 'Start it, or correct its url.')
 }
 
 export const refusedWith = (status: number): Fault =>

@@ -11,7 +11,9 @@ const SMALL_READ_HEADROOM_BYTES = 32 * MIB
 /** A provider gets this much whatever the others hold. */
 const RESERVED_BYTES = 4 * MIB
 const MAX_OVERDRAFTS = 2
-const MAX_WAITERS_PER_PROVIDER = 128
+const MAX_WAITERS_PER_PROVIDER = 256
+/** Room that came later would go to gates with no time left to use it. */
+const MAX_WAIT_MS = 1500
 
 /** One provider's part of the budget. */
 export class Share {
@@ -25,6 +27,9 @@ export class Lease {
   heldBytes = 0
   readonly byShare = new Map<Share, number>()
   overdraft: Share | undefined
+  readonly startedMs = performance.now()
+  /** It takes no more, but may still hold some. */
+  isCancelled = false
   ended = false
 }
 
@@ -32,6 +37,7 @@ interface Waiter {
   lease: Lease
   share: Share
   bytes: number
+  timer: NodeJS.Timeout
   resolve(): void
   reject(fault: Fault): void
 }
@@ -49,11 +55,19 @@ export class ByteBudget {
   readonly #waiters = new Set<Waiter>()
 
   hold(lease: Lease, share: Share, bytes: number): Promise<void> | undefined {
-    if (lease.ended) throw overloaded()
+    if (lease.isCancelled) throw overloaded()
     if (this.#take(lease, share, bytes)) return
     if (share.waiters >= MAX_WAITERS_PER_PROVIDER) throw overloaded()
     share.waiters++
-    return new Promise((resolve, reject) => this.#waiters.add({ lease, share, bytes, resolve, reject }))
+    return new Promise((resolve, reject) => {
+      const timer = setTimeout(() => this.cancel(lease), Math.max(0, lease.startedMs + MAX_WAIT_MS - performance.now()))
+      this.#waiters.add({ lease, share, bytes, timer, resolve, reject })
+    })
+  }
+
+  cancel(lease: Lease): void {
+    lease.isCancelled = true
+    this.#wake()
   }
 
   free(lease: Lease, share: Share, bytes: number): void {
@@ -70,7 +84,7 @@ export class ByteBudget {
       this.#overdrafts--
     }
     lease.ended = true
-    this.#wake()
+    this.cancel(lease)
   }
 
   #take(lease: Lease, share: Share, bytes: number): boolean {
@@ -107,9 +121,10 @@ export class ByteBudget {
   #wake(): void {
     for (const waiter of this.#waiters) {
       const { lease, share, bytes } = waiter
-      if (lease.ended) waiter.reject(overloaded())
+      if (lease.isCancelled) waiter.reject(overloaded())
       else if (this.#take(lease, share, bytes)) waiter.resolve()
       else continue
+      clearTimeout(waiter.timer)
       share.waiters--
       this.#waiters.delete(waiter)
     }

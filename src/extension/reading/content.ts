@@ -1,19 +1,38 @@
 import { isUtf8 } from 'node:buffer'
-import { createHash } from 'node:crypto'
-import { setImmediate as nextTurn } from 'node:timers/promises'
+import { subtle } from 'node:crypto'
 import { sha256 } from '../../protocol/digest.js'
 import type { Content, Reading } from '../reader.js'
+import { Turns } from './pool.js'
 
-/** Under a millisecond of hashing or decoding. */
-export const SLICE_BYTES = 256 * 1024
+/** A few milliseconds of hashing or parsing. */
+const BYTES_PER_TURN = 1024 * 1024
+/** Larger content is hashed on another thread. */
+export const INLINE_HASH_BYTES = 256 * 1024
 
-let bytesThisTurn = 0
+/** Leaves half of Node's threads to the file system. */
+const hashing = new Turns(2)
+const paused = new Set<{ bytes: number; resume(): void }>()
+let spentBytes = 0
 
-/** Call it with the size of each piece of work. It asks for a pause whenever the timers are owed a turn. */
+function spend(bytes: number): void {
+  if (spentBytes === 0) setImmediate(startTurn)
+  spentBytes += bytes + 1
+}
+
+function startTurn(): void {
+  spentBytes = 0
+  for (const task of paused) {
+    if (spentBytes >= BYTES_PER_TURN) return
+    paused.delete(task)
+    spend(task.bytes)
+    task.resume()
+  }
+}
+
+/** Call it before each piece of a long job. All jobs share one allowance a turn, so that deadlines fire on time. */
 export function pace(bytes: number): Promise<void> | undefined {
-  if (bytesThisTurn === 0) setImmediate(() => (bytesThisTurn = 0))
-  bytesThisTurn += bytes + 1
-  return bytesThisTurn > 4 * SLICE_BYTES ? nextTurn() : undefined
+  if (spentBytes < BYTES_PER_TURN) return void spend(bytes)
+  return new Promise((resume) => paused.add({ bytes, resume }))
 }
 
 export interface Described {
@@ -31,14 +50,9 @@ export function readingOf(bytes: Buffer, described: Described, sourceHash = sha2
 
 /** As `readingOf`, for bytes of any size. */
 export async function pacedReadingOf(bytes: Buffer, described: Described, signal: AbortSignal): Promise<Reading> {
-  const hash = createHash('sha256')
-  for (let start = 0; start < bytes.length; start += SLICE_BYTES) {
-    const slice = bytes.subarray(start, start + SLICE_BYTES)
-    await pace(slice.length)
-    signal.throwIfAborted()
-    hash.update(slice)
-  }
-  return readingOf(bytes, described, hash.digest('hex'))
+  if (bytes.length <= INLINE_HASH_BYTES) return readingOf(bytes, described)
+  const digest = await hashing.run(signal, () => subtle.digest('SHA-256', bytes))
+  return readingOf(bytes, described, Buffer.from(digest).toString('hex'))
 }
 
 /** Node's decoder skips what it does not understand, so that different texts would give the same bytes. */

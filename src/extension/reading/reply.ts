@@ -2,7 +2,7 @@ import { limits } from '../../protocol/limits.js'
 import { invalid, outcomes, type Work } from '../origin.js'
 import type { RecheckRequest } from '../provider.js'
 import type { Reading } from '../reader.js'
-import { type Described, decodeBase64, pace, pacedReadingOf, readingOf, SLICE_BYTES } from './content.js'
+import { type Described, decodeBase64, INLINE_HASH_BYTES, pace, pacedReadingOf, readingOf } from './content.js'
 
 /** An entry that has passed its checks, and whose content is still to be read. */
 export interface Unread extends Described {
@@ -82,6 +82,7 @@ export async function readReply(reply: unknown, asked: RecheckRequest['sources']
     if (source) unread.push(source)
   }
   answers.assertComplete()
+  let totalBytes = 0
   for (const source of unread) {
     const size = Buffer.byteLength(source.encoded, source.isText ? 'utf8' : 'base64')
     const refusal = work.admit(size)
@@ -89,12 +90,15 @@ export async function readReply(reply: unknown, asked: RecheckRequest['sources']
       answers.readings[source.index] = refusal
       continue
     }
-    const pause = work.hold(size) ?? pace(size)
-    if (pause) await pause
+    const room = work.hold(size)
+    if (room) await room
+    totalBytes += size
+    // A small reply never waits its turn behind large ones.
+    if (totalBytes > INLINE_HASH_BYTES) await pace(size)
     work.signal.throwIfAborted()
     const bytes = decode(source)
     answers.readings[source.index] =
-      size > SLICE_BYTES ? await pacedReadingOf(bytes, source, work.signal) : readingOf(bytes, source)
+      size > INLINE_HASH_BYTES ? await pacedReadingOf(bytes, source, work.signal) : readingOf(bytes, source)
   }
   return answers.readings
 }

@@ -9,6 +9,7 @@ import { type Operation, startSpan, traceHeaders } from './tracing.js'
 
 const MAX_REQUESTS_PER_PROVIDER = 2048
 const MAX_REQUESTS = 8192
+const STOP_TIMEOUT_MS = 500
 
 export const late = failure('deadline_exceeded', 'The provider did not answer before the deadline.')
 const busy = failure('overloaded', 'Too many requests to providers are under way.')
@@ -38,6 +39,8 @@ export interface Traffic {
 export class Visit {
   overLimit = false
   #admittedBytes = 0
+  #runningTasks = 0
+  #isReleased = false
   readonly #lease = new Lease()
   readonly #unanswered = new Set<(outcome: Failure) => void>()
   readonly #giveUp = () => {
@@ -77,18 +80,33 @@ export class Visit {
       }
       const fail = (outcome: Failure) => settle(outcome, outcome.code)
       this.#unanswered.add(fail)
-      span.run(() => task(this.workFor(provider.share))).then(settle, (error) => fail(failureOf(asFault(error))))
+      this.#runningTasks++
+      span
+        .run(() => task(this.workFor(provider.share)))
+        .finally(this.#taskStopped)
+        .then(settle, (error) => fail(failureOf(asFault(error))))
     })
   }
 
   /** No more requests will be made. */
   finish(): void {
     this.signal.removeEventListener('abort', this.#giveUp)
-    // The readings of a gate that was cut short are of no use, and its waiters must not wait on.
     if (this.signal.aborted) this.release()
   }
 
-  readonly release = (): void => this.traffic.budget.end(this.#lease)
+  /** Work that was cut short holds its bytes until it has stopped. */
+  readonly release = (): void => {
+    this.#isReleased = true
+    this.traffic.budget.cancel(this.#lease)
+    if (this.#runningTasks === 0) this.#endLease()
+    else setTimeout(this.#endLease, STOP_TIMEOUT_MS).unref()
+  }
+
+  readonly #endLease = (): void => this.traffic.budget.end(this.#lease)
+
+  readonly #taskStopped = (): void => {
+    if (--this.#runningTasks === 0 && this.#isReleased) this.#endLease()
+  }
 
   workFor(share: Share): Work {
     const { budget } = this.traffic

@@ -31,6 +31,7 @@ export async function readSource(folder: Folder, id: string, content: boolean, w
     const refusal = work.admit(stats.size)
     if (refusal) return refusal
     await work.hold(stats.size)
+    work.signal.throwIfAborted()
     const bytes = await readExactly(file, stats.size).catch(() => undefined)
     return bytes ? await pacedReadingOf(bytes, { mediaType: mediaTypeOf(id) }, work.signal) : outcomes.unavailable
   } finally {

@@ -50,6 +50,7 @@ class Field {
 class StreamedReply {
   readonly #scanner = new ReplyScanner()
   readonly #answers: Answers
+  readonly #hashed: Promise<void>[] = []
   #field: Field | undefined
 
   constructor(
@@ -61,12 +62,14 @@ class StreamedReply {
 
   async write(chunk: Buffer): Promise<void> {
     await pace(chunk.length)
+    this.work.signal.throwIfAborted()
     for (const event of this.#scanner.scan(chunk)) await this.#take(event)
   }
 
-  end(): Reading[] {
+  async end(): Promise<Reading[]> {
     if (entriesOf(this.#scanner.end()).length !== this.asked.length) throw invalid('has too many or too few sources')
     this.#answers.assertComplete()
+    await Promise.all(this.#hashed)
     return this.#answers.readings
   }
 
@@ -83,15 +86,22 @@ class StreamedReply {
     }
   }
 
-  async #closeEntry(entry: unknown): Promise<void> {
+  #closeEntry(entry: unknown): void {
     const field = this.#field
     this.#field = undefined
     const source = this.#answers.accept(entry)
-    if (!source) return field?.collector.discard()
+    if (!source) {
+      field?.collector.discard()
+      return
+    }
     if (!field || field.isCutShort) throw badBase64()
-    const reading = await field.collector.reading(source)
-    if (source.isText && reading.ok && reading.content && !isUtf8(reading.content.bytes)) throw illFormedText()
-    this.#answers.readings[source.index] = reading
+    // The next source is parsed while this one is hashed. A failure shows at the end.
+    const hashed = field.collector.reading(source).then((reading) => {
+      if (source.isText && reading.ok && reading.content && !isUtf8(reading.content.bytes)) throw illFormedText()
+      this.#answers.readings[source.index] = reading
+    })
+    hashed.catch(() => {})
+    this.#hashed.push(hashed)
   }
 }
 

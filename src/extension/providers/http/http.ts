@@ -1,7 +1,8 @@
+import type { EventEmitter } from 'node:events'
 import type { EntryOf } from '../../config.js'
 import { Fault, type Origin, type Work } from '../../origin.js'
 import type { Operation } from '../../reading/tracing.js'
-import { credentialHeaders, discard, poolFor, refusedWith, unreachable } from '../outbound.js'
+import { credentialHeaders, discard, poolFor, refusedWith, withHangUp } from '../outbound.js'
 import { readJson, readRecheckBody } from './body.js'
 
 export function openHttp(entry: EntryOf<'http'>): Origin {
@@ -10,7 +11,7 @@ export function openHttp(entry: EntryOf<'http'>): Origin {
   const basePath = url.pathname.replace(/\/+$/, '')
   const headers = { ...credentialHeaders(entry), 'content-type': 'application/json', accept: 'application/json' }
 
-  async function post(operation: Operation, request: object, { signal, traceHeaders }: Work) {
+  async function post(operation: Operation, request: object, { traceHeaders }: Work, signal: EventEmitter) {
     const { statusCode, body } = await pool.request({
       method: 'POST',
       path: `${basePath}/${operation}${url.search}`,
@@ -26,13 +27,11 @@ export function openHttp(entry: EntryOf<'http'>): Origin {
 
   return {
     recheck: (request, work) =>
-      post('recheck', request, work)
-        .then((body) => readRecheckBody(body, request.sources, work))
-        .catch(unreachable),
+      withHangUp(work.signal, async (hangUp) =>
+        readRecheckBody(await post('recheck', request, work, hangUp), request.sources, work),
+      ),
     resolve: (request, work) =>
-      post('resolve', request, work)
-        .then((body) => readJson(body, work))
-        .catch(unreachable),
+      withHangUp(work.signal, async (hangUp) => readJson(await post('resolve', request, work, hangUp), work)),
     close: () => pool.destroy(),
   }
 }

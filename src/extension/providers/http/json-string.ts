@@ -1,69 +1,57 @@
+import { isUtf8 } from 'node:buffer'
 import { invalid } from '../../origin.js'
 import { illFormedText } from '../../reading/reply.js'
 
 export const QUOTE = 0x22
 export const BACKSLASH = 0x5c
-const LETTER_U = 0x75
+/** A surrogate pair, as two escapes. */
+const LONGEST_ESCAPE_BYTES = 12
+const UP_TO_QUOTE = /^[^"\\]*(?:\\.[^"\\]*)*/s
 
 export const notJson = () => invalid('is not JSON')
 
-const shortEscapes = new Uint8Array(256)
-for (const letter of '"\\/bfnrt') shortEscapes[letter.charCodeAt(0)] = JSON.parse(`"\\${letter}"`).charCodeAt(0)
-
-const hexDigits = new Int8Array(256).fill(-1)
-for (const digit of '0123456789abcdefABCDEF') hexDigits[digit.charCodeAt(0)] = Number.parseInt(digit, 16)
-
-const hexAt = (bytes: Buffer, at: number): number => hexDigits[bytes[at] ?? 0] ?? -1
-
-/** The code unit of the `\uXXXX` at `at`; negative if that is not one. */
-const unitAt = (bytes: Buffer, at: number): number =>
-  (hexAt(bytes, at + 2) << 12) | (hexAt(bytes, at + 3) << 8) | (hexAt(bytes, at + 4) << 4) | hexAt(bytes, at + 5)
-
-function writeUtf8(bytes: Buffer, at: number, codePoint: number): number {
-  const following = codePoint < 0x80 ? 0 : codePoint < 0x800 ? 1 : codePoint < 0x10000 ? 2 : 3
-  bytes[at] = following === 0 ? codePoint : (0xff80 >> following) | (codePoint >> (6 * following))
-  for (let n = 1; n <= following; n++) bytes[at + n] = 0x80 | ((codePoint >> (6 * (following - n))) & 0x3f)
-  return at + following + 1
+function isEscaped(bytes: Buffer, at: number): boolean {
+  let backslashes = 0
+  while (bytes[at - backslashes - 1] === BACKSLASH) backslashes++
+  return backslashes % 2 === 1
 }
 
-/**
- * Unescapes part of a JSON string to UTF-8, in place. It stops at the closing quote, at the end of `bytes`, or
- * before an escape that is cut short. `next` is where it stopped.
- */
-export function unescapeInPlace(bytes: Buffer, start: number): { piece: Buffer; next: number } {
-  const end = bytes.length
-  let next = start
-  let written = start
-  while (next < end) {
-    const byte = bytes[next] ?? 0
-    if (byte === QUOTE) break
-    if (byte < 0x20) throw notJson()
-    if (byte !== BACKSLASH) {
-      bytes[written++] = byte
-      next++
-      continue
-    }
-    if (next + 2 > end) break
-    const letter = bytes[next + 1] ?? 0
-    if (letter !== LETTER_U) {
-      const meant = shortEscapes[letter]
-      if (!meant) throw notJson()
-      bytes[written++] = meant
-      next += 2
-      continue
-    }
-    if (next + 6 > end) break
-    let codePoint = unitAt(bytes, next)
-    if (codePoint < 0) throw notJson()
-    if (codePoint >= 0xd800 && codePoint <= 0xdfff) {
-      if (next + 12 > end) break
-      const low = bytes[next + 6] === BACKSLASH && bytes[next + 7] === LETTER_U ? unitAt(bytes, next + 6) : 0
-      if (codePoint >= 0xdc00 || low < 0xdc00 || low > 0xdfff) throw illFormedText()
-      codePoint = 0x10000 + ((codePoint - 0xd800) << 10) + (low - 0xdc00)
-      next += 6
-    }
-    next += 6
-    written = writeUtf8(bytes, written, codePoint)
+function closingQuote(bytes: Buffer): number {
+  const first = bytes.indexOf(QUOTE)
+  if (first < 0 || !isEscaped(bytes, first)) return first
+  const end = UP_TO_QUOTE.exec(bytes.toString('latin1'))?.[0].length ?? 0
+  return bytes[end] === QUOTE ? end : -1
+}
+
+/** Where to cut a string that goes on: inside neither an escape, a surrogate pair nor a character. */
+function safeEnd(bytes: Buffer): number {
+  const tailStart = Math.max(0, bytes.length - LONGEST_ESCAPE_BYTES)
+  const tail = bytes.toString('latin1', tailStart)
+  const unfinished = /(?:\\u[dD][89abAB]..)?(?:\\(?:u.{0,3})?)?$|[\xc0-\xff][\x80-\xbf]{0,2}$/sy
+  for (let at = 0; at < tail.length; at++) {
+    unfinished.lastIndex = at
+    if (unfinished.test(tail) && !isEscaped(bytes, tailStart + at)) return tailStart + at
   }
-  return { piece: bytes.subarray(start, written), next }
+  return bytes.length
+}
+
+function unescaped(bytes: Buffer): Buffer {
+  // Without `\u`, every byte stands for itself or for ASCII, which spares decoding and encoding.
+  const encoding = bytes.includes(BACKSLASH) && bytes.includes('\\u') ? 'utf8' : 'latin1'
+  if (encoding === 'utf8' && !isUtf8(bytes)) throw notJson()
+  let text: string
+  try {
+    text = JSON.parse(`"${bytes.toString(encoding)}"`)
+  } catch {
+    throw notJson()
+  }
+  if (!text.isWellFormed()) throw illFormedText()
+  return Buffer.from(text, encoding)
+}
+
+/** Unescapes as much of a JSON string's inside as `bytes` holds whole. The caller checks that the sum is UTF-8. */
+export function readStringPart(bytes: Buffer): { piece: Buffer; usedBytes: number; isClosed: boolean } {
+  const quote = closingQuote(bytes)
+  const usedBytes = quote < 0 ? safeEnd(bytes) : quote
+  return { piece: unescaped(bytes.subarray(0, usedBytes)), usedBytes, isClosed: quote >= 0 }
 }

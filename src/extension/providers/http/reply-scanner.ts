@@ -1,6 +1,6 @@
 import { isUtf8 } from 'node:buffer'
 import { invalid } from '../../origin.js'
-import { BACKSLASH, notJson, QUOTE, unescapeInPlace } from './json-string.js'
+import { BACKSLASH, notJson, QUOTE, readStringPart } from './json-string.js'
 
 /** What a reply may hold besides its sources, and a source besides its content. */
 const MAX_OUTLINE_BYTES = 256 * 1024
@@ -57,18 +57,18 @@ export class ReplyScanner {
   /** The key whose value comes next. */
   #key: unknown
   #inSources = false
-  #cutEscape: Buffer = NOTHING;
+  #leftOver: Buffer = NOTHING;
 
   *scan(arrived: Buffer): Generator<ScanEvent> {
-    const chunk = this.#cutEscape.length > 0 ? Buffer.concat([this.#cutEscape, arrived]) : arrived
-    this.#cutEscape = NOTHING
+    const chunk = this.#leftOver.length > 0 ? Buffer.concat([this.#leftOver, arrived]) : arrived
+    this.#leftOver = NOTHING
     for (let at = 0; at < chunk.length; at++) {
       if (this.#state === 'content') {
-        const { piece, next } = unescapeInPlace(chunk, at)
+        const { piece, usedBytes, isClosed } = readStringPart(chunk.subarray(at))
         yield { kind: 'piece', piece }
-        at = next
-        if (chunk[at] !== QUOTE) {
-          this.#cutEscape = chunk.subarray(at)
+        at += usedBytes
+        if (!isClosed) {
+          this.#leftOver = chunk.subarray(at)
           return
         }
         this.#state = 'string'

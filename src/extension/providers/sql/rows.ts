@@ -2,7 +2,7 @@ import { textSchema } from '../../../protocol/values.js'
 import { Fault, outcomes, type Work } from '../../origin.js'
 import type { RecheckRequest } from '../../provider.js'
 import type { Reading } from '../../reader.js'
-import { pacedReadingOf } from '../../reading/content.js'
+import { pace, pacedReadingOf } from '../../reading/content.js'
 
 /** The columns that say something about a row, rather than being its content. */
 export const DESCRIBING_COLUMNS = ['id', 'revision', 'allowed']
@@ -45,6 +45,7 @@ export class RowReadings {
   }
 
   async fill({ id, revision }: Row, bytes: Buffer): Promise<void> {
+    await pace(bytes.length)
     this.#readings.set(id ?? '', await pacedReadingOf(bytes, { revision: revision ?? undefined }, this.work.signal))
   }
 

@@ -1,3 +1,4 @@
+import type { EventEmitter } from 'node:events'
 import { pipeline, type Readable, type Transform } from 'node:stream'
 import { createBrotliDecompress, createUnzip } from 'node:zlib'
 import type { Dispatcher } from 'undici'
@@ -8,7 +9,7 @@ import type { Failure, Reading } from '../../reader.js'
 import { Collector } from '../../reading/collector.js'
 import { pace } from '../../reading/content.js'
 import { mapBounded } from '../../reading/pool.js'
-import { credentialHeaders, discard, poolFor, refusedWith, unreachable } from '../outbound.js'
+import { credentialHeaders, discard, poolFor, refusedWith, withHangUp } from '../outbound.js'
 import { addressOf, isBelow } from './address.js'
 
 const PAGES_AT_ONCE = 16
@@ -64,7 +65,7 @@ export function openWeb(entry: EntryOf<'web'>, readPage = readWhole): Origin {
     pragma: 'no-cache',
   }
 
-  async function get(first: URL, headers: Record<string, string>, signal: AbortSignal): Promise<Response | Failure> {
+  async function get(first: URL, headers: Record<string, string>, signal: EventEmitter): Promise<Response | Failure> {
     let url = first
     for (let redirects = 0; redirects <= MAX_REDIRECTS; redirects++) {
       const response = await pool.request({ method: 'GET', path: url.pathname + url.search, headers, signal })
@@ -78,8 +79,7 @@ export function openWeb(entry: EntryOf<'web'>, readPage = readWhole): Origin {
     return outcomes.unreadable
   }
 
-  async function read(url: URL, content: boolean, headers: Record<string, string>, work: Work): Promise<Reading> {
-    const response = await get(url, headers, work.signal)
+  async function read(response: Response | Failure, content: boolean, work: Work): Promise<Reading> {
     if ('ok' in response) return response
     try {
       if (!content) return outcomes.ok
@@ -96,7 +96,8 @@ export function openWeb(entry: EntryOf<'web'>, readPage = readWhole): Origin {
       if (entry.actorHeader) headers[entry.actorHeader.toLowerCase()] = headerSafe(actor)
       return mapBounded(sources, { width: PAGES_AT_ONCE, signal: work.signal }, async ({ id, content }) => {
         const url = addressOf(base, id)
-        return url ? read(url, content, headers, work).catch(unreachable) : outcomes.forbidden
+        if (!url) return outcomes.forbidden
+        return withHangUp(work.signal, async (hangUp) => read(await get(url, headers, hangUp), content, work))
       })
     },
     close: () => pool.destroy(),
