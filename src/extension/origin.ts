@@ -26,6 +26,18 @@ export interface Origin {
   close?(): Promise<unknown>
 }
 
+const CLOSE_TIMEOUT_MS = 7000
+
+/** Never rejects, and does not wait for good. */
+export async function closeOrigin(origin: Origin): Promise<void> {
+  let timer: NodeJS.Timeout | undefined
+  const timeout = new Promise((resolve) => {
+    timer = setTimeout(resolve, CLOSE_TIMEOUT_MS)
+  })
+  await Promise.race([origin.close?.().catch(() => {}), timeout])
+  clearTimeout(timer)
+}
+
 export interface Place {
   /** The provider's name in the configuration. */
   name: string

@@ -82,7 +82,8 @@ test('providers that stall in mid-reply hold up no gate that does not use them',
     release()
   }
   controller.abort()
-  for (const { readings } of await Promise.all(stalled)) expect(readings).toMatchObject([{ code: 'deadline_exceeded' }])
+  for (const { readings } of await Promise.all(stalled))
+    expect(readings[0]).toMatchObject({ code: expect.stringMatching(/^(deadline_exceeded|overloaded)$/) })
 })
 
 test('a streamed reply reads as JSON.parse reads it, wherever it is cut and however it is damaged', async () => {

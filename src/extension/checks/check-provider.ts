@@ -3,12 +3,9 @@ import { firstMistake, pathText } from '../../protocol/issues.js'
 import { limits } from '../../protocol/limits.js'
 import { type Entry, type ProviderEntry, providersSchema } from '../config.js'
 import { openOrigin } from '../open.js'
-import { asFault, type Place } from '../origin.js'
+import { asFault, closeOrigin, type Place } from '../origin.js'
 import { CheckFailure, CheckSkipped, checks, type Subject } from './checks.js'
-import { recheckWithin } from './direct.js'
-
-/** The first request may have to start a server or a connection, which is not what the checks measure. */
-const WARM_UP_MS = 10_000
+import { recheckWithin, startTimeoutMs } from './direct.js'
 
 export interface CheckOptions {
   /** An actor who may read every one of `ids`. */
@@ -53,14 +50,14 @@ export async function checkEntry(entry: Entry, place: Place, options: CheckOptio
   const results: CheckResult[] = []
   try {
     const warmUp = { project, actor, run: 'check-provider', sources: ids.map((id) => ({ id, content: false })) }
-    await recheckWithin(origin, warmUp, entry.type === 'mcp' ? WARM_UP_MS : deadlineMs).catch(() => {})
+    await recheckWithin(origin, warmUp, startTimeoutMs(entry)).catch(() => {})
     for (const [name, check] of Object.entries(checks))
       results.push(
         await check(subject).then((): CheckResult => ({ name, status: 'passed' }), resultOf.bind(null, name)),
       )
   } finally {
     // A value belongs to the caller, who may go on using it.
-    if (entry.type !== 'value') await origin.close?.().catch(() => {})
+    if (entry.type !== 'value') await closeOrigin(origin)
   }
   return { ok: results.every(({ status }) => status !== 'failed'), checks: results }
 }

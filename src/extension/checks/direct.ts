@@ -1,8 +1,18 @@
-import { asFault, Fault, type Origin } from '../origin.js'
+import type { Entry } from '../config.js'
+import { Fault, type Origin, unavailable } from '../origin.js'
 import type { RecheckRequest } from '../provider.js'
 import type { Reading } from '../reader.js'
 import { ByteBudget, Share } from '../reading/budget.js'
 import { Visit } from '../reading/visit.js'
+
+/** For a first request, which may have to start a process or a connection. */
+export const startTimeoutMs = ({ type }: Entry): number => (type === 'mcp' ? 15_000 : 4000)
+
+/** The file and line of a throw. Its message is left out: it may quote a source or a secret. */
+function placeOf(error: unknown): string {
+  const stack = error instanceof Error ? String(error.stack).replace(error.message, '') : ''
+  return /^ +at (?:async )?(?:.* \()?((?:file:|\/|[A-Z]:\\).*:\d+):\d+\)?$/m.exec(stack)?.[1] ?? 'its own log'
+}
 
 /** Asks an origin with a gate's limits, but settles only when the origin does. */
 export async function recheckDirectly(origin: Origin, request: RecheckRequest, signal: AbortSignal) {
@@ -10,7 +20,7 @@ export async function recheckDirectly(origin: Origin, request: RecheckRequest, s
   try {
     return await origin.recheck(request, visit.workFor(new Share()))
   } catch (error) {
-    throw asFault(error)
+    throw error instanceof Fault ? error : unavailable('The provider threw.', `See ${placeOf(error)}.`)
   } finally {
     visit.finish()
   }

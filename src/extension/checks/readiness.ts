@@ -3,10 +3,9 @@ import { delimiter, resolve } from 'node:path'
 import { ConfigError } from '../../protocol/errors.js'
 import type { Entry } from '../config.js'
 import { openOrigin } from '../open.js'
-import { asFault, type Origin, type Place } from '../origin.js'
-import { recheckWithin } from './direct.js'
+import { asFault, closeOrigin, type Origin, type Place } from '../origin.js'
+import { recheckWithin, startTimeoutMs } from './direct.js'
 
-const START_TIMEOUT_MS = 10_000
 /** It fits a column of any common type, and is unlikely to name a source. */
 const PROBE_ID = '0'
 
@@ -37,26 +36,33 @@ function unmetNeeds(entry: Entry, { requires }: Origin, { baseDir }: Place): str
   ]
 }
 
-async function probe(entry: Entry, origin: Origin, deadlineMs: number): Promise<string[]> {
-  const project = entry.projects?.[0] ?? 'default'
+interface Probe {
+  actor: string
+  deadlineMs: number
+}
+
+async function probe(entry: Entry, origin: Origin, { actor, deadlineMs }: Probe): Promise<string[]> {
   const sources = [{ id: entry.type === 'web' ? '.' : PROBE_ID, content: false }]
-  const timeoutMs = entry.type === 'mcp' ? START_TIMEOUT_MS : deadlineMs
-  const [reading] = await recheckWithin(origin, { project, actor: 'doctor', run: 'doctor', sources }, timeoutMs)
-  return reading?.ok === false && reading.code.startsWith('provider_') ? [`${reading.detail} See its own log.`] : []
+  const request = { project: entry.projects?.[0] ?? 'default', actor, run: 'doctor', sources }
+  await recheckWithin(origin, request, startTimeoutMs(entry))
+  const [reading] = await recheckWithin(origin, request, deadlineMs)
+  // An MCP server that answers with an error is running: it may just take the id for no URI of its own.
+  const isDown = reading?.ok === false && reading.code.startsWith('provider_') && entry.type !== 'mcp'
+  return isDown ? [`${reading.detail} See its own log.`] : []
 }
 
 /** What keeps a provider from being ready, each with its fix. It reads no source's content, and tells no secret. */
-export async function problemsOf(entry: Entry, place: Place, deadlineMs: number): Promise<string[]> {
+export async function problemsOf(entry: Entry, place: Place, options: Probe): Promise<string[]> {
   let origin: Origin | undefined
   try {
     origin = await openOrigin(entry, place)
     const unmet = unmetNeeds(entry, origin, place)
-    return unmet.length > 0 ? unmet : await probe(entry, origin, deadlineMs)
+    return unmet.length > 0 ? unmet : await probe(entry, origin, options)
   } catch (error) {
     if (error instanceof ConfigError) return [error.message]
     const { message, fix = 'Check that its origin is running and can be reached.' } = asFault(error)
     return [`${message} ${fix}`]
   } finally {
-    await origin?.close?.().catch(() => {})
+    if (origin) await closeOrigin(origin)
   }
 }

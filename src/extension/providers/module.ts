@@ -39,7 +39,7 @@ function whyNotLoaded(error: unknown): string {
 }
 
 /** `subject` is what an error calls the path. */
-export async function loadProvider(file: string, subject: string): Promise<Provider> {
+async function loadProvider(file: string, subject: string): Promise<Provider> {
   if (!existsSync(file)) throw new ConfigError(`${subject} names ${file}, which does not exist. Correct the path.`)
   const exported = await import(pathToFileURL(file).href).catch((error) => {
     throw new ConfigError(`${subject} can't be loaded: ${whyNotLoaded(error)}. Run "node ${file}" to see where.`)

@@ -1,4 +1,4 @@
-import { failure, gateTooLarge } from '../origin.js'
+import { closeOrigin, failure, gateTooLarge } from '../origin.js'
 import type { Asker, Reading, Readings, SearchResult, SourceReader, Wanted } from '../reader.js'
 import { ByteBudget } from './budget.js'
 import { readSearchReply } from './search-reply.js'
@@ -77,7 +77,7 @@ export class BatchingReader implements SourceReader {
   }
 
   async close(): Promise<void> {
-    await Promise.allSettled([...this.providers.values()].map(({ origin }) => origin.close?.()))
+    await Promise.all([...this.providers.values()].map(({ origin }) => closeOrigin(origin)))
   }
 
   #find(project: string, name: string): OpenProvider | undefined {
