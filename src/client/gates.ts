@@ -21,15 +21,21 @@ export function gatesOf(routes: Routes, baseSignal: Signal, own?: Lineage): Gate
     return { first, others: around.filter((lineage) => lineage !== first) }
   }
 
+  /** A closed step's own gates fail. A run's go on without the step. */
+  const actFor = <T>(lineage: Lineage | undefined, work: (lineage: Lineage) => Promise<T>) =>
+    own ? work(own) : lineage?.whileOpen(() => work(lineage))
+
   async function pass(uses: Uses, { consumer, signal: given }: GateOptions) {
     const { claims, assertIntact } = claimAll(uses)
     const { first, others } = consumers()
     const signal = either(either(baseSignal, first?.signal), given)
-    const decision: Decision = await (first
-      ? first.gate(claims, consumer, signal)
-      : routes.gate(claims, undefined, consumer, signal))
+    const decision: Decision =
+      (await actFor(first, (lineage) => lineage.gate(claims, consumer, signal))) ??
+      (await routes.gate(claims, undefined, consumer, signal))
     for (const lineage of others) {
-      if (lineage.isOpen) await lineage.gate(await claimsFor(lineage, claims, routes, signal), consumer, signal)
+      await lineage.whileOpen(async () =>
+        lineage.gate(await claimsFor(lineage, claims, routes, signal), consumer, signal),
+      )
     }
     return { decision, assertIntact }
   }
@@ -52,8 +58,12 @@ export function gatesOf(routes: Routes, baseSignal: Signal, own?: Lineage): Gate
       const { first, others } = consumers()
       const signal = either(either(baseSignal, first?.signal), options.signal)
       let claims = claimed.map(({ claim }) => claim)
-      claims = await (first ? first.filter(claims, signal) : routes.filter(claims, undefined, signal))
-      for (const lineage of others) if (lineage.isOpen) claims = await lineage.filter(claims, signal)
+      claims =
+        (await actFor(first, (lineage) => lineage.filter(claims, signal))) ??
+        (await routes.filter(claims, undefined, signal))
+      for (const lineage of others) {
+        claims = (await lineage.whileOpen(() => lineage.filter(claims, signal))) ?? claims
+      }
       const passed = new Set(claims)
       const sorted: Record<'fresh' | 'dropped', (typeof uses)[number][]> = { fresh: [], dropped: [] }
       for (const { use, claim, isIntact } of claimed)

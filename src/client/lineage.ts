@@ -1,4 +1,5 @@
 import { type Claim, type Claims, claimKey } from './claims.js'
+import { RefusedError } from './errors.js'
 import { MAX_LIST_ENTRIES, type Routes, sourceOf } from './routes.js'
 import type { Consumer, Decision, Item, Ref, Source } from './types.js'
 
@@ -50,6 +51,16 @@ export class Lineage {
     const all = new Set<Lineage>([this])
     for (const { outer } of all) for (const lineage of outer) if (lineage.isOpen) all.add(lineage)
     return [...all]
+  }
+
+  /** `undefined` if this step ends first. Its output is then made, so nothing that passes later can reach it. */
+  async whileOpen<T>(work: () => Promise<T>): Promise<T | undefined> {
+    try {
+      return this.isOpen ? await work() : undefined
+    } catch (error) {
+      if (!this.isOpen && error instanceof RefusedError && error.code === 'step_closed') return undefined
+      throw error
+    }
   }
 
   noteClaims(claims: Claims): void {

@@ -32,6 +32,7 @@ function stepOf(lineage: Lineage, name: string): OpenStep {
   const { routes, signal, step: id } = lineage
   const attempts: Promise<TrackedAttempt | undefined>[] = []
   let cites: Source[] | undefined
+  let hasEnded = false
 
   async function read(refs: Ref | readonly Ref[], options?: { partial: true }) {
     const result = await routes.read(id, [refs].flat(), options?.partial ?? false, signal)
@@ -44,12 +45,13 @@ function stepOf(lineage: Lineage, name: string): OpenStep {
     const opening = openAttempt(lineage, options)
     attempts.push(opening.catch(() => undefined))
     const opened = await opening
-    if (!lineage.isOpen) throw new RefusedError('step_closed', 409, 'The step failed while this call was at the gate.')
+    if (!lineage.isOpen) throw new RefusedError('step_closed', 409, 'The step ended while this call was at the gate.')
     return opened
   }
 
   async function fail() {
-    if (!lineage.isOpen) return
+    if (hasEnded) return
+    hasEnded = true
     lineage.isOpen = false
     // A gate on 'all' covers a failed step too, since a conversation may hold what it saw.
     const recording = lineage.recordCandidates(undefined)
@@ -62,8 +64,9 @@ function stepOf(lineage: Lineage, name: string): OpenStep {
     await Promise.all(attempts.map(async (each) => (await each)?.settling))
     await lineage.inherit()
     await lineage.recordCandidates(signal)
-    const { status } = await routes.finish(id, { outcome: 'succeeded', outputSha256, cites })
     lineage.isOpen = false
+    const { status } = await routes.finish(id, { outcome: 'succeeded', outputSha256, cites })
+    hasEnded = true
     if (status === 'succeeded') return outputSha256
     const code = status === 'unbound' ? 'attempt_unsettled' : 'output_unbound'
     const hint =
@@ -123,7 +126,7 @@ function stepOf(lineage: Lineage, name: string): OpenStep {
       })
       // The body around this one gets the output without asking a gate.
       for (const outer of lineage.outer) {
-        if (outer.isOpen) await outer.gate([{ step: id, outputSha256 }], undefined, signal)
+        await outer.whileOpen(() => outer.gate([{ step: id, outputSha256 }], undefined, signal))
       }
       return { value, step: id }
     },

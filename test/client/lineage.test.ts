@@ -1,6 +1,7 @@
 // Each test takes source `a` into a step by a side door, then changes `a`.
 import { writeFileSync } from 'node:fs'
 import { expect, onTestFinished, test, vi } from 'vitest'
+import { isDenied } from '#built/client/index.js'
 import { because, doc, worlds } from './world.js'
 
 const world = worlds('remote')
@@ -184,4 +185,29 @@ test("a nested step is not stopped by the outer one's edit of what an earlier st
   expect(await run.use(edit.value)).toBe('passed')
   writeFileSync(file.path, 'foreign')
   await expect(run.use(edit.value)).rejects.toMatchObject(because('source_changed'))
+})
+
+test.each(['use', 'filter'])('a run.%s that outlasts the body around it is still decided', async (method) => {
+  const { run, shelf, connectAgain, summarise } = await world()
+  const a = await summarise('a')
+  let bodyHasEnded: Promise<unknown>
+  const slowGates = async (request: Request) => {
+    if (/(gate|filter)$/.test(request.url)) await bodyHasEnded
+    return fetch(request)
+  }
+  const slow = await connectAgain({ fetch: slowGates }).run({ id: run.id, actor: 'alice' })
+  async function passesLate() {
+    let late: Promise<boolean>
+    bodyHasEnded = slow.step('quick', { uses: [] }, () => {
+      late =
+        method === 'use'
+          ? slow.use(a).then(Boolean, (error) => !isDenied(error) && Promise.reject(error))
+          : slow.filter([a]).then(({ fresh }) => fresh.length > 0)
+    })
+    await bodyHasEnded
+    return late!
+  }
+  expect(await passesLate()).toBe(true)
+  shelf.put('a', 'changed')
+  expect(await passesLate()).toBe(false)
 })
