@@ -81,6 +81,20 @@ test.each(['', '# nothing yet', 'alice: [', 'alice', '- "**"', 'alice: [7]', 'al
   },
 )
 
+test.each(['plans (old)', 'c++', '[id]', 'a|b', '$x^', 'say "a"', '{a}', 'caf\u00e9', '#1', 'a.b+c@d'])(
+  'a folder named %s can be granted and excluded by its name',
+  async (name) => {
+    const id = `${name.normalize('NFD')}/a`
+    const { see } = await world({ [id]: 'a' }, JSON.stringify({ alice: [`${name}/**`], bob: ['**', `!${name}/**`] }))
+    expect([await see([id]), await see([id], { actor: 'bob' })]).toEqual([['a'], ['source_forbidden']])
+  },
+)
+
+test('an exclusion with the separator of Windows is refused, not ignored', async () => {
+  const { see } = await world({ 'hr/a': 'a' }, String.raw`alice: ['**', '!hr\**']`)
+  expect(await see(['hr/a'])).toEqual(['provider_unavailable'])
+})
+
 test.each([
   '\ufeff# who\r\nalice:\r\n  - "**"\r\nbob:\r\n',
   '{\n\t"alice": ["**"]\n}',

@@ -63,6 +63,18 @@ test.each([
   expect(hashes).toEqual(Array(4).fill(sha256(bytes)))
 })
 
+test("a reply is left as soon as it passes a gate's limit", async () => {
+  const text = Buffer.alloc(13 * MIB, 'x')
+  const { reader } = await serve((_request: any, response: any) => {
+    response.write('{"sources":[')
+    for (const id of '123456')
+      for (const part of [`{"id":"${id}","status":"ok","text":"`, text, '"},']) response.write(part)
+  })
+  const wanted = [...'1234567'].map((id) => ({ provider: 'p', id, content: true }))
+  const { overLimit, readings } = await reader.read(asker, wanted, patient())
+  expect([overLimit, readings[6]]).toMatchObject([true, { code: 'limit_exceeded' }])
+})
+
 test('providers that stall in mid-reply hold up no gate that does not use them', async () => {
   const head = '{"sources":[{"id":"a","status":"ok","text":"'
   const most = Buffer.alloc(15 * MIB, 'x')

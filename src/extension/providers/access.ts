@@ -1,7 +1,7 @@
 import { readFile } from 'node:fs/promises'
 import { resolve } from 'node:path'
 import picomatch from 'picomatch'
-import { parseYamlFile, UserFileError } from '../../userfile/yaml.js'
+import { type Position, parseYamlFile, UserFileError } from '../../userfile/yaml.js'
 import { type Place, unavailable } from '../origin.js'
 
 export type MayRead = (path: string) => boolean
@@ -14,13 +14,34 @@ interface Rules {
 const EVERYONE = '*'
 const NO_RULES: Rules = { grants: () => false, excludes: () => false }
 
-// With the flag `s`, a line break in a name does not slip past an exclusion.
-const matcherOf = (globs: string[]): MayRead => {
-  const matches = picomatch(globs, { dot: true, nonegate: true, windows: false, flags: 's' })
-  return (path) => matches(path)
+/** Compiled on first use: a file may name thousands of actors. */
+function matcherOf(globs: string[]): MayRead {
+  let matches: picomatch.Matcher | undefined
+  return (path) => {
+    // With the flag `s`, a line break in a name does not slip past an exclusion.
+    matches ??= picomatch(globs, { dot: true, nonegate: true, windows: false, flags: 's' })
+    return matches(path.normalize())
+  }
 }
 
-const tidy = (glob: string): string => glob.replace(/^\.?\//, '').replace(/(^|\/)$/, '$1**')
+function tidy(glob: string): string {
+  const rooted = glob
+    .normalize()
+    .replace(/^\.?\//, '')
+    .replace(/(^|\/)$/, '$1**')
+  // picomatch would read "plans (old)" as a regular expression.
+  return /[?*+@!]\(/.test(rooted) ? rooted : rooted.replace(/(?<!\\)[()|"]/g, '\\$&')
+}
+
+function checkGlobs(globs: unknown[], where: () => Position): asserts globs is string[] {
+  for (const glob of globs) {
+    if (typeof glob !== 'string' || glob === '')
+      throw new UserFileError('has a glob that is not text. Put quotes around each glob', where())
+    // It would match nothing, and an exclusion that matches nothing gives rights away.
+    if (/\\([\p{L}\p{N}_]|\*|$)/u.test(glob))
+      throw new UserFileError('has a glob with \\ between folders. Write / instead', where())
+  }
+}
 
 function compileRules(globs: string[]): Rules {
   const isExclusion = (glob: string) => glob.startsWith('!') && !glob.startsWith('!(')
@@ -40,9 +61,8 @@ function parseAccess(bytes: Buffer): Map<string, Rules> {
   return new Map(
     Object.entries(value).map(([actor, listed]) => {
       const globs: unknown[] = listed === null ? [] : Array.isArray(listed) ? listed : [listed]
-      if (globs.every((glob): glob is string => typeof glob === 'string' && glob !== ''))
-        return [actor, compileRules(globs)]
-      throw new UserFileError('has a glob that is not text. Put quotes around each glob', positionOf([actor]))
+      checkGlobs(globs, () => positionOf([actor]))
+      return [actor, compileRules(globs)]
     }),
   )
 }

@@ -10,6 +10,7 @@ import { parseJson, ReplyScanner, type ScanEvent } from './reply-scanner.js'
 
 /** Up to this size a reply is parsed in one piece, which is quicker. */
 const SMALL_REPLY_BYTES = 96 * 1024
+const MAX_SKIPPED_BYTES = limits.maxGateBytes - limits.maxSourceBytes
 const MAX_SEARCH_REPLY_BYTES = 4 * 1024 * 1024
 
 type Asked = RecheckRequest['sources']
@@ -52,6 +53,7 @@ class StreamedReply {
   readonly #answers: Answers
   readonly #hashed: Promise<void>[] = []
   #field: Field | undefined
+  #skippedBytes = 0
 
   constructor(
     private readonly asked: Asked,
@@ -77,13 +79,21 @@ class StreamedReply {
     if (event.kind === 'entry') return this.#closeEntry(event.entry)
     if (event.kind === 'content') {
       if (this.#field) throw invalid('has a source with both text and base64')
+      if (this.work.admit(0)) throw this.#overLimit()
       this.#field = new Field(event.field === 'text', this.work)
     } else if (this.#field) {
       await this.#field.add(event.piece)
       // A source that is too large is skipped for the sake of the others, but not without end.
-      if (this.#field.collector.size > limits.maxGateBytes)
-        throw new Fault('limit_exceeded', (this.asked.length === 1 ? sourceTooLarge : gateTooLarge).detail)
+      if (this.#field.collector.isTooLarge) this.#skippedBytes += event.piece.length
+      if (this.#skippedBytes > MAX_SKIPPED_BYTES) throw this.#overLimit()
     }
+  }
+
+  /** The rest of the reply stays unread. Unless that is one source, no single one can be blamed. */
+  #overLimit(): Fault {
+    if (this.asked.length === 1 && this.#skippedBytes > 0) return new Fault('limit_exceeded', sourceTooLarge.detail)
+    this.work.exceed()
+    return new Fault('limit_exceeded', gateTooLarge.detail)
   }
 
   #closeEntry(entry: unknown): void {

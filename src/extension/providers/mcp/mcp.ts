@@ -65,6 +65,8 @@ export function openMcp(entry: EntryOf<'mcp'>, place: Place): Origin {
   async function read(source: RecheckRequest['sources'][number], request: RecheckRequest, work: Work) {
     const { id } = source
     if (prefix && (!isPlainPath(id) || /\\|%(2e|2f|5c)|\p{Cc}/iu.test(id))) return outcomes.forbidden
+    const overLimit = work.admit(0)
+    if (overLimit) return overLimit
     const session = await connection.session()
     const part = await call(session, id, request, work).catch(async (error) => {
       if (!session.isClosed) throw error
