@@ -2,6 +2,18 @@ import type { Command } from 'commander'
 
 export function addLedgerCommands(program: Command): void {
   program
+    .command('audit')
+    .description('check the store against its ledger, and the ledger against its signatures')
+    .option(
+      '--checkpoint <file>',
+      'a checkpoint saved earlier, which the ledger must still begin with (repeatable)',
+      (file: string, earlier: string[] = []) => [...earlier, file],
+    )
+    .option('--json', 'print JSON')
+    .option('--config <file>', 'the configuration (default: source-recheck.yaml)')
+    .action(async (options) => (await import('./audit.js')).audit(options))
+
+  program
     .command('verify')
     .description("check a step's bundle offline, and show what it proves")
     .argument('<bundle>', 'a file with the reply of GET /v1/projects/PROJECT/steps/STEP/proof')

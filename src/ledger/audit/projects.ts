@@ -1,0 +1,61 @@
+// The entries that belong to no run: a project's settings and revocations, and the API keys.
+import { KEYS_LEDGER } from '../../protocol/facts.js'
+import type { Connection } from '../../store/database.js'
+import { pages } from '../../store/pages.js'
+import { BEFORE_ALL, type Cells, selectAllKeys, selectRows } from '../../store/queries/ledger-audit.js'
+import { type EntryRow, selectEntriesOfProject } from '../../store/queries/ledger-entries.js'
+import { compare } from './compare.js'
+import type { Decisions } from './decisions.js'
+import { History } from './history.js'
+import type { Table } from './projection.js'
+import type { Findings } from './report.js'
+
+const PAGE_SIZE = 500
+
+const digestIn = (leaf: string): string => /"digest":"(\w+)"/.exec(leaf)?.[1] ?? leaf
+
+class ProjectHistory extends History {
+  /** By their body's digest, until an entry accounts for them. */
+  readonly #bodiless = new Map<string, EntryRow>()
+  /** Lifted revocations whose start is not known, by id. */
+  readonly #lifted = new Map<string, EntryRow>()
+
+  read(row: EntryRow): void {
+    const entry = this.open(row)
+    if (row.body === null) {
+      if (this.#bodiless.has(digestIn(row.leaf))) this.fault(row, 'repeats an earlier entry')
+      this.#bodiless.set(digestIn(row.leaf), row)
+    } else if (entry?.kind === 'revocation.erased') {
+      const wasAdded = this.#bodiless.get(entry.digest)?.leaf.endsWith('"kind":"revocation.added"}')
+      if (wasAdded && this.#lifted.delete(entry.id)) this.#bodiless.delete(entry.digest)
+      else this.fault(row, 'erases something other than a lifted revocation')
+    } else if (entry?.kind === 'revocation.removed' && !this.replay.tables.get('revocations', entry.id)) {
+      if (this.#lifted.has(entry.id)) this.fault(row, 'repeats an earlier entry')
+      this.#lifted.set(entry.id, row)
+    } else if (entry) this.add(row, entry)
+  }
+
+  end(): void {
+    for (const row of this.#bodiless.values()) this.fault(row, 'has lost its body, and no erasure says so')
+    for (const row of this.#lifted.values()) this.fault(row, 'lifts a revocation that does not stand')
+  }
+}
+
+export async function auditProject(view: Connection, findings: Findings, decisions: Decisions, project: string) {
+  const history = new ProjectHistory(findings)
+  const { tables } = history.replay
+  const load = (last: EntryRow | undefined, limit: number) =>
+    selectEntriesOfProject(view, { project, after: last?.seq ?? BEFORE_ALL, limit })
+  for await (const rows of pages(PAGE_SIZE, load)) {
+    for (const row of rows) history.read(row)
+    decisions.takeFrom(tables)
+    await decisions.compareWaiting()
+  }
+  history.end()
+  const check = (table: Table, stored: Cells[]) => compare(findings, table, tables.rows(table).values(), stored)
+  check('projects', await selectRows(view, 'projects', 'id', [project]))
+  check('revocations', await selectRows(view, 'revocations', 'project', [project]))
+  check('apiKeys', project === KEYS_LEDGER ? await selectAllKeys(view, {}) : [])
+  if (project !== KEYS_LEDGER && !tables.get('projects', project))
+    findings.add(project, 'ledger_entries', 'no entry creates the project')
+}
