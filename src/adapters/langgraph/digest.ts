@@ -1,0 +1,47 @@
+// Hashes of state values that stay the same through a reducer and a checkpointer.
+import { type BaseMessageLike, coerceMessageLikeToMessage, isBaseMessage } from '@langchain/core/messages'
+import { hashValue } from '../../client/hash.js'
+import { isRecord } from '../shared/steps.js'
+
+/** A message is known by what a model is sent of it: its id is assigned later, by the reducer. */
+function comparable(value: unknown): unknown {
+  if (isBaseMessage(value)) {
+    const { tool_calls = [], tool_call_id, artifact }: Record<string, unknown> = { ...value }
+    return comparable([value.getType(), value.content, value.additional_kwargs, tool_calls, tool_call_id, artifact])
+  }
+  if (Array.isArray(value)) return value.map(comparable)
+  if (value instanceof Map || value instanceof Set || value instanceof Uint8Array) return comparable([...value])
+  if (value instanceof Date) return value.toJSON()
+  if (value instanceof Error) return value.message
+  if (isRecord(value)) return Object.fromEntries(Object.entries(value).map(([key, each]) => [key, comparable(each)]))
+  return typeof value === 'bigint' ? String(value) : value
+}
+
+export const digest = (value: unknown): string => hashValue([comparable(value)])
+
+/** What a reducer may keep apart: the elements of a list, or the entries of an object. */
+export function piecesOf(value: unknown): unknown[] {
+  if (Array.isArray(value) || value instanceof Set || value instanceof Map) return [...value]
+  return isRecord(value) && Object.getPrototypeOf(value) === Object.prototype ? Object.entries(value) : [value]
+}
+
+/** The message that the messages reducer would make of `{ role, content }` or `[role, content]`. */
+function asMessage(value: unknown): unknown[] {
+  const isPair = Array.isArray(value) && value.length === 2 && typeof value[0] === 'string'
+  if (isBaseMessage(value) || !(isPair || (isRecord(value) && 'content' in value))) return []
+  try {
+    return [coerceMessageLikeToMessage(value as BaseMessageLike)]
+  } catch {
+    return []
+  }
+}
+
+/** The digests under which a written value may turn up in a reduced one. */
+export function pieceDigests(value: unknown): string[] {
+  const messages = (Array.isArray(value) ? value : [value]).flatMap(asMessage)
+  return [...new Set([...piecesOf(value), ...messages].map(digest))]
+}
+
+/** What a person typed, or the application's own instructions. */
+export const isTyped = (value: unknown): boolean =>
+  isBaseMessage(value) && ['human', 'system'].includes(value.getType())

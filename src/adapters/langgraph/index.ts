@@ -1,0 +1,5 @@
+export { currentStep } from '../shared/current-step.js'
+export { createGate, type Gate, type GateOptions } from './gate.js'
+export { LineageAnnotation } from './lineage.js'
+export type { NodeOptions } from './node.js'
+export type { Rewind } from './repair.js'

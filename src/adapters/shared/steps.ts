@@ -1,0 +1,19 @@
+import type { Handle, Run, StepRecord } from '../../client/index.js'
+
+/**
+ * Stands for a value that no step is known to have made. The gateway denies it as `provenance_unknown`, so the
+ * decision is recorded, names `what`, and follows the project's mode.
+ */
+export const unknownHandle = (what: string): Handle<null> => ({
+  step: `no-step:${what.replace(/[^\w.:@-]/g, '_').slice(0, 100)}`,
+  value: null,
+})
+
+/** Discards the earlier tries under `name` that made no output. One that succeeded may be in use. */
+export async function discardCrashed(run: Run, steps: readonly StepRecord[], name: string): Promise<void> {
+  const crashed = steps.filter((step) => step.name === name && !['succeeded', 'discarded'].includes(step.status))
+  await run.discard(crashed.map(({ id }) => id))
+}
+
+export const isRecord = (value: unknown): value is Record<string, unknown> =>
+  typeof value === 'object' && value !== null && !Array.isArray(value)

@@ -1,0 +1,144 @@
+import { writeFileSync } from 'node:fs'
+import { join } from 'node:path'
+import { fileURLToPath } from 'node:url'
+import { bundleWorkflowCode, DefaultLogger } from '@temporalio/worker'
+import { beforeAll, beforeEach, describe, expect, test } from 'vitest'
+import { denialOf, gated, input } from '../../src/adapters/temporal/index.js'
+import { ADMIN_KEY, startGateway } from '../support/gateway.js'
+import { example, NEW_REPLY, newDesk, OLD_REPLY } from './support/desk.js'
+import { HOW_TO_GET_TEMPORAL, hasTemporal, startTemporal } from './support/temporal.js'
+
+const support = (name: string) => fileURLToPath(new URL(`support/${name}`, import.meta.url))
+const patience = { timeout: 40_000, interval: 100 }
+
+if (!hasTemporal && process.env.CI === 'true') {
+  test('the Temporal CLI is installed', () => expect.fail(HOW_TO_GET_TEMPORAL))
+} else if (!hasTemporal) {
+  // Not through console, which some reporters hide for a file that passes.
+  process.stderr.write(`\nLEFT OUT: the tests on a Temporal server. ${HOW_TO_GET_TEMPORAL}\n\n`)
+}
+
+test('a worker with no interceptor fails the workflow', async () => {
+  await expect(gated({ echo: async (value: string) => value }, { actor: 'alice' }).echo(input('a'))).rejects.toThrow(
+    'gateInterceptor',
+  )
+})
+
+describe.skipIf(!hasTemporal)('on a Temporal server', { timeout: 180_000 }, () => {
+  let temporal: Awaited<ReturnType<typeof startTemporal>>
+  beforeAll(async () => {
+    temporal = await startTemporal()
+  })
+
+  test('the example, on a new worker, repairs after a change and stops after a withdrawal', async () => {
+    const desk = newDesk({ TEMPORAL_ADDRESS: temporal.address })
+    const main = (status: number, ...args: string[]) =>
+      desk.exits(status, process.execPath, example('temporal/main.mjs'), ...args)
+    const startWorker = () => desk.start(process.execPath, example('temporal/worker.mjs'))
+
+    const first = startWorker()
+    const shown = await Promise.all([main(0, 'start', 'changed'), main(0, 'start', 'withdrawn')])
+    expect(shown.flat()).toEqual([`approve? ${OLD_REPLY}`, `approve? ${OLD_REPLY}`])
+    await first.kill()
+    desk.change()
+    const second = startWorker()
+    expect(await main(0, 'approve', 'changed')).toEqual([`approve? ${NEW_REPLY}`])
+    expect(desk.published()).toBeNull()
+    await main(0, 'approve', 'changed')
+    expect(desk.published()).toBe(NEW_REPLY)
+
+    desk.change('Refunds take 30 days.')
+    desk.withdraw()
+    expect(await main(3, 'approve', 'withdrawn')).toEqual(['denied: source_forbidden refunds.md'])
+    await second.kill()
+    expect(second.lines()).toEqual(['summarised refunds', 'published'])
+  })
+
+  describe('the interceptor', () => {
+    const env = { TEMPORAL_ADDRESS: '', GATEWAY_URL: '', GATEWAY_KEY: ADMIN_KEY }
+    const desk = newDesk(env)
+    const startWorker = () => desk.start(process.execPath, support('temporal-worker.mjs'))
+    const start = (type: string, ...args: unknown[]) =>
+      temporal.client.workflow.start(type, { taskQueue: 'tests', workflowId: `a/${crypto.randomUUID()}`, args })
+    const runCase = async (...args: unknown[]) => (await start('runCase', ...args)).result()
+    let gateway: Awaited<ReturnType<typeof startGateway>>
+    let worker: ReturnType<typeof startWorker>
+
+    beforeAll(async () => {
+      gateway = await startGateway({ providers: desk.providers })
+      Object.assign(env, { TEMPORAL_ADDRESS: temporal.address, GATEWAY_URL: gateway.url })
+      const workflowsPath = support('temporal-workflows.mjs')
+      const { code } = await bundleWorkflowCode({ workflowsPath, logger: new DefaultLogger('ERROR') })
+      writeFileSync(join(desk.dir, 'bundle.js'), code)
+      worker = startWorker()
+    })
+    beforeEach(() => {
+      desk.change('Refunds take 30 days.')
+      desk.restore()
+    })
+
+    test('a try that was killed is discarded, and its name is not ambiguous; control: with no gate stale text goes out', async () => {
+      const control = await start('control')
+      const isRead = async () =>
+        (await control.fetchHistory()).events?.some((event) => event.activityTaskCompletedEventAttributes)
+      await expect.poll(isRead, patience).toBe(true)
+      const crashing = await start('crashing')
+      await worker.ended
+      worker = startWorker()
+      const { value, step } = await crashing.result()
+      const get = async (path: string) => (await gateway.call('GET', `/v1/projects/default${path}`)).body
+      const { run } = (await get(`/steps/${step}`)).step
+      const { steps } = await get(`/runs/${run}/steps`)
+      expect(value).toBe('Refunds take 30 days.')
+      expect(steps.map(({ name, status }) => `${name} ${status}`)).toEqual([
+        'dieOnce#1 discarded',
+        'dieOnce#1 succeeded',
+        'echo#2 succeeded',
+      ])
+      const uses = [{ name: 'dieOnce#1', outputSha256: steps[1].outputSha256 }]
+      expect((await gateway.call('POST', `/v1/projects/default/runs/${run}/gate`, { uses })).status).toBe(200)
+
+      desk.change()
+      desk.withdraw()
+      await control.signal('approve')
+      await control.result()
+      expect(desk.published()).toBe('Refunds take 30 days.')
+    })
+
+    test.each([
+      [['bare'], 'provenance_unknown'],
+      [['nestedBare'], 'provenance_unknown'],
+      [['edited'], 'output_mismatch'],
+      [['otherActor'], 'source_forbidden'],
+      [['derived', true], 'source_changed'],
+    ])('%j is a final denial: %s', async (args, code) => {
+      const error = await runCase(...args).catch((error) => error)
+      expect(denialOf(error)).toMatchObject({ retryable: false, decision: { reasons: [{ code }] } })
+      expect(error.cause.cause).toMatchObject({ nonRetryable: true, message: `Denied: ${code}.` })
+    })
+
+    test('an activity gets plain values', async () => {
+      expect((await runCase('derived')).value).toEqual({ subject: 'Re: Refunds take 30 days.', rest: [null] })
+    })
+
+    test('an activity that is called around the gate does not run', async () => {
+      await expect(runCase('ungated')).rejects.toMatchObject({ cause: { cause: { type: 'SourceRecheckUngated' } } })
+    })
+
+    test('Temporal retries through an outage', async () => {
+      desk.outage()
+      const before = worker.lines().length
+      const result = runCase('outage')
+      await expect.poll(() => worker.lines().slice(before), patience).toContain('read 2')
+      desk.restore()
+      expect((await result).value).toBe('Refunds take 30 days.')
+    })
+
+    test('repairs are bounded', async () => {
+      const before = worker.lines().length
+      const error = await runCase('restless').catch((error) => error)
+      expect(denialOf(error)?.decision.reasons).toMatchObject([{ code: 'source_changed' }])
+      expect(worker.lines().slice(before)).toEqual(['read 1', 'read 1', 'read 1'])
+    })
+  })
+})
