@@ -16,9 +16,15 @@ export interface Connection {
   readonly dialect: Dialect
   /** Each distinct `sql` stays prepared, so values belong in `parameters`. Columns come back in camelCase. */
   query<Row>(sql: string, parameters?: readonly Value[]): Promise<Row[]>
+  /** Calls back once the look-ups that can share a query have been made. */
+  whenGathered(send: () => void): void
   /** Every row has the keys of the first. */
   insert(table: keyof Tables, rows: readonly Record<string, Value>[]): Promise<void>
 }
+
+/** Outside a transaction it pays to wait for the requests that have just arrived. Inside one, locks are held. */
+export const gatherer = (inTransaction: boolean): Connection['whenGathered'] =>
+  inTransaction ? (send) => process.nextTick(send) : (send) => void setImmediate(send)
 
 export interface Lock {
   name: string

@@ -62,7 +62,8 @@ export class GroupCommit {
   write<Result>(work: Work<Result>): Promise<Result> {
     return new Promise((resolve, reject) => {
       this.#queue.push({ work, locks: locksOf(work), resolve: resolve as Job['resolve'], reject })
-      this.#startNext()
+      // Work that became ready in the same turn goes along.
+      if (this.#queue.length === 1) setImmediate(() => this.#startNext())
     })
   }
 

@@ -51,6 +51,15 @@ function offsetOf(node: unknown, path: readonly PropertyKey[]): number | undefin
   return isNode(entry) ? (offsetOf(entry, rest) ?? entry.range?.[0]) : undefined
 }
 
+/** What comes along when text is pasted. The parser's own message for these is about something else. */
+function likelyCause(text: string): string | undefined {
+  if (/^\s*```/.test(text)) return 'it starts with a Markdown fence. Remove the lines with ```'
+  if (/^ *\u00a0|:\u00a0/m.test(text))
+    return 'it has a non-breaking space in an indent or after a colon. Type a plain space there'
+  if (/^\s*\/[/*]/m.test(text)) return 'a comment starts with //. Start it with #'
+  return undefined
+}
+
 /** Parses YAML, and so JSON. Keys are always text: an actor `007` is not the number 7. */
 export function parseYamlFile(bytes: Uint8Array): YamlFile {
   const text = decode(bytes)
@@ -63,7 +72,10 @@ export function parseYamlFile(bytes: Uint8Array): YamlFile {
   const [error] = [...document.errors, ...document.warnings.filter(({ code }) => code === 'TAG_RESOLVE_FAILED')]
   if (error) {
     // After a colon the parser quotes the offending text.
-    throw new UserFileError(`is not valid YAML: ${error.message.split(': ')[0]}`, positionAt(error.pos[0]))
+    throw new UserFileError(
+      `is not valid YAML: ${likelyCause(text) ?? error.message.split(': ')[0]}`,
+      positionAt(error.pos[0]),
+    )
   }
   const positionOf = (path: readonly PropertyKey[]) => positionAt(offsetOf(document.contents, path) ?? 0)
   try {

@@ -1,6 +1,15 @@
 import { hash } from 'node:crypto'
 import postgres, { type ISql, type Sql } from 'postgres'
-import { type Connection, camelCase, type Database, type Lock, StoreError, snakeCase, type Value } from '../database.js'
+import {
+  type Connection,
+  camelCase,
+  type Database,
+  gatherer,
+  type Lock,
+  StoreError,
+  snakeCase,
+  type Value,
+} from '../database.js'
 
 const POOL_SIZE = 10
 const QUERY_TIMEOUT_S = 4
@@ -38,11 +47,14 @@ function lockKeys(locks: readonly Lock[]): string {
   return JSON.stringify([...exclusive].map(([key, isExclusive]) => key * 2 + Number(isExclusive)).sort((a, b) => a - b))
 }
 
-function connectionOn(sql: ISql, fail = rethrow): Connection {
+function connectionOn(sql: ISql, failInTransaction?: typeof rethrow): Connection {
   const query = <Row>(text: string, parameters: readonly Value[] = []): Promise<Row[]> =>
-    sql.unsafe<(Row & object)[]>(text, [...parameters], { prepare: true, simple: false }).catch(fail)
+    sql
+      .unsafe<(Row & object)[]>(text, [...parameters], { prepare: true, simple: false })
+      .catch(failInTransaction ?? rethrow)
   return {
     dialect: 'postgres',
+    whenGathered: gatherer(failInTransaction !== undefined),
     query,
     async insert(table, rows) {
       const keys = Object.keys(rows[0] ?? {})

@@ -1,8 +1,14 @@
+import { sql } from 'kysely'
+import { gathered } from '../gather.js'
 import { statement } from '../statement.js'
+import type { Row } from '../tables.js'
 import type { Window } from './page.js'
 
-export const selectKeyByHash = statement(({ db }, { keySha256 }: { keySha256: string }) =>
-  db.selectFrom('apiKeys').select(['id', 'role', 'projects']).where('keySha256', '=', keySha256),
+export const selectKeyByHash = gathered(
+  ['hash'],
+  ({ lookUp }, { table }) => sql<Pick<Row<'apiKeys'>, 'id' | 'role' | 'projects'>>`
+    select wanted.asker, api_keys.id, api_keys.role, api_keys.projects
+    from ${table} ${lookUp('api_keys', sql`api_keys.key_sha256 = wanted.hash`)}`,
 )
 
 export const selectKeyById = statement(({ db }, { id }: { id: string }) =>

@@ -1,6 +1,8 @@
 import { type RawBuilder, sql } from 'kysely'
 import type { Edge } from '../../protocol/facts.js'
 import type { Run, Source } from '../../protocol/shapes.js'
+import type { Connection } from '../database.js'
+import { gathered, MAX_SHARED_KEYS } from '../gather.js'
 import { type Builder, statement } from '../statement.js'
 import type { Row } from '../tables.js'
 
@@ -31,8 +33,8 @@ const selectReached = (
   next: RawBuilder<unknown>,
   limit: number,
 ) => sql<LineageRow>`
-  with recursive reached(uid) as (${seeds} union ${next})
-  select steps.seq, steps.uid, steps.id, steps.name, steps.run, steps.ordinal, steps.status, steps.epoch,
+  with recursive reached(asker, uid) as (${seeds} union ${next})
+  select reached.asker, steps.seq, steps.uid, steps.id, steps.name, steps.run, steps.ordinal, steps.status, steps.epoch,
     steps.discard_no, steps.output_sha256, runs.status as run_status,
     edges.parent, edges.through_step, edges.through_discard, edges.fault
   from reached
@@ -42,37 +44,54 @@ const selectReached = (
   limit ${limit}`
 
 const parents = ({ lookUp }: Builder) =>
-  sql`select edges.parent from reached ${lookUp('edges', sql`edges.step = reached.uid`)} where edges.parent is not null`
+  sql`select reached.asker, edges.parent from reached ${lookUp('edges', sql`edges.step = reached.uid`)} where edges.parent is not null`
 
 const children = ({ lookUp }: Builder) =>
-  sql`select edges.step from reached ${lookUp('edges', sql`edges.parent = reached.uid`)}`
+  sql`select reached.asker, edges.step from reached ${lookUp('edges', sql`edges.parent = reached.uid`)}`
 
 interface Bounded {
   limit: number
 }
 
+const selectFromSteps = gathered(['project', 'id', 'uid'], (builder, { table, limit }) => {
+  const matching = (condition: RawBuilder<unknown>) =>
+    sql`select wanted.asker, steps.uid from ${table} ${builder.lookUp('steps', condition)}`
+  const seeds = sql`${matching(sql`steps.project = wanted.project and steps.id = wanted.id`)} union ${matching(sql`steps.uid = wanted.uid`)}`
+  return selectReached(builder, seeds, parents(builder), limit)
+})
+
 /** The steps with these ids or uids, and their ancestors by direct edges. */
-export const selectAncestry = statement(
-  (builder, given: Bounded & { project: string; ids: string[]; uids: string[] }) => {
-    const { each, lookUp } = builder
-    const seeds = sql`
-    select steps.uid from ${each(given.ids, 'id')} ${lookUp('steps', sql`steps.project = ${given.project} and steps.id = id.value`)}
-    union select steps.uid from ${each(given.uids, 'uid')} ${lookUp('steps', sql`steps.uid = uid.value`)}`
-    return selectReached(builder, seeds, parents(builder), given.limit)
-  },
-)
+export function selectAncestry(
+  connection: Connection,
+  { project, ids, uids, limit }: Bounded & { project: string; ids: string[]; uids: string[] },
+) {
+  const keys = [...ids.map((id) => ({ project, id, uid: null })), ...uids.map((uid) => ({ project, id: null, uid }))]
+  return selectFromSteps(connection, keys, { limit })
+}
+
+const selectFromStretch = gathered(['run', 'low', 'high'], (builder, { table, limit }) => {
+  const isInside = sql`steps.run = wanted.run and steps.ordinal between cast(wanted.low as bigint) and cast(wanted.high as bigint)`
+  return selectReached(
+    builder,
+    sql`select wanted.asker, steps.uid from ${table} ${builder.lookUp('steps', isInside)}`,
+    parents(builder),
+    limit,
+  )
+})
 
 /** A stretch of a run's steps, and their ancestors by direct edges. */
-export const selectAncestryOfStretch = statement(
-  (builder, given: Bounded & { run: string; after: number; through: number }) => {
-    const seeds = sql`select uid from steps where run = ${given.run} and ordinal > ${given.after} and ordinal <= ${given.through}`
-    return selectReached(builder, seeds, parents(builder), given.limit)
-  },
-)
+export const selectAncestryOfStretch = (
+  connection: Connection,
+  { run, after, through, limit }: Bounded & { run: string; after: number; through: number },
+) =>
+  selectFromStretch(connection, [{ run, low: after + 1, high: through }], {
+    limit,
+    alone: through - after > MAX_SHARED_KEYS,
+  })
 
 /** The steps with these uids, and their descendants by direct edges. */
 export const selectProgeny = statement((builder, given: Bounded & { uids: string[] }) => {
-  const seeds = sql`select steps.uid from ${builder.each(given.uids, 'uid')} ${builder.lookUp('steps', sql`steps.uid = uid.value`)}`
+  const seeds = sql`select 0, steps.uid from ${builder.each(given.uids, 'uid')} ${builder.lookUp('steps', sql`steps.uid = uid.value`)}`
   return selectReached(builder, seeds, children(builder), given.limit)
 })
 

@@ -1,5 +1,7 @@
 import { sql } from 'kysely'
 import type { Source } from '../../protocol/shapes.js'
+import type { Connection } from '../database.js'
+import { gathered } from '../gather.js'
 import { statement } from '../statement.js'
 import type { Row } from '../tables.js'
 
@@ -7,13 +9,21 @@ import type { Row } from '../tables.js'
 export type Recorded = Source &
   Pick<Row<'receipts'>, 'step' | 'matchMode' | 'revision' | 'sourceHash' | 'inputSha256' | 'rangeStart' | 'rangeEnd'>
 
-export const selectRecorded = statement(
-  ({ each, lookUp }, { steps, limit }: { steps: string[]; limit: number }) => sql<Recorded>`
-    select receipts.step, receipts.provider, receipts.source_id as id, receipts.match_mode, receipts.revision,
+const selectOfSteps = gathered(
+  ['step'],
+  ({ lookUp }, { table, limit }) => sql<Recorded>`
+    select wanted.asker, receipts.step, receipts.provider, receipts.source_id as id, receipts.match_mode, receipts.revision,
       receipts.source_hash, receipts.input_sha256, receipts.range_start, receipts.range_end
-    from ${each(steps, 'wanted')} ${lookUp('receipts', sql`receipts.step = wanted.value`)}
+    from ${table} ${lookUp('receipts', sql`receipts.step = wanted.step`)}
     limit ${limit}`,
 )
+
+export const selectRecorded = (connection: Connection, { steps, limit }: { steps: string[]; limit: number }) =>
+  selectOfSteps(
+    connection,
+    steps.map((step) => ({ step })),
+    { limit },
+  )
 
 export type Link = Source & Pick<Row<'writes'>, 'step' | 'fromHash' | 'toHash'>
 

@@ -1,8 +1,8 @@
 import { type RawBuilder, sql } from 'kysely'
 import type { Project } from '../../protocol/shapes.js'
 import type { Connection } from '../database.js'
-import { gathered } from '../gather.js'
-import { type Builder, first, statement } from '../statement.js'
+import { gathered, type Wanted } from '../gather.js'
+import { type Builder, first } from '../statement.js'
 import type { Row } from '../tables.js'
 
 /** A run with all of its project that bears on a decision, read in one statement. */
@@ -14,27 +14,23 @@ export type Scope = Omit<Row<'runs'>, 'seq' | 'labels' | 'createdAt'> &
     hasRevokedSources: 0 | 1
   }
 
-const selectScopes = (
-  { lookUp }: Builder,
-  runs: RawBuilder<unknown>,
-  filter: RawBuilder<unknown> = sql``,
-) => sql<Scope>`
-  select runs.uid, runs.project, runs.id, runs.actor, runs.origin, runs.status, runs.step_count, runs.discard_count,
-    runs.refusals, projects.mode, projects.epoch, projects.status as project_status, projects.version as project_version,
+const selectScopes = ({ lookUp }: Builder, { table }: Wanted, isWanted: RawBuilder<unknown>) => sql<Scope>`
+  select wanted.asker, runs.uid, runs.project, runs.id, runs.actor, runs.origin, runs.status, runs.step_count,
+    runs.discard_count, runs.refusals,
+    projects.mode, projects.epoch, projects.status as project_status, projects.version as project_version,
     coalesce((select 1 from revocations where project = runs.project and actor = runs.actor limit 1), 0) as actor_revoked,
     coalesce((select 1 from revocations where project = runs.project and source_id is not null limit 1), 0)
       as has_revoked_sources
-  from ${runs} ${lookUp('projects', sql`projects.id = runs.project`)} ${filter}`
+  from ${table} ${lookUp('runs', isWanted)} ${lookUp('projects', sql`projects.id = runs.project`)}`
 
-const selectById = statement((builder, { project, id }: { project: string; id: string }) =>
-  selectScopes(builder, sql`runs`, sql`where runs.project = ${project} and runs.id = ${id}`),
+const selectById = gathered(['project', 'id'], (builder, wanted) =>
+  selectScopes(builder, wanted, sql`runs.project = wanted.project and runs.id = wanted.id`),
 )
 
 export const findScope = (connection: Connection, project: string, id: string): Promise<Scope | undefined> =>
-  first(selectById(connection, { project, id }))
+  first(selectById(connection, [{ project, id }]))
 
-export const scopeByUid = gathered(
-  statement((builder, { uids }: { uids: string[] }) =>
-    selectScopes(builder, sql`${builder.each(uids, 'wanted')} ${builder.lookUp('runs', sql`runs.uid = wanted.value`)}`),
-  ),
-)
+const selectByUid = gathered(['uid'], (builder, wanted) => selectScopes(builder, wanted, sql`runs.uid = wanted.uid`))
+
+export const scopeByUid = (connection: Connection, uid: string): Promise<Scope | undefined> =>
+  first(selectByUid(connection, [{ uid }]))

@@ -7,20 +7,29 @@ import type { Window } from './page.js'
 
 export type StepRow = Row<'steps'>
 
-const selectStep = statement(({ db }, { project, id }: { project: string; id: string }) =>
-  db.selectFrom('steps').selectAll().where('project', '=', project).where('id', '=', id),
+const selectById = gathered(
+  ['project', 'id'],
+  ({ lookUp }, { table }) => sql<StepRow>`
+    select wanted.asker, steps.* from ${table} ${lookUp('steps', sql`steps.project = wanted.project and steps.id = wanted.id`)}`,
 )
 
 export const findStep = (connection: Connection, project: string, id: string) =>
-  first(selectStep(connection, { project, id }))
+  first(selectById(connection, [{ project, id }]))
 
-export const selectStepsByUid = statement(
-  ({ each, lookUp }, { uids }: { uids: string[] }) => sql<StepRow & { runId: string }>`
-    select steps.*, runs.id as run_id
-    from ${each(uids, 'wanted')} ${lookUp('steps', sql`steps.uid = wanted.value`)} ${lookUp('runs', sql`runs.uid = steps.run`)}`,
+const selectByUid = gathered(
+  ['uid'],
+  ({ lookUp }, { table }) => sql<StepRow & { runId: string }>`
+    select wanted.asker, steps.*, runs.id as run_id
+    from ${table} ${lookUp('steps', sql`steps.uid = wanted.uid`)} ${lookUp('runs', sql`runs.uid = steps.run`)}`,
 )
 
-export const stepByUid = gathered(selectStepsByUid)
+export const selectStepsByUid = (connection: Connection, { uids }: { uids: string[] }) =>
+  selectByUid(
+    connection,
+    uids.map((uid) => ({ uid })),
+  )
+
+export const stepByUid = (connection: Connection, uid: string) => first(selectByUid(connection, [{ uid }]))
 
 export const selectStepsOfRun = statement(({ db }, { run, after, limit }: Window & { run: string }) =>
   db

@@ -1,14 +1,15 @@
 import { setTimeout as sleep } from 'node:timers/promises'
-import { type Connection, type Database, StoreError, snakeCase } from '../database.js'
+import { type Connection, type Database, gatherer, StoreError, snakeCase } from '../database.js'
 import { type Command, describeFailure, type Outcome, Session, toRows } from './session.js'
 import { toStoreError, Writer } from './writer.js'
 
 const BUSY_PAUSE_MS = 10
 const BUSY_WAIT_MS = 3000
 
-function connectionOn(run: (command: Command) => Promise<Outcome>): Connection {
+function connectionOn(run: (command: Command) => Promise<Outcome>, inTransaction = false): Connection {
   return {
     dialect: 'sqlite',
+    whenGathered: gatherer(inTransaction),
     query: async (sql, parameters = []) => toRows(await run({ sql, runs: [parameters] })),
     async insert(table, rows) {
       const columns = Object.keys(rows[0] ?? {})
@@ -38,6 +39,7 @@ async function openReader(file: string): Promise<{ session: Session; connection:
   const session = await whenNotBusy(() => new Session(file, 0))
   const connection = connectionOn((command) => whenNotBusy(() => session.run(command)))
   await connection.query('pragma query_only = on')
+  await connection.query('pragma temp_store = memory')
   return { session, connection }
 }
 
@@ -46,7 +48,7 @@ export async function openSqlite(file: string): Promise<Database> {
   const reader = await openReader(file)
   const writer = new Writer(file)
   const outside = connectionOn((command) => writer.run(command, false))
-  const inside = connectionOn((command) => writer.run(command, true))
+  const inside = connectionOn((command) => writer.run(command, true), true)
   let lastTransaction: Promise<unknown> = Promise.resolve()
 
   async function transact<Result>(body: (tx: Connection) => Promise<Result>): Promise<Result> {
