@@ -1,6 +1,8 @@
 import { destination, type Logger, pino } from 'pino'
 import { type OpenGateway, openGateway } from '../gateway/open.js'
+import { addOperatorRoutes } from '../server/console/mount.js'
 import { listen } from '../server/listen.js'
+import { startTracing } from '../server/telemetry/export.js'
 import { type Config, inFile, loadConfig } from './config.js'
 import { provideAdminKey } from './first-key.js'
 
@@ -20,6 +22,7 @@ export async function startServer(config: Config, log?: Logger): Promise<Server>
   try {
     const keyFile = await provideAdminKey(config, gateway.services)
     if (keyFile) log?.info({ keyFile }, `made an admin key, which is in ${keyFile}`)
+    addOperatorRoutes(gateway.app, gateway.services, Object.keys(config.providers))
     const listener = await listen(gateway.app.fetch, config.listen).catch(({ code }: NodeJS.ErrnoException) => {
       const { host, port } = config.listen
       throw new Error(
@@ -48,8 +51,10 @@ export async function serve(options: { config?: string }): Promise<void> {
   const stream = destination({ dest: process.stderr.fd, sync: false, maxLength: MAX_UNWRITTEN_LOG_BYTES })
   const log = pino({ base: null, formatters: { level: (level) => ({ level }) } }, stream)
   const stopped = untilStopped()
+  const stopTracing = await startTracing(log)
   const server = await startServer(config, log)
   log.info({ url: server.url, providers: Object.keys(config.providers) }, `listening on ${server.url}`)
   log.info({ signal: await stopped }, 'stopping')
   await server.close()
+  await stopTracing()
 }

@@ -8,6 +8,7 @@ import { handlerFor, requestIdOf } from './handler.js'
 import { describeError, problemResponse } from './problem.js'
 import { routes } from './routes/index.js'
 import type { Services } from './services.js'
+import { tracingFor } from './telemetry/spans.js'
 
 /** The HTTP API. */
 export function createApp(services: Services): Hono {
@@ -17,8 +18,9 @@ export function createApp(services: Services): Hono {
   const quiet = { ...services.runtime, onDecision: undefined }
   let document: Promise<object> | undefined
 
+  const traced = tracingFor(services.events)
   for (const route of routes)
-    app.on(route.method, route.path.replace(/\{(\w+)\}/g, ':$1'), handlerFor(route, services, admission))
+    app.on(route.method, route.path.replace(/\{(\w+)\}/g, ':$1'), traced(route, handlerFor(route, services, admission)))
 
   app.get('/healthz', (context) => context.json({ status: 'ok' }))
   app.get('/readyz', async (context) => {

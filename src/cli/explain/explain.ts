@@ -1,0 +1,50 @@
+// Reads the store itself, so it also works while the gateway is down.
+import { databaseOf } from '../../gateway/open.js'
+import { ConfigError } from '../../protocol/errors.js'
+import { idSchema } from '../../protocol/values.js'
+import { Deadline } from '../../runmgr/deadline.js'
+import { type Explanation, explain, type Kind, kindsOf } from '../../runmgr/insight/explain.js'
+import type { Look } from '../../runmgr/insight/look.js'
+import { asEscape, UNSEEN } from '../../runmgr/insight/text.js'
+import { openStore } from '../../store/open.js'
+import { inFile, loadConfig } from '../config.js'
+import { toMermaid } from './mermaid.js'
+import { toText } from './text.js'
+
+const TIMEOUT_MS = 600_000
+
+interface Options {
+  project: string
+  kind?: Kind
+  json?: boolean
+  mermaid?: boolean
+  config?: string
+}
+
+async function explainId(look: Look, id: string, wanted: Kind | undefined): Promise<Explanation> {
+  const [kind, other] = (await kindsOf(look, id)).filter((found) => found === (wanted ?? found))
+  if (other) throw new ConfigError(`${id} names both a ${kind} and a ${other}. Choose with --kind.`)
+  if (kind) return explain(look, kind, id)
+  const what = wanted ?? 'run, step or decision'
+  throw new Error(`The project ${look.project} has no ${what} ${id}. Name another project with --project.`)
+}
+
+/** JSON leaves some characters as they are that a terminal acts on. */
+const toJson = (explanation: Explanation): string => JSON.stringify(explanation).replace(UNSEEN, asEscape)
+
+export async function printExplanation(id: string, options: Options): Promise<void> {
+  for (const [name, value] of Object.entries({ 'The id': id, '--project': options.project })) {
+    const { error } = idSchema.safeParse(value)
+    if (error) throw new ConfigError(`${name} ${error.issues[0]?.message}.`)
+  }
+  const config = loadConfig(options.config)
+  const store = await inFile(config, openStore(databaseOf(config), { asItIs: true }))
+  const deadline = new Deadline(TIMEOUT_MS, new AbortController().signal, () => {})
+  try {
+    const explanation = await explainId({ store, project: options.project, deadline }, id, options.kind)
+    console.log((options.json ? toJson : options.mermaid ? toMermaid : toText)(explanation))
+  } finally {
+    deadline.close()
+    await store.close()
+  }
+}

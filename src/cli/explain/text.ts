@@ -1,0 +1,50 @@
+import { reachText } from '../../runmgr/insight/dependents.js'
+import { type Answer, type Explanation, SEARCHED_DECISIONS } from '../../runmgr/insight/explain.js'
+import { count, numberText, sourceText, visible } from '../../runmgr/insight/text.js'
+import { VERDICT_WORDS } from '../../runmgr/insight/words.js'
+import { paint } from './terminal.js'
+import { toTree } from './tree.js'
+
+const COLOURS = { allow: 'green', deny: 'red', would_deny: 'yellow' } as const
+
+const section = (title: string, lines: string[]): string[] =>
+  lines.length === 0 ? [] : ['', paint('bold', title), ...lines.map((line) => `  ${line}`)]
+
+function verdictLines({ decision, request, summary, allowedSince }: Answer): string[] {
+  const { id, verdict, createdAt, durationMs } = decision
+  return [
+    `${paint(COLOURS[verdict], VERDICT_WORDS[verdict].toUpperCase())}  ${summary}`,
+    paint('dim', `${request} · ${id} · ${createdAt} · ${numberText(durationMs)} ms`),
+    ...(verdict === 'would_deny' ? ['The project was in observe mode, so the request went through.'] : []),
+    ...(allowedSince ? [`The run has passed ${count(allowedSince, 'gate')} since.`] : []),
+  ]
+}
+
+function causeLines({ causes, decision }: Answer): string[] {
+  const more = decision.reasons.length - causes.length
+  return [
+    ...causes.flatMap(({ code, source, detail, reach }) => [
+      `${paint('red', code)}${source ? `  ${sourceText(source)}` : ''}`,
+      `  ${visible(detail)}`,
+      ...(reach ? [`  In the lineage of ${reachText(reach)}.`] : []),
+    ]),
+    ...(more > 0 ? [`And ${numberText(more)} more, which --json lists.`] : []),
+  ]
+}
+
+export function toText(explanation: Explanation): string {
+  const { run, step, answer, next, lineage } = explanation
+  const noDenial = `No denial concerns it among the run's newest ${numberText(SEARCHED_DECISIONS)} decisions.`
+  return [
+    ...(step ? [`Step ${visible(step.name)} (${step.id}), ${step.status}`] : []),
+    ...(run ? [`Run ${run.id} for ${visible(run.actor)}, ${run.status}, ${count(run.stepCount, 'step')}`, ''] : []),
+    ...(answer ? verdictLines(answer) : [noDenial]),
+    ...section('Why', answer ? causeLines(answer) : []),
+    ...section(
+      'What to do',
+      next.map((sentence, index) => `${index + 1}. ${sentence}`),
+    ),
+    ...section('Lineage', toTree(explanation)),
+    ...(lineage.isPartial ? ['', 'The lineage is large, and only a part of it is shown.'] : []),
+  ].join('\n')
+}

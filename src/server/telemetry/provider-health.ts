@@ -1,0 +1,53 @@
+import type { ReasonCode } from '../../protocol/reasons.js'
+import type { GatewayEvents } from '../services.js'
+
+const REMEMBERED_REQUESTS = 100
+
+interface Request {
+  durationMs: number
+  failure?: ReasonCode | undefined
+}
+
+export interface Health {
+  provider: string
+  state: 'unused' | 'healthy' | 'unsteady' | 'failing'
+  requests: number
+  failures: number
+  medianMs: number
+  lastFailure: ReasonCode | undefined
+  lastAtMs: number
+}
+
+/** The last few requests of this process to each provider. */
+export class ProviderHealth {
+  readonly #seen: Map<string, { ring: Request[]; total: number; lastAtMs: number }>
+
+  constructor(events: GatewayEvents, providers: string[]) {
+    this.#seen = new Map(providers.map((name) => [name, { ring: [], total: 0, lastAtMs: 0 }]))
+    events.on('providerRequest', (request) => {
+      const seen = this.#seen.get(request.provider)
+      if (!seen) return
+      seen.ring[seen.total++ % REMEMBERED_REQUESTS] = request
+      seen.lastAtMs = Date.now()
+    })
+  }
+
+  list(): Health[] {
+    return [...this.#seen].map(([provider, { ring, total, lastAtMs }]) => {
+      const oldest = total % REMEMBERED_REQUESTS
+      const inOrder = [...ring.slice(oldest), ...ring.slice(0, oldest)]
+      const failed = inOrder.filter(({ failure }) => failure)
+      const durations = ring.map(({ durationMs }) => durationMs).sort((a, b) => a - b)
+      const steadiness = failed.length > 0 ? 'unsteady' : 'healthy'
+      return {
+        provider,
+        state: total === 0 ? 'unused' : inOrder.at(-1)?.failure ? 'failing' : steadiness,
+        requests: ring.length,
+        failures: failed.length,
+        medianMs: Math.round(durations[(durations.length - 1) >> 1] ?? 0),
+        lastFailure: failed.at(-1)?.failure,
+        lastAtMs,
+      }
+    })
+  }
+}

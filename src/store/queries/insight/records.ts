@@ -1,0 +1,76 @@
+import { sql } from 'kysely'
+import type { Source } from '../../../protocol/shapes.js'
+import { statement } from '../../statement.js'
+import type { Row } from '../../tables.js'
+import type { Backwards } from './decisions.js'
+
+type Bounded = Pick<Backwards, 'limit'>
+
+export const selectProjectIds = statement(({ db }, { after, limit }: Bounded & { after: string }) =>
+  db.selectFrom('projects').select('id').where('id', '>', after).orderBy('id').limit(limit),
+)
+
+export const selectKeyHash = statement(({ db }, { id }: { id: string }) =>
+  db.selectFrom('apiKeys').select('keySha256').where('id', '=', id),
+)
+
+export const selectNewestRuns = statement(({ db }, { project, before, limit }: Backwards & { project: string }) =>
+  db
+    .selectFrom('runs')
+    .selectAll()
+    .where('project', '=', project)
+    .where('seq', '<', before)
+    .orderBy('seq', 'desc')
+    .limit(limit),
+)
+
+export type RunHead = Pick<Row<'runs'>, 'uid' | 'id' | 'actor' | 'status'>
+
+export const selectRunHeads = statement(
+  ({ each, lookUp }, { uids }: { uids: string[] }) => sql<RunHead>`
+    select runs.uid, runs.id, runs.actor, runs.status
+    from ${each(uids, 'wanted')} ${lookUp('runs', sql`runs.uid = wanted.value`)}`,
+)
+
+/** One row for each receipt. Only SQLite's index holds the step, so only there do the newest come first for free. */
+export const selectSomeHolders = statement(({ db, dialect }, given: Bounded & Source & { project: string }) =>
+  db
+    .selectFrom('receipts')
+    .select('step')
+    .where('sourceId', '=', given.id)
+    .where('provider', '=', given.provider)
+    .where('project', '=', given.project)
+    .$if(dialect === 'sqlite', (query) => query.orderBy('step', 'desc'))
+    .limit(given.limit),
+)
+
+/** The steps that have a watermark at or past one of these steps. */
+export const selectStepsAboveAny = statement(
+  ({ each, lookUp }, { uids, limit }: Bounded & { uids: string[] }) => sql<{ step: string }>`
+    select edges.step
+    from ${each(uids, 'wanted')} ${lookUp('steps', sql`steps.uid = wanted.value`)}
+    ${lookUp('edges', sql`edges.run = steps.run and edges.through_step >= steps.ordinal`)}
+    limit ${limit}`,
+)
+
+export const selectReceiptsOfStep = statement(({ db }, { step, limit }: Bounded & { step: string }) =>
+  db.selectFrom('receipts').selectAll().where('step', '=', step).orderBy('record').orderBy('position').limit(limit),
+)
+
+export const selectAttemptsOfStep = statement(({ db }, { step, limit }: Bounded & { step: string }) =>
+  db
+    .selectFrom('contextManifests')
+    .select(['id', 'record', 'delivery', 'model', 'promptSha256'])
+    .where('step', '=', step)
+    .limit(limit),
+)
+
+export const selectRevocationsOfSource = statement(({ db }, given: Bounded & Source & { project: string }) =>
+  db
+    .selectFrom('revocations')
+    .select(['id', 'createdAt'])
+    .where('project', '=', given.project)
+    .where('sourceId', '=', given.id)
+    .where('provider', '=', given.provider)
+    .limit(given.limit),
+)
