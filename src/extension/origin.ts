@@ -12,6 +12,8 @@ export interface Work {
   /** Makes room in memory. It returns a promise only when it has to wait, and throws `overloaded`. */
   hold(bytes: number): Promise<void> | undefined
   free(bytes: number): void
+  /** Hands over a buffer that is no longer written to. It is emptied when the gate releases its readings. */
+  own(bytes: Buffer): void
   /** The trace context, for requests that go out. */
   traceHeaders(): Record<string, string>
 }

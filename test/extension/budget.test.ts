@@ -1,6 +1,8 @@
+import { setTimeout as sleep } from 'node:timers/promises'
 import { expect, test } from 'vitest'
 import { ByteBudget, Lease, Share } from '../../src/extension/reading/budget.js'
-import { MIB } from './support/reading.js'
+import { mapBounded } from '../../src/extension/reading/pool.js'
+import { MIB, patient } from './support/reading.js'
 
 test('gates that each take 64 MiB bit by bit all finish, and never hold much at once', async () => {
   const budget = new ByteBudget()
@@ -16,7 +18,7 @@ test('gates that each take 64 MiB bit by bit all finish, and never hold much at 
     budget.end(lease)
   }
   await Promise.all(shares.flatMap((share) => Array.from({ length: 30 }, () => gate(share))))
-  expect(peakMib).toBeLessThanOrEqual(2 * 64 + 64 + 3 * 4)
+  expect(peakMib).toBeLessThanOrEqual(2 * 64 + 48 + 3 * 4)
   expect(shares.map(({ heldBytes, waiters }) => heldBytes + waiters)).toEqual([0, 0, 0])
 })
 
@@ -30,6 +32,14 @@ test('a provider that holds all it can leaves room for its own small reads, and 
   expect(budget.hold(new Lease(), other, 64 * MIB)).toBeUndefined()
   for (const lease of leases.toReversed()) budget.end(lease)
   await expect(Promise.any(waits)).rejects.toThrow()
+})
+
+test('a batch that fails ends only when the reads under way have, and starts no more', async () => {
+  const ended: number[] = []
+  const read = async (delayMs: number) =>
+    delayMs ? ended.push(await sleep(delayMs, delayMs)) : Promise.reject('failed')
+  await expect(mapBounded([0, 20, 1], { width: 2, signal: patient() }, read)).rejects.toBe('failed')
+  expect(ended).toEqual([20])
 })
 
 test('the wait is bounded', () => {

@@ -99,7 +99,7 @@ test('providers that stall in mid-reply hold up no gate that does not use them',
 })
 
 test('a streamed reply reads as JSON.parse reads it, wherever it is cut and however it is damaged', async () => {
-  const work: any = { signal: patient(), admit: () => {}, hold: () => {}, free: () => {} }
+  const work: any = { signal: patient(), admit: () => {}, hold: () => {}, free: () => {}, own: () => {} }
   const outcomeOf = (chunks: Buffer[], count: number) => {
     const asked = Array.from({ length: count }, (_, index) => ({ id: `"${index}\\`, content: true }))
     const body: any = chunks.map((chunk) => Buffer.from(chunk))

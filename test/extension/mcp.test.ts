@@ -90,3 +90,12 @@ test('a session that a restarted server has forgotten is made again', async () =
   session = 'second'
   expect(await see(['note:///a', 'note:///b'])).toEqual(['second', 'second'])
 })
+
+test('a server that falls silent is replaced', async () => {
+  const { see } = await openOne((await worlds['mcp over stdio']!()).entry)
+  const [frozen] = await see(['pid'])
+  process.kill(Number(frozen), 'SIGSTOP')
+  expect(await see(['pid'], { signal: AbortSignal.timeout(500) })).toEqual(['deadline_exceeded'])
+  expect(await see(['pid'])).toEqual([expect.stringMatching(`^(?!${frozen}$)\\d+$`)])
+  await vi.waitFor(() => expect(() => process.kill(Number(frozen), 0)).toThrow(), 20_000)
+})

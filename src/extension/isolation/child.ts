@@ -66,6 +66,7 @@ function start(id: number, job: Job): void {
   const end = () => {
     controller.abort()
     visit.finish()
+    visit.release()
   }
   jobs.set(id, { results: resultsOf(job, work), end })
 }

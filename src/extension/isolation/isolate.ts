@@ -18,6 +18,7 @@ async function receiveReadings(next: () => Promise<unknown>, work: Work): Promis
   await work.hold(totalBytes)
   const all = Buffer.allocUnsafe(totalBytes)
   for (let filled = 0; filled < totalBytes; ) filled += ((await next()) as Buffer).copy(all, filled)
+  work.own(all)
   let end = 0
   return summary.map((reading) => {
     if (!reading.ok) return reading

@@ -4,7 +4,7 @@ const MIB = 1024 * 1024
 
 /** What large reads may hold, of one provider and of all. */
 const PROVIDER_BYTES = 32 * MIB
-const TOTAL_BYTES = 64 * MIB
+const TOTAL_BYTES = 48 * MIB
 /** Small reads have room beyond that, so that they never queue behind large ones. */
 const SMALL_READ_BYTES = 128 * 1024
 const SMALL_READ_HEADROOM_BYTES = 32 * MIB

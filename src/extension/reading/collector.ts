@@ -1,7 +1,7 @@
 import { limits } from '../../protocol/limits.js'
 import { sourceTooLarge, type Work } from '../origin.js'
 import type { Reading } from '../reader.js'
-import { type Described, pacedReadingOf } from './content.js'
+import { type Described, dispose, pacedReadingOf } from './content.js'
 
 const FIRST_BLOCK_BYTES = 4 * 1024
 const LARGEST_BLOCK_BYTES = 1024 * 1024
@@ -10,7 +10,7 @@ const LARGEST_BLOCK_BYTES = 1024 * 1024
 export class Collector {
   size = 0
   #heldBytes = 0
-  #blocks: Buffer[] = []
+  readonly #blocks: Buffer[] = []
   #block = Buffer.alloc(0)
   #usedBytes = 0
 
@@ -41,16 +41,18 @@ export class Collector {
   discard(): void {
     if (this.#heldBytes > 0) this.work.free(this.#heldBytes)
     this.#heldBytes = 0
-    this.#blocks = []
+    dispose(this.#blocks.splice(0))
   }
 
   bytes(): Buffer {
-    return Buffer.concat(this.#blocks.splice(0), this.size)
+    const bytes = Buffer.concat(this.#blocks, this.size)
+    dispose(this.#blocks.splice(0))
+    return bytes
   }
 
   async reading(described: Described): Promise<Reading> {
     const refusal = this.isTooLarge ? sourceTooLarge : this.work.admit(this.size)
-    if (!refusal) return pacedReadingOf(this.bytes(), described, this.work.signal)
+    if (!refusal) return pacedReadingOf(this.bytes(), described, this.work)
     this.discard()
     return refusal
   }

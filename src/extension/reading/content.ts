@@ -1,6 +1,7 @@
 import { isUtf8 } from 'node:buffer'
 import { subtle } from 'node:crypto'
 import { sha256 } from '../../protocol/digest.js'
+import type { Work } from '../origin.js'
 import type { Content, Reading } from '../reader.js'
 import { Turns } from './pool.js'
 
@@ -49,10 +50,25 @@ export function readingOf(bytes: Buffer, described: Described, sourceHash = sha2
 }
 
 /** As `readingOf`, for bytes of any size. */
-export async function pacedReadingOf(bytes: Buffer, described: Described, signal: AbortSignal): Promise<Reading> {
+export async function pacedReadingOf(bytes: Buffer, described: Described, work: Work): Promise<Reading> {
   if (bytes.length <= INLINE_HASH_BYTES) return readingOf(bytes, described)
-  const digest = await hashing.run(signal, () => subtle.digest('SHA-256', bytes))
+  work.own(bytes)
+  const digest = await hashing.run(work.signal, () => subtle.digest('SHA-256', bytes))
   return readingOf(bytes, described, Buffer.from(digest).toString('hex'))
+}
+
+/**
+ * Empties large buffers that are of no more use. Left alone they would wait for a full collection, by which time
+ * hundreds of MiB have piled up; moved to young objects, their memory goes with the next small one.
+ */
+export function dispose(buffers: Buffer[]): void {
+  // A slice of something larger belongs to a pool or a driver. Some reads leave one spare byte at the end.
+  const owned = buffers.filter(
+    ({ buffer, byteOffset, length }) =>
+      length > INLINE_HASH_BYTES && byteOffset === 0 && buffer.byteLength <= length + 1,
+  )
+  const transfer = [...new Set(owned.map(({ buffer }) => buffer as ArrayBuffer))]
+  if (transfer.length > 0) structuredClone(transfer, { transfer })
 }
 
 /** Node's decoder skips what it does not understand, so that different texts would give the same bytes. */

@@ -1,4 +1,7 @@
-/** Runs `task` on every item, `width` at a time. After a failure or an abort it starts no more. */
+/**
+ * Runs `task` on every item, `width` at a time. After a failure or an abort it starts no more. It rejects only when
+ * those under way have ended, since their memory counts as free from then on.
+ */
 export async function mapBounded<Item, Result>(
   items: readonly Item[],
   { width, signal }: { width: number; signal: AbortSignal },
@@ -6,20 +9,20 @@ export async function mapBounded<Item, Result>(
 ): Promise<Result[]> {
   const results = new Array<Result>(items.length)
   const queue = items.entries()
-  let failed = false
+  const errors: unknown[] = []
   async function drain(): Promise<void> {
     try {
       for (const [index, item] of queue) {
-        if (failed) return
+        if (errors.length > 0) return
         signal.throwIfAborted()
         results[index] = await task(item)
       }
     } catch (error) {
-      failed = true
-      throw error
+      errors.push(error)
     }
   }
   await Promise.all(Array.from({ length: Math.min(width, items.length) }, drain))
+  if (errors.length > 0) throw errors[0]
   return results
 }
 

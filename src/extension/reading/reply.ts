@@ -98,7 +98,7 @@ export async function readReply(reply: unknown, asked: RecheckRequest['sources']
     work.signal.throwIfAborted()
     const bytes = decode(source)
     answers.readings[source.index] =
-      size > INLINE_HASH_BYTES ? await pacedReadingOf(bytes, source, work.signal) : readingOf(bytes, source)
+      size > INLINE_HASH_BYTES ? await pacedReadingOf(bytes, source, work) : readingOf(bytes, source)
   }
   return answers.readings
 }

@@ -5,6 +5,7 @@ import type { Entry } from '../config.js'
 import { asFault, failure, failureOf, gateTooLarge, type Origin, sourceTooLarge, type Work } from '../origin.js'
 import type { Failure } from '../reader.js'
 import { type ByteBudget, Lease, type Share } from './budget.js'
+import { dispose } from './content.js'
 import { type Operation, startSpan, traceHeaders } from './tracing.js'
 
 const MAX_REQUESTS_PER_PROVIDER = 2048
@@ -41,6 +42,7 @@ export class Visit {
   #admittedBytes = 0
   #runningTasks = 0
   #isReleased = false
+  readonly #owned: Buffer[] = []
   readonly #lease = new Lease()
   readonly #unanswered = new Set<(outcome: Failure) => void>()
   readonly #giveUp = () => {
@@ -91,7 +93,7 @@ export class Visit {
   /** No more requests will be made. */
   finish(): void {
     this.signal.removeEventListener('abort', this.#giveUp)
-    if (this.signal.aborted) this.release()
+    if (this.signal.aborted) this.traffic.budget.cancel(this.#lease)
   }
 
   /** Work that was cut short holds its bytes until it has stopped. */
@@ -102,7 +104,10 @@ export class Visit {
     else setTimeout(this.#endLease, STOP_TIMEOUT_MS).unref()
   }
 
-  readonly #endLease = (): void => this.traffic.budget.end(this.#lease)
+  readonly #endLease = (): void => {
+    if (this.#owned.length > 0) dispose(this.#owned.splice(0))
+    this.traffic.budget.end(this.#lease)
+  }
 
   readonly #taskStopped = (): void => {
     if (--this.#runningTasks === 0 && this.#isReleased) this.#endLease()
@@ -124,6 +129,7 @@ export class Visit {
       },
       hold: (bytes) => budget.hold(this.#lease, share, bytes),
       free: (bytes) => budget.free(this.#lease, share, bytes),
+      own: (bytes) => void this.#owned.push(bytes),
       traceHeaders,
     }
   }

@@ -33,7 +33,7 @@ export async function readSource(folder: Folder, id: string, content: boolean, w
     await work.hold(stats.size)
     work.signal.throwIfAborted()
     const bytes = await readExactly(file, stats.size).catch(() => undefined)
-    return bytes ? await pacedReadingOf(bytes, { mediaType: mediaTypeOf(id) }, work.signal) : outcomes.unavailable
+    return bytes ? await pacedReadingOf(bytes, { mediaType: mediaTypeOf(id) }, work) : outcomes.unavailable
   } finally {
     await file.close()
   }

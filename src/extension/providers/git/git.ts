@@ -36,7 +36,7 @@ export function openGit(entry: EntryOf<'git'>, place: Place): Origin {
       if (refusal) return refusal
       await work.hold(blob.size)
       if (!(await objects.find(oid))) return outcomes.unavailable
-      return pacedReadingOf(await objects.content(blob), { revision: oid, mediaType: mediaTypeOf(id) }, work.signal)
+      return pacedReadingOf(await objects.content(blob), { revision: oid, mediaType: mediaTypeOf(id) }, work)
     }
 
     try {

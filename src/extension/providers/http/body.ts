@@ -75,6 +75,12 @@ class StreamedReply {
     return this.#answers.readings
   }
 
+  /** Its memory counts as free only once nothing is being hashed. */
+  async stopped(): Promise<void> {
+    this.#field?.collector.discard()
+    await Promise.allSettled(this.#hashed)
+  }
+
   async #take(event: ScanEvent): Promise<void> {
     if (event.kind === 'entry') return this.#closeEntry(event.entry)
     if (event.kind === 'content') {
@@ -119,14 +125,18 @@ export async function readRecheckBody(body: AsyncIterable<Buffer>, asked: Asked,
   const chunks: Buffer[] = []
   let size = 0
   let streamed: StreamedReply | undefined
-  for await (const chunk of body) {
-    chunks.push(chunk)
-    size += chunk.length
-    if (size <= SMALL_REPLY_BYTES) continue
-    streamed ??= new StreamedReply(asked, work)
-    for (const waiting of chunks.splice(0)) await streamed.write(waiting)
+  try {
+    for await (const chunk of body) {
+      chunks.push(chunk)
+      size += chunk.length
+      if (size <= SMALL_REPLY_BYTES) continue
+      streamed ??= new StreamedReply(asked, work)
+      for (const waiting of chunks.splice(0)) await streamed.write(waiting)
+    }
+    return await (streamed ? streamed.end() : readReply(parseJson(Buffer.concat(chunks)), asked, work))
+  } finally {
+    if (streamed) await streamed.stopped()
   }
-  return streamed ? streamed.end() : readReply(parseJson(Buffer.concat(chunks)), asked, work)
 }
 
 export async function readJson(body: AsyncIterable<Buffer>, work: Work): Promise<unknown> {

@@ -46,7 +46,7 @@ export class RowReadings {
 
   async fill({ id, revision }: Row, bytes: Buffer): Promise<void> {
     await pace(bytes.length)
-    this.#readings.set(id ?? '', await pacedReadingOf(bytes, { revision: revision ?? undefined }, this.work.signal))
+    this.#readings.set(id ?? '', await pacedReadingOf(bytes, { revision: revision ?? undefined }, this.work))
   }
 
   all(): Reading[] {
