@@ -1,6 +1,9 @@
 import { eraseIdleEverywhere } from '../runmgr/erase.js'
 import { finishErasures } from '../runmgr/erase-purge.js'
 import type { Services } from '../server/services.js'
+import { type Courier, deliverDue } from '../watch/deliver.js'
+import { tellHalts } from '../watch/sweep.js'
+import { Sweeper } from '../watch/sweeper.js'
 import { Jobs } from './jobs.js'
 import type { Settings } from './settings.js'
 
@@ -10,7 +13,24 @@ const HOUR_MS = 60 * MINUTE_MS
 
 const soonThenEvery = (pauseMs: number) => (isFirst: boolean) => (isFirst ? SECOND_MS : pauseMs)
 
-export function startBackground({ retention }: Settings, { runtime, ledger, log }: Services): Jobs {
+function startWatch(jobs: Jobs, watch: NonNullable<Settings['watch']>, { runtime, log }: Services): void {
+  const { store } = runtime
+  const sweeper = new Sweeper(runtime, watch)
+  jobs.repeat('sweep', soonThenEvery(SECOND_MS), async (signal, onError) => {
+    const outcome = await sweeper.sweepIfDue(signal, onError)
+    if (outcome === 'swept') log.info('swept the running runs')
+    if (outcome === 'capped') log.warn('skipped a sweep: watch.maxSweepsPerDay is reached')
+  })
+  jobs.repeat('halt notice', soonThenEvery(5 * SECOND_MS), (signal) => tellHalts(store, signal))
+  const onFailure: Courier['onFailure'] = (failure) =>
+    failure.isFinal ? log.error(failure, 'gave up a webhook message') : log.warn(failure, 'a webhook message failed')
+  jobs.repeat('delivery', soonThenEvery(SECOND_MS), (signal) =>
+    deliverDue({ store, destination: watch.webhook, onFailure }, signal),
+  )
+}
+
+export function startBackground({ retention, watch }: Settings, services: Services): Jobs {
+  const { runtime, ledger, log } = services
   const { store } = runtime
   const jobs = new Jobs(log)
   jobs.repeat('sealing', soonThenEvery(SECOND_MS), (signal, onError) => ledger.sealAll(signal, onError))
@@ -26,5 +46,6 @@ export function startBackground({ retention }: Settings, { runtime, ledger, log 
       if (erasedRuns > 0) log.info({ erasedRuns }, 'erased idle runs')
     })
   }
+  if (watch) startWatch(jobs, watch, services)
   return jobs
 }

@@ -2,6 +2,7 @@
 import { z } from 'zod'
 import { providersSchema } from '../extension/config.js'
 import { limits } from '../protocol/limits.js'
+import { isTimezone, mistakeIn } from '../watch/schedule.js'
 
 /** A value from the environment is text, also where a number is meant. */
 export const numeric = (schema: z.ZodNumber) =>
@@ -11,6 +12,36 @@ export const numeric = (schema: z.ZodNumber) =>
   )
 
 const positive = z.int('must be a whole number').min(1, 'must be at least 1')
+
+const webhookSchema = z.strictObject({
+  url: z
+    .string()
+    .trim()
+    .refine(
+      (url) => /^https?:\/\/[^/@]+(\/|$)/i.test(url) && URL.canParse(url),
+      'must be an http:// or https:// URL, without a user or password',
+    ),
+  secret: z
+    .string()
+    .trim()
+    .refine(
+      (secret) => /^(whsec_)?([A-Za-z0-9+/]{4}){8,}([A-Za-z0-9+/]{2}==|[A-Za-z0-9+/]{3}=)?$/.test(secret),
+      'must be whsec_ and at least 24 bytes in base64. Make one with: echo whsec_$(openssl rand -base64 32)',
+    ),
+})
+
+const watchSchema = z.strictObject({
+  schedule: z
+    .string()
+    .trim()
+    .superRefine((schedule, context) => {
+      const mistake = mistakeIn(schedule)
+      if (mistake) context.addIssue(mistake)
+    }),
+  timezone: z.string().refine(isTimezone, 'must be a time zone, like Europe/Paris').default('UTC'),
+  maxSweepsPerDay: numeric(positive.max(288, 'must be at most 288')).default(288),
+  webhook: webhookSchema,
+})
 
 export const settingsSchema = z.strictObject({
   database: z
@@ -30,6 +61,7 @@ export const settingsSchema = z.strictObject({
     })
     .optional(),
   ledger: z.strictObject({ keyFile: z.string().trim().min(1, 'must be the path of a file').optional() }).optional(),
+  watch: watchSchema.optional(),
   retention: z.strictObject({ idleDays: numeric(z.number().gt(0, 'must be above 0')) }).optional(),
 })
 

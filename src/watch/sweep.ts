@@ -1,0 +1,70 @@
+import { withCall } from '../runmgr/call.js'
+import { inspect } from '../runmgr/gate/gate.js'
+import type { Runtime } from '../runmgr/runtime.js'
+import type { Store } from '../store/open.js'
+import { pages } from '../store/pages.js'
+import { scopeByUid } from '../store/queries/scope.js'
+import {
+  deleteSweepsBefore,
+  selectOutputs,
+  selectRunningRuns,
+  selectSweepsSince,
+  selectUntoldHalts,
+  type WatchedRun,
+} from '../store/queries/watch.js'
+import { newsOf } from './staleness.js'
+import { tell } from './tell.js'
+
+const DAY_MS = 24 * 60 * 60 * 1000
+/** Users' gates come first, so a sweep asks the providers for little at a time. */
+const RUNS_AT_ONCE = 4
+const HALTS_AT_ONCE = 100
+
+/** Of all replicas, one gets each scheduled time. None does once its day, in UTC, has had `maxSweepsPerDay`. */
+export function claimSweep(store: Store, scheduledAt: number, maxSweepsPerDay: number) {
+  const dayStart = scheduledAt - (scheduledAt % DAY_MS)
+  return store.transaction([{ name: '_sweeps', exclusive: true }], async (tx) => {
+    const today = await selectSweepsSince(tx, { since: dayStart })
+    if (today.some((sweep) => sweep.scheduledAt === scheduledAt)) return 'taken'
+    if (today.length >= maxSweepsPerDay) return 'capped'
+    await deleteSweepsBefore(tx, { before: dayStart - DAY_MS })
+    await tx.insert('watchSweeps', [{ scheduledAt }])
+    return 'claimed'
+  })
+}
+
+/** Nothing of this is a decision, or goes into the run's records: no gate can rely on it, and the run stays idle. */
+async function recheck(runtime: Runtime, run: WatchedRun, signal: AbortSignal): Promise<void> {
+  const { store } = runtime
+  const outputs = new Set((await selectOutputs(store.reader, { run: run.uid })).map(({ id }) => id))
+  const scope = await scopeByUid(store.reader, run.uid)
+  if (outputs.size === 0 || scope?.status !== 'running' || scope.projectStatus === 'archived') return
+  const findings = await withCall({ ...runtime, onDecision: undefined }, { project: run.project, signal }, (call) =>
+    inspect(call, { scope: { ...scope, origin: 'automated' }, consumer: 'recall', uses: 'all' }),
+  )
+  await tell(store, run, (told) => newsOf(findings, outputs, told))
+}
+
+/** Rechecks the outputs of every running run, as its actor. */
+export async function sweep(runtime: Runtime, signal: AbortSignal, onError: (error: unknown) => void): Promise<void> {
+  const load = (last: WatchedRun | undefined, limit: number) =>
+    selectRunningRuns(runtime.store.reader, { after: last?.seq ?? 0, limit })
+  for await (const runs of pages(RUNS_AT_ONCE, load)) {
+    if (signal.aborted) return
+    await Promise.all(runs.map((run) => recheck(runtime, run, signal).catch(onError)))
+  }
+}
+
+/** This asks no provider, so it need not wait for a sweep. */
+export async function tellHalts(store: Store, signal: AbortSignal): Promise<void> {
+  const load = (last: WatchedRun | undefined, limit: number) =>
+    selectUntoldHalts(store.reader, { after: last?.seq ?? 0, limit })
+  for await (const runs of pages(HALTS_AT_ONCE, load)) {
+    for (const run of runs) {
+      if (signal.aborted) return
+      await tell(store, run, ({ isHaltTold }) =>
+        isHaltTold ? undefined : { told: { faults: [], isHaltTold: true }, event: { type: 'run.halted' } },
+      )
+    }
+  }
+}
