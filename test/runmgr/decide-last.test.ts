@@ -1,6 +1,6 @@
 import { describe, expect, test } from 'vitest'
 import { startGateway } from '../support/gateway.js'
-import { newProject, outcome, source, success } from '../support/project.js'
+import { newProject, outcome, redoOf, source, success } from '../support/project.js'
 import { stores } from '../support/scratch.js'
 import { startWiki } from '../support/wiki.js'
 
@@ -75,6 +75,27 @@ describe.each(stores)('deciding last, with two servers on one %s store', (store)
   test('the control: a change that forbids nothing lets each of them pass', async () => {
     for (const request of Object.values({ ...gates, ...reads, resolve })) {
       success(await during(request, ({ elsewhere }) => elsewhere('/revocations', { actor: 'carol' })))
+    }
+  })
+
+  test('what an open step takes in meanwhile is not allowed once it is withdrawn', async () => {
+    const growths = {
+      'source_revoked b': async ({ run, step, elsewhere }) =>
+        success(await run.read(step, 'b')) && elsewhere('/revocations', { source: source('b') }),
+      output_halted: async ({ project, run, step, elsewhere }) => {
+        const other = await project.newRun()
+        success(await run.gate([await other.step('memory')], { step }))
+        return elsewhere(`/runs/${other.id}/halt`)
+      },
+    }
+    for (const [reason, grow] of Object.entries(growths)) {
+      for (const request of [gates.attempt, gates.filter, gates["gate over 'all'"]]) {
+        const answer = await during(request, (made) => {
+          made.project.shelf.intercept = undefined
+          return grow(made)
+        })
+        expect([outcome(answer), redoOf(answer)]).toEqual([[reason], ['open']])
+      }
     }
   })
 

@@ -133,6 +133,15 @@ onBothStores('reading and manifests', (world) => {
     expect([outcome(answer), redoOf(answer)]).toEqual([['source_changed a'], ['agent']])
   })
 
+  test("announcing the deletion of what is gone already does not excuse someone else's", async () => {
+    const { project, run, shelf } = await world()
+    const step = await run.start('agent')
+    success(await run.attempt(step, [], { offered: [source('a')] }))
+    shelf.pages.delete('a')
+    success(await project.post(`/steps/${step}/writes`, { source: source('a'), sourceHash: null }))
+    expect(outcome(await run.gate('all'))).toEqual(['source_missing a'])
+  })
+
   test('own edits excuse a new revision and a deletion, but not a lost right', async () => {
     const { project, run, shelf } = await world({ a: { text: 'one', revision: '1' } })
     const step = await run.start('agent')

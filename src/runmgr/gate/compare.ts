@@ -62,6 +62,6 @@ export function notExcused(mismatches: readonly Mismatch[], links: readonly Link
     const key = sourceKey(source)
     const versions = excused.get(key) ?? versionsLeadingTo(change.to, linksOf.get(key) ?? [])
     excused.set(key, versions)
-    return change.from === 'any' ? versions.size === 0 : !versions.has(change.from)
+    return change.from === 'any' ? ![...versions].some((version) => version !== null) : !versions.has(change.from)
   })
 }

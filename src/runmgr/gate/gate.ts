@@ -7,13 +7,12 @@ import { runLock } from '../../store/work.js'
 import type { Call } from '../call.js'
 import { decide, type Findings } from '../decide.js'
 import { Lineage } from '../lineage/lineage.js'
-import { LineageTooLarge } from '../lineage/load.js'
 import { standingReasons } from '../standing.js'
 import { type Coverage, loadCoverage, type Question } from './coverage.js'
 import { type Fault, toReasons } from './fault.js'
 import { type Recheck, recheck } from './recheck.js'
 import { planRepair } from './repair.js'
-import { checkStored, checkStoredAgain } from './stored.js'
+import { asLimitFaults, checkStored, checkStoredAgain } from './stored.js'
 import { edgesOf, type Outcome, weighEach, weighTogether } from './weigh.js'
 
 export interface Granted extends Pick<Outcome, 'results'> {
@@ -58,8 +57,7 @@ async function examine(call: Call, question: Question): Promise<Examination> {
     const { faults: stored, revoked } = await checkStored(call.store.reader, scope, coverage)
     return { coverage, stored, rechecked: await recheck(call, scope, coverage, revoked), isWhole: true }
   } catch (error) {
-    if (!(error instanceof LineageTooLarge)) throw error
-    return unexamined(scope.uid, [{ code: 'limit_exceeded', detail: error.message }])
+    return unexamined(scope.uid, asLimitFaults(error))
   }
 }
 
@@ -109,7 +107,7 @@ export async function gate<Found extends { step?: StepRow | undefined }, Result>
       const found = await request.find(tx, now)
       const hasMoved = now.projectVersion !== scope.projectVersion
       const { newEdges, results, ...findings } = hasMoved
-        ? judge(examination, action, (await checkStoredAgain(tx, now, coverage)).faults)
+        ? judge(examination, action, await checkStoredAgain(tx, now, coverage))
         : judged
       return { ...findings, grant: (decision, at) => request.grant(found, { decision, newEdges, results, now, at }) }
     },

@@ -41,23 +41,25 @@ function findFresh({ run, lineage, own, uses }: Coverage, stored: Fault[], { mis
     ]
     const stale = new Set(lineage.descendants(faults.flatMap(({ holder }) => holder ?? [])).map(({ uid }) => uid))
     const remaining = fresh.filter(({ edges }) => !edges.some((edge) => 'parent' in edge && stale.has(edge.parent)))
-    if (remaining.length === fresh.length) return { fresh: new Set(fresh), faults }
+    if (remaining.length === fresh.length) return { fresh: new Set(fresh), faults, linkers }
     fresh = remaining
   }
 }
 
 export function weighEach(coverage: Coverage, stored: Fault[], recheck: Recheck): Outcome {
   const { run, lineage, own, uses } = coverage
-  const { fresh, faults } = findFresh(coverage, stored, recheck)
+  const { fresh, faults, linkers } = findFresh(coverage, stored, recheck)
   const held = new Map<string | undefined, Fault[]>()
   for (const fault of faults) if (!held.get(fault.holder)?.push(fault)) held.set(fault.holder, [fault])
 
-  function faultsUnder(edges: Edge[], most = Number.POSITIVE_INFINITY): Fault[] {
-    const found: Fault[] = []
-    for (const { uid } of lineage.covered(run, edges)) {
-      for (const fault of held.get(uid) ?? []) if (found.push(fault) >= most) return found
-    }
-    return found
+  /** A stale use is not blamed for its own edits. */
+  function faultsUnder(edges: Edge[]): Fault[] {
+    const uids = new Set(lineage.covered(run, edges).map(({ uid }) => uid))
+    const links = recheck.links.filter(({ step }) => linkers.has(step) || uids.has(step))
+    return notExcused(
+      [...uids].flatMap((uid) => held.get(uid) ?? []),
+      links,
+    )
   }
 
   const ofTheCall = faults.filter((fault) => !fault.holder || isRetryable(fault))
@@ -65,10 +67,8 @@ export function weighEach(coverage: Coverage, stored: Fault[], recheck: Recheck)
   if (denying.length > 0) return { faults: denying, edges: [], results: [] }
   const results = uses.map((use) => {
     if (fresh.has(use)) return { fresh: true, reasons: [] }
-    return {
-      fresh: false,
-      reasons: toReasons([...use.faults, ...faultsUnder(use.edges, MAX_FILTER_FAULTS / uses.length)], lineage),
-    }
+    const found = [...use.faults, ...faultsUnder(use.edges).slice(0, MAX_FILTER_FAULTS / uses.length)]
+    return { fresh: false, reasons: toReasons(found, lineage) }
   })
   return { faults: [], edges: edgesOf([...fresh]), results }
 }
