@@ -1,5 +1,6 @@
 import { limits } from '../protocol/limits.js'
 import { type Call, unrecordedDenial } from '../runmgr/call.js'
+import { Turnstile } from './turnstile.js'
 
 const MAX_REQUESTS = 2048
 /** Room that only an admin's routes may use, so that a revocation gets through an overload. */
@@ -8,15 +9,17 @@ const MAX_BODY_BYTES = 4 * limits.maxRequestBytes
 /** Small bodies are bounded by the number of requests, and must not be starved by large ones. */
 const FREE_BODY_BYTES = 16 * 1024
 
-/** Bounds the work in flight. What does not fit is refused at once: nothing queues. */
+/** Bounds the work in flight. What does not fit is refused, at once or after a short wait. */
 export class Admission {
   #requests = 0
   #bodyBytes = 0
+  readonly #turnstile = new Turnstile()
 
-  enter(call: Call, isAdminRoute: boolean): void {
+  async enter(call: Call, isAdminRoute: boolean): Promise<void> {
     if (this.#requests >= MAX_REQUESTS + (isAdminRoute ? RESERVED_REQUESTS : 0)) throw overloaded(call, 'requests')
     this.#requests++
     call.cleanups.push(() => this.#requests--)
+    if (!isAdminRoute && !(await this.#turnstile.pass())) throw overloaded(call, 'requests')
   }
 
   /** Returns a function to call with each further part of the request's body. */

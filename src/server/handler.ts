@@ -48,7 +48,7 @@ export function handlerFor(
     const logged: Record<string, unknown> = { requestId: requestIdOf(context), operation: route.operationId }
 
     async function serve(call: Call): Promise<unknown> {
-      admission.enter(call, route.role === 'admin')
+      await admission.enter(call, route.role === 'admin')
       const principal = await authenticate(services, req.header('authorization'))
       authorise(principal, route.role, project)
       checkPath(route, parameters)
