@@ -1,18 +1,10 @@
-// An HTTP provider in a process of its own. An id says how to answer: `NAME:BYTES` or `NAME:BYTES:DELAY_MS`.
+// An HTTP provider in a process of its own. An id says how to answer: `NAME:BYTES:DELAY_MS`.
 // Below the path /silent, an actor named `silent` gets no answer.
 import { createServer } from 'node:http'
 import { pipeline } from 'node:stream/promises'
+import { textOf } from './text.mjs'
 
-const LINE = 'Refunds are given within thirty days of delivery, to the card that paid.\n'
 const LARGE_BYTES = 1 << 20
-const texts = new Map()
-
-function textOf(id) {
-  const bytes = Number(id.split(':')[1])
-  if (!texts.has(bytes)) texts.set(bytes, LINE.repeat(Math.ceil(bytes / LINE.length)).slice(0, bytes))
-  return texts.get(bytes)
-}
-
 const encoded = new Map()
 
 /** Encoding a large text anew for each reply would make this process the slow one. */
