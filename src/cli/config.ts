@@ -16,7 +16,7 @@ const listenSchema = z.union([z.string(), z.number()], LISTEN_FORM).transform((v
   return { host: bracketed || plain || '127.0.0.1', port: Number(port) }
 })
 
-const configSchema = settingsSchema.extend({ listen: listenSchema.prefault(8787) })
+export const configSchema = settingsSchema.extend({ listen: listenSchema.prefault(8787) })
 
 export type Config = Settings & { listen: z.output<typeof listenSchema>; file: string }
 

@@ -1,6 +1,7 @@
 const STARTS_PER_TURN = 32
-const STARTS_PER_SLOW_TURN = 1
 const SLOW_TURN_MS = 40
+/** After a slow turn, four start; after one of this length or more, one. */
+const SLOWEST_TURN_MS = 160
 const MAX_WAIT_MS = 1500
 /** A burst may queue freely. Once a request has waited in vain it is no burst, and the queue is kept this short. */
 const WAITERS_IN_OVERLOAD = 128
@@ -41,7 +42,7 @@ export class Turnstile {
       const wasSlow = nowMs - fromMs > SLOW_TURN_MS
       this.#isWatching = false
       if (wasSlow || this.#waiters.length > 0) this.#watchTurn(nowMs)
-      this.#starts = wasSlow ? STARTS_PER_SLOW_TURN : STARTS_PER_TURN
+      this.#starts = wasSlow ? Math.ceil(SLOWEST_TURN_MS / (nowMs - fromMs)) : STARTS_PER_TURN
       this.#release(nowMs)
     })
   }

@@ -40,5 +40,5 @@ test('under a standing overload some start after a short wait, and the rest are 
 test('slow turns let few start, and nobody waits without end', async () => {
   const answers = await offer(20, 100, (turn) => (turn === 0 ? 200 : 0))
   expect(answers).toHaveLength(200)
-  expect(answers.filter(({ mayStart }) => mayStart).length).toBeLessThan(60)
+  expect(answers.filter(({ mayStart }) => mayStart).length).toBeLessThan(70)
 })
