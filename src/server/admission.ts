@@ -8,11 +8,13 @@ const RESERVED_REQUESTS = 128
 const MAX_BODY_BYTES = 4 * limits.maxRequestBytes
 /** Small bodies are bounded by the number of requests, and must not be starved by large ones. */
 const FREE_BODY_BYTES = 16 * 1024
+const MAX_UNSENT_BYTES = 2 * limits.maxGateBytes
 
 /** Bounds the work in flight. What does not fit is refused, at once or after a short wait. */
 export class Admission {
   #requests = 0
   #bodyBytes = 0
+  #unsentBytes = 0
   readonly #turnstile = new Turnstile()
 
   async enter(call: Call, isAdminRoute: boolean): Promise<void> {
@@ -34,6 +36,15 @@ export class Admission {
       if (this.#bodyBytes + received - held > MAX_BODY_BYTES) throw overloaded(call, 'large request bodies')
       this.#bodyBytes += received - held
       held = received
+    }
+  }
+
+  /** Counts a large reply until the returned function is called. */
+  holdReply(call: Call, bytes: number): () => void {
+    if (call.deadline.closed || this.#unsentBytes + bytes > MAX_UNSENT_BYTES) throw overloaded(call, 'large replies')
+    this.#unsentBytes += bytes
+    return () => {
+      this.#unsentBytes -= bytes
     }
   }
 }

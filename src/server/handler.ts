@@ -6,6 +6,7 @@ import { type Call, withCall } from '../runmgr/call.js'
 import { authenticate, authorise } from './access.js'
 import type { Admission } from './admission.js'
 import { readJson, validate } from './input.js'
+import { largeContentLength, streamJson } from './large-reply.js'
 import { describeError, problemResponse } from './problem.js'
 import type { Route } from './route.js'
 import type { Services } from './services.js'
@@ -26,12 +27,20 @@ function checkPath(route: Route, parameters: Record<string, string>): void {
   }
 }
 
-function successResponse({ output, status }: Route, result: unknown, requestId: string): Response {
+function encode(result: unknown, call: Call, admission: Admission): string | ReadableStream {
+  if (typeof result === 'string') return result
+  const length = largeContentLength(result)
+  return length ? streamJson(result, admission.holdReply(call, length)) : JSON.stringify(result)
+}
+
+function successResponse(route: Route, result: unknown, call: Call, admission: Admission, requestId: string): Response {
   const headers = { 'x-request-id': requestId, 'cache-control': 'no-store' }
-  if (!output) return new Response(null, { status: 204, headers })
-  const [body, type] =
-    typeof result === 'string' ? [result, 'text/plain; charset=utf-8'] : [JSON.stringify(result), 'application/json']
-  return new Response(body, { status: status ?? 200, headers: { ...headers, 'content-type': type } })
+  if (!route.output) return new Response(null, { status: 204, headers })
+  const type = typeof result === 'string' ? 'text/plain; charset=utf-8' : 'application/json'
+  return new Response(encode(result, call, admission), {
+    status: route.status ?? 200,
+    headers: { ...headers, 'content-type': type },
+  })
 }
 
 /** Serves one route: admit, authenticate, authorise, validate, handle, log. The deadline covers all of it. */
@@ -45,9 +54,10 @@ export function handlerFor(
     const parameters: Record<string, string> = req.param()
     const { project, ...others } = parameters
     const startedAtMs = performance.now()
-    const logged: Record<string, unknown> = { requestId: requestIdOf(context), operation: route.operationId }
+    const requestId = requestIdOf(context)
+    const logged: Record<string, unknown> = { requestId, operation: route.operationId }
 
-    async function serve(call: Call): Promise<unknown> {
+    async function serve(call: Call): Promise<Response> {
       await admission.enter(call, route.role === 'admin')
       const principal = await authenticate(services, req.header('authorization'))
       authorise(principal, route.role, project)
@@ -56,20 +66,18 @@ export function handlerFor(
       Object.assign(logged, { key: principal.id, project, id: id || undefined })
       const raw =
         route.input && (route.method === 'get' ? req.query() : await readJson(req.raw, call, admission.meter(call)))
-      return route.handle({ call, id, input: route.input && validate(route.input, raw), services })
+      const result = await route.handle({ call, id, input: route.input && validate(route.input, raw), services })
+      return successResponse(route, result, call, admission, requestId)
     }
 
     const options = { project: project ?? '', signal: req.raw.signal, timeoutMs: route.timeoutMs }
-    const response = await withCall(services.runtime, options, serve).then(
-      (result) => successResponse(route, result, String(logged.requestId)),
-      (error: unknown) => {
-        const problem = describeError(error)
-        const reasons = problem.decision && [...new Set(problem.decision.reasons.map(({ code }) => code))]
-        Object.assign(logged, { code: problem.code, decision: problem.decision?.id, reasons })
-        if (problem.status === 500) logged.stack = error instanceof Error ? error.stack : undefined
-        return problemResponse(problem, String(logged.requestId))
-      },
-    )
+    const response = await withCall(services.runtime, options, serve).catch((error: unknown) => {
+      const problem = describeError(error)
+      const reasons = problem.decision && [...new Set(problem.decision.reasons.map(({ code }) => code))]
+      Object.assign(logged, { code: problem.code, decision: problem.decision?.id, reasons })
+      if (problem.status === 500) logged.stack = error instanceof Error ? error.stack : undefined
+      return problemResponse(problem, requestId)
+    })
     Object.assign(logged, { status: response.status, durationMs: Math.round(performance.now() - startedAtMs) })
     services.log[response.status === 500 ? 'error' : 'info'](logged, 'request')
     return response

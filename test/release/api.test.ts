@@ -15,13 +15,16 @@ const asJson = (value: object) => `${JSON.stringify(value, null, 2)}\n`
 test('the routes', () => expect(asJson(openApiDocument())).toMatchFileSnapshot(report('openapi.json')))
 
 test('the configuration', () =>
-  expect(asJson(z.toJSONSchema(configSchema, { io: 'input', unrepresentable: 'any' }))).toMatchFileSnapshot(report('config.schema.json')))
+  expect(asJson(z.toJSONSchema(configSchema, { io: 'input', unrepresentable: 'any' }))).toMatchFileSnapshot(
+    report('config.schema.json'),
+  ))
 
 async function helpOf(command: keyof typeof commands, path: string[] = []): Promise<string> {
   const { stdout } = await runCommand(command, [...path, '--help'])
   const listed = stdout.split('\nCommands:\n')[1]?.match(/^ {2}[a-z-]+/gm) ?? []
   let help = `${stdout}\n`
-  for (const name of listed.map((line) => line.trim())) if (name !== 'help') help += await helpOf(command, [...path, name])
+  for (const name of listed.map((line) => line.trim()))
+    if (name !== 'help') help += await helpOf(command, [...path, name])
   return help
 }
 
@@ -41,12 +44,24 @@ test.each(Object.keys(exports).filter((subpath) => exports[subpath].types))('the
       mainEntryPointFilePath: resolve(exports[subpath].types),
       newlineKind: 'lf',
       compiler: { overrideTsconfig: { compilerOptions, files: [exports[subpath].types] } },
-      apiReport: { enabled: true, includeForgottenExports: true, reportFileName: name, reportFolder: folder, reportTempFolder: folder },
+      apiReport: {
+        enabled: true,
+        includeForgottenExports: true,
+        reportFileName: name,
+        reportFolder: folder,
+        reportTempFolder: folder,
+      },
     },
     configObjectFullPath: undefined,
     packageJsonFullPath: resolve('package.json'),
   })
-  Extractor.invoke(config, { localBuild: true, messageCallback: (message) => Object.assign(message, { handled: true }) })
-  const text = readFileSync(join(folder, name), 'utf8').replace(/^ *\/\/ (@public )?\(undocumented\)\n|^\/\/ @public\n/gm, '')
+  Extractor.invoke(config, {
+    localBuild: true,
+    messageCallback: (message) => Object.assign(message, { handled: true }),
+  })
+  const text = readFileSync(join(folder, name), 'utf8').replace(
+    /^ *\/\/ (@public )?\(undocumented\)\n|^\/\/ @public\n/gm,
+    '',
+  )
   await expect(text).toMatchFileSnapshot(report(name))
 })

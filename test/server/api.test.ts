@@ -121,6 +121,14 @@ onBothStores('the HTTP API', (world) => {
     expect((await fetch(`${gateway.url}${project.path}/runs`, streamed as RequestInit)).status).toBe(413)
   })
 
+  test('a large reply arrives whole, with no character split', async () => {
+    const texts = { a: '😀'.repeat(400_000), b: `"\\\n${'😀'.repeat(400_000)}` }
+    const { run } = await world(texts)
+    const { text, body } = await run.post('/resolve', { sources: ['a', 'absent', 'b'].map(source) })
+    expect(body.items.map((item) => item.text === texts[item.id])).toEqual([true, true])
+    expect(text === JSON.stringify(body)).toBe(true)
+  })
+
   test('what does not exist is a problem reply that says what', async () => {
     const { gateway, project } = await world()
     const details = {
