@@ -103,7 +103,7 @@ test('a streamed reply reads as JSON.parse reads it, wherever it is cut and howe
   const outcomeOf = (chunks: Buffer[], count: number) => {
     const asked = Array.from({ length: count }, (_, index) => ({ id: `"${index}\\`, content: true }))
     const body: any = chunks.map((chunk) => Buffer.from(chunk))
-    return readRecheckBody(body, asked, work).catch(({ code }) => code)
+    return readRecheckBody(body, asked, work, chunks.length > 1 ? 0 : Infinity).catch(({ code }) => code)
   }
   const content = fc.oneof(
     fc.record({ text: fc.string({ unit: 'binary' }) }),
@@ -123,7 +123,7 @@ test('a streamed reply reads as JSON.parse reads it, wherever it is cut and howe
       const escapeUnit = (unit: string) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, '0')}`
       const bytes = Buffer.from(isAscii ? json.replace(/[\u007f-\uffff]/g, escapeUnit) : json)
       if (hit) bytes[hit[0] % bytes.length] = hit[1]
-      const chunks = [Buffer.alloc(100_000, ' ')]
+      const chunks = [Buffer.from(' ')]
       for (let at = 0; at < bytes.length; at += chunkBytes) chunks.push(bytes.subarray(at, at + chunkBytes))
       const whole = await outcomeOf([bytes], contents.length)
       expect(await outcomeOf(chunks, contents.length)).toEqual(whole)

@@ -9,6 +9,8 @@ import { Answers, badBase64, entriesOf, illFormedText, readReply } from '../../r
 import { parseJson, ReplyScanner, type ScanEvent } from './reply-scanner.js'
 
 /** Up to this size a reply is parsed in one piece, which is quicker. */
+const WHOLE_REPLY_BYTES = 1024 * 1024
+/** What it may have of that before it counts against the budget, and takes its turn. */
 const SMALL_REPLY_BYTES = 96 * 1024
 const MAX_SKIPPED_BYTES = limits.maxGateBytes - limits.maxSourceBytes
 const MAX_SEARCH_REPLY_BYTES = 4 * 1024 * 1024
@@ -121,19 +123,36 @@ class StreamedReply {
   }
 }
 
-export async function readRecheckBody(body: AsyncIterable<Buffer>, asked: Asked, work: Work): Promise<Reading[]> {
+export async function readRecheckBody(
+  body: AsyncIterable<Buffer>,
+  asked: Asked,
+  work: Work,
+  wholeBytes = WHOLE_REPLY_BYTES,
+): Promise<Reading[]> {
   const chunks: Buffer[] = []
   let size = 0
+  let heldBytes = 0
   let streamed: StreamedReply | undefined
+  function handOver(): Buffer[] {
+    if (heldBytes > 0) work.free(heldBytes)
+    heldBytes = 0
+    return chunks.splice(0)
+  }
   try {
     for await (const chunk of body) {
       chunks.push(chunk)
       size += chunk.length
-      if (size <= SMALL_REPLY_BYTES) continue
-      streamed ??= new StreamedReply(asked, work)
-      for (const waiting of chunks.splice(0)) await streamed.write(waiting)
+      if (size > wholeBytes) {
+        streamed ??= new StreamedReply(asked, work)
+        for (const waiting of handOver()) await streamed.write(waiting)
+      } else if (size > SMALL_REPLY_BYTES) {
+        await work.hold(chunk.length)
+        heldBytes += chunk.length
+      }
     }
-    return await (streamed ? streamed.end() : readReply(parseJson(Buffer.concat(chunks)), asked, work))
+    if (streamed) return await streamed.end()
+    if (size > SMALL_REPLY_BYTES) await pace(size)
+    return await readReply(parseJson(Buffer.concat(handOver())), asked, work)
   } finally {
     if (streamed) await streamed.stopped()
   }
