@@ -5,7 +5,7 @@ import { RAW_TABLE } from '../src/store/scrub/raw-columns.js'
 import { Refusal } from '../src/store/scrub/refusal.js'
 import { rawColumnsOf } from '../src/store/scrub/sqlite.js'
 import type { Progress } from './progress.js'
-import type { TableSummary } from './rows.js'
+import { newChecksumKey, type TableSummary } from './rows.js'
 import { withSqliteFile } from './source/file.js'
 import { type LockedSource, openExclusive } from './source/open.js'
 import { countRows, lastIdOf } from './source/read.js'
@@ -30,16 +30,16 @@ export interface MigrateResult {
 /** Of the content alone, so that a vacuum, a scrub or a backup of the source is still the same source. */
 function fingerprint(db: Database, summaries: Summaries): string {
   const lines = [...summaries].map(
-    ([table, { rows, sha256 }]) => `${table.name} ${rows} ${sha256} ${lastIdOf(db, table)}`,
+    ([table, { rows, checksum }]) => `${table.name} ${rows} ${checksum} ${lastIdOf(db, table)}`,
   )
   return hash('sha256', lines.join('\n'))
 }
 
-async function copyAndVerify(db: Database, target: PostgresSession, schema: Schema, progress: Progress) {
+async function copyAndVerify(db: Database, target: PostgresSession, schema: Schema, key: string, progress: Progress) {
   const deferred = await createBareTables(target, schema)
   const summaries = new Map<Table, TableSummary>()
   progress.begin('Copying', () => countRows(db, schema.tables))
-  for (const table of schema.tables) summaries.set(table, await copyTable(db, target, table, progress))
+  for (const table of schema.tables) summaries.set(table, await copyTable(db, target, table, key, progress))
   await completeTables(target, deferred, progress)
   const differing = await findDifferences(db, target, summaries, progress)
   if (differing.length > 0) throw new Error(`The copy of ${differing.join(', ')} did not verify. Nothing was written.`)
@@ -62,14 +62,16 @@ async function migrateLocked(
   const schema = readSchema(db)
   const earlier = await findEarlierRun(target, migrationId)
   if (earlier) {
-    const summaries = summariseAll(db, schema, progress)
-    if (fingerprint(db, summaries) === earlier) return { status: 'already_migrated', tables: rowsPerTable(summaries) }
+    const summaries = summariseAll(db, schema, earlier.key, progress)
+    if (fingerprint(db, summaries) === earlier.fingerprint)
+      return { status: 'already_migrated', tables: rowsPerTable(summaries) }
     throw new Refusal(
       'The source has changed since this migration id ran, or is another store. Migrate it to a new, empty database.',
     )
   }
-  const summaries = await copyAndVerify(db, target, schema, progress)
-  await recordRun(target, migrationId, fingerprint(db, summaries))
+  const key = newChecksumKey()
+  const summaries = await copyAndVerify(db, target, schema, key, progress)
+  await recordRun(target, migrationId, { key, fingerprint: fingerprint(db, summaries) })
   assertUnwritten()
   await target.query(dryRun ? 'rollback' : 'commit')
   if (rawColumns.length > 0) {

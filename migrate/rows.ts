@@ -1,5 +1,5 @@
-// The form in which rows are hashed on both sides: each value as text, closed by a byte that UTF-8 never holds.
-import { createHash } from 'node:crypto'
+// The form in which rows are compared on both sides: each value as text, closed by a byte that UTF-8 never holds.
+import { type CipherGCM, createCipheriv, randomBytes } from 'node:crypto'
 
 export const VALUE_END = 0xff
 /** Stands for a null, and closes it. */
@@ -13,21 +13,34 @@ export interface Batch {
 
 export interface TableSummary {
   rows: number
-  sha256: string
+  checksum: string
+  /** Only summaries under the same key can be compared. */
+  key: string
 }
 
+export const newChecksumKey = (): string => randomBytes(32).toString('hex')
+
+/**
+ * GMAC, which is many times quicker than SHA-256. Under a random key, two different tables of up to a terabyte have
+ * the same checksum with a chance below 2^-90, whatever they hold.
+ */
 export class Summariser {
-  readonly #hash = createHash('sha256')
+  readonly #mac: CipherGCM
   #rows = 0
 
+  constructor(readonly key: string) {
+    this.#mac = createCipheriv('aes-256-gcm', Buffer.from(key, 'hex'), Buffer.alloc(12))
+  }
+
   add({ bytes, rows }: Batch): void {
-    this.#hash.update(bytes)
+    this.#mac.setAAD(bytes)
     this.#rows += rows
   }
 
   finish(): TableSummary {
-    return { rows: this.#rows, sha256: this.#hash.digest('hex') }
+    this.#mac.final()
+    return { rows: this.#rows, checksum: this.#mac.getAuthTag().toString('hex'), key: this.key }
   }
 }
 
-export const isSame = (a: TableSummary, b: TableSummary): boolean => a.rows === b.rows && a.sha256 === b.sha256
+export const isSame = (a: TableSummary, b: TableSummary): boolean => a.rows === b.rows && a.checksum === b.checksum

@@ -1,7 +1,7 @@
 import type { Database } from 'better-sqlite3'
 import { type PostgresSession, withPostgres } from '../src/store/scrub/postgres-session.js'
 import type { Progress } from './progress.js'
-import { isSame, type TableSummary } from './rows.js'
+import { isSame, newChecksumKey, type TableSummary } from './rows.js'
 import { withSqliteFile } from './source/file.js'
 import { openShared } from './source/open.js'
 import { countRows, lastIdOf, summariseSource } from './source/read.js'
@@ -23,9 +23,9 @@ const POSTGRES_TYPES = { text: 'text', integer: 'bigint' }
 export const rowsPerTable = (summaries: Summaries): Record<string, number> =>
   Object.fromEntries([...summaries].map(([{ name }, { rows }]) => [name, rows]))
 
-export function summariseAll(db: Database, { tables }: Schema, progress: Progress): Summaries {
+export function summariseAll(db: Database, { tables }: Schema, key: string, progress: Progress): Summaries {
   progress.begin('Reading', () => countRows(db, tables))
-  return new Map(tables.map((table) => [table, summariseSource(db, table, progress)]))
+  return new Map(tables.map((table) => [table, summariseSource(db, table, key, progress)]))
 }
 
 async function hasSameColumns({ query }: PostgresSession, { name, columns }: Table): Promise<boolean> {
@@ -64,7 +64,7 @@ export async function findDifferences(
     const isEqual =
       (await hasSameColumns(target, table)) &&
       (await continuesSequence(db, target, table)) &&
-      isSame(summary, await summariseTarget(target, table, progress))
+      isSame(summary, await summariseTarget(target, table, summary.key, progress))
     if (!isEqual) differing.push(table.name)
   }
   return differing
@@ -73,7 +73,7 @@ export async function findDifferences(
 async function compare(db: Database, target: PostgresSession, progress: Progress): Promise<VerifyResult> {
   db.exec('begin')
   await target.query(`begin isolation level repeatable read read only; ${LONG_READ_SETTINGS}`)
-  const summaries = summariseAll(db, readSchema(db), progress)
+  const summaries = summariseAll(db, readSchema(db), newChecksumKey(), progress)
   const tables = rowsPerTable(summaries)
   const extra = (await listRelations(target)).filter((name) => name !== RECORD_TABLE && !Object.hasOwn(tables, name))
   const differing = [...(await findDifferences(db, target, summaries, progress)), ...extra]

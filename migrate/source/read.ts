@@ -41,8 +41,8 @@ export function* readBatches(db: Database, table: Table): Generator<Batch> {
   if (rows > 0) yield { bytes: bytes.subarray(0, length), rows }
 }
 
-export function summariseSource(db: Database, table: Table, progress: Progress): TableSummary {
-  const summariser = new Summariser()
+export function summariseSource(db: Database, table: Table, key: string, progress: Progress): TableSummary {
+  const summariser = new Summariser(key)
   for (const batch of readBatches(db, table)) {
     summariser.add(batch)
     progress.advance(table.name, batch.rows)

@@ -11,6 +11,7 @@ const LENGTH_BYTES = 4
 const INTEGER_BYTES = 8
 /** With more digits a number may be rounded. */
 const MAX_EXACT_DIGITS = 15
+const HIGH_BITS = 0x80808080 | 0
 const [ZERO, MINUS] = [0x30, 0x2d]
 
 /** False if it is no integer: then it is the rest of a text that held a closing byte. */
@@ -36,6 +37,8 @@ export function encodeBatch({ bytes, rows }: Batch, columns: Column[]): Buffer |
     bytes.length + rows * (ROW_HEADER_BYTES + columns.length * (LENGTH_BYTES + INTEGER_BYTES)),
   )
   const view = new DataView(out.buffer, out.byteOffset, out.length)
+  const input = new DataView(bytes.buffer, bytes.byteOffset, bytes.length)
+  const lastWordAt = bytes.length - 4
   let from = 0
   let to = 0
   for (let row = 0; row < rows; row++) {
@@ -45,6 +48,12 @@ export function encodeBatch({ bytes, rows }: Batch, columns: Column[]): Buffer |
       const start = from
       const lengthAt = to
       to += LENGTH_BYTES
+      // Nearly all is ASCII, which can go four bytes at a time.
+      for (; from <= lastWordAt; from += 4, to += 4) {
+        const word = input.getInt32(from, true)
+        if (word & HIGH_BITS) break
+        view.setInt32(to, word, true)
+      }
       let seenBits = 0
       let byte = bytes[from++] as number
       for (; byte < NULL_END; byte = bytes[from++] as number) {

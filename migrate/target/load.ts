@@ -55,9 +55,10 @@ export async function copyTable(
   db: Database,
   { sql, query }: PostgresSession,
   table: Table,
+  key: string,
   progress: Progress,
 ): Promise<TableSummary> {
-  const summariser = new Summariser()
+  const summariser = new Summariser(key)
   let isFit = true
   function* chunks(): Generator<Buffer> {
     yield COPY_HEADER

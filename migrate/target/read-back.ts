@@ -12,11 +12,22 @@ for (const [letter, byte] of Object.entries({ b: 8, t: 9, n: 10, v: 11, f: 12, r
   UNESCAPED[letter.charCodeAt(0)] = byte
 }
 
+/** Whether one of four bytes is a control character or a backslash. The subtractions borrow only from such a byte. */
+const mayNeedDecoding = (word: number): boolean =>
+  (((word - 0x0b0b0b0b) | ((word ^ 0x5c5c5c5c) - 0x01010101)) & ~word & 0x80808080) !== 0
+
 /** Turns whole rows of COPY's text format into the form of rows.ts, in place. */
-function decodeRows(text: Buffer): Batch {
+export function decodeRows(text: Buffer): Batch {
+  const view = new DataView(text.buffer, text.byteOffset, text.length)
+  const length = text.length
   let to = 0
   let rows = 0
-  for (let from = 0; from < text.length; from++) {
+  for (let from = 0; from < length; from++) {
+    for (; from + 4 < length; from += 4, to += 4) {
+      const word = view.getInt32(from, true)
+      if (mayNeedDecoding(word)) break
+      view.setInt32(to, word, true)
+    }
     let byte = text[from] as number
     if (byte === BACKSLASH) {
       byte = UNESCAPED[text[++from] as number] as number
@@ -34,12 +45,13 @@ function decodeRows(text: Buffer): Batch {
 export async function summariseTarget(
   { sql }: PostgresSession,
   table: Table,
+  key: string,
   progress: Progress,
 ): Promise<TableSummary> {
   const columns = table.columns.map(({ name }) => quoted(name))
   const order = table.orderBy.map((name) => quoted(name) + (table.hasKey ? '' : ' nulls first'))
   const copy = `copy (select ${columns} from ${quoted(table.name)} order by ${order}) to stdout`
-  const summariser = new Summariser()
+  const summariser = new Summariser(key)
   let rest: Buffer = Buffer.alloc(0)
   for await (const chunk of await sql.unsafe(copy).readable()) {
     const text: Buffer = rest.length > 0 ? Buffer.concat([rest, chunk]) : chunk

@@ -5,6 +5,12 @@ import type { Progress } from '../progress.js'
 /** Says which migration filled the target. It is the one table there that is no part of the store. */
 export const RECORD_TABLE = 'storage_migrations'
 
+/** The source's fingerprint, and the key of the checksums that went into it. */
+interface Run {
+  key: string
+  fingerprint: string
+}
+
 const MIGRATE_LOCK = "hashtext('source-recheck'), hashtext('migrate')"
 
 /** For one transaction. Settings that this version of Postgres lacks are left out. */
@@ -51,18 +57,18 @@ async function checkDatabase({ query }: PostgresSession): Promise<void> {
   )
 }
 
-/** The fingerprint of the source that `id` copied, or undefined for an empty target. Any other target is refused. */
-export async function findEarlierRun(session: PostgresSession, id: string): Promise<string | undefined> {
+/** What `id` copied, or undefined for an empty target. Any other target is refused. */
+export async function findEarlierRun(session: PostgresSession, id: string): Promise<Run | undefined> {
   await checkDatabase(session)
   const relations = await listRelations(session)
   if (relations.length === 0) return undefined
   const wayOut = 'Migrate to a new, empty database.'
   if (relations.includes(RECORD_TABLE)) {
-    const [run] = await session.query<{ sha256: string }>(
-      `select source_sha256 as sha256 from ${RECORD_TABLE} where id = $1`,
+    const [run] = await session.query<Run>(
+      `select checksum_key as key, fingerprint from ${RECORD_TABLE} where id = $1`,
       [id],
     )
-    if (run) return run.sha256
+    if (run) return run
     throw new Refusal(`The target holds other data, from a migration with another id. ${wayOut}`)
   }
   const hint = relations.includes('context_manifests') ? ' A server makes these when it first starts.' : ''
@@ -71,8 +77,8 @@ export async function findEarlierRun(session: PostgresSession, id: string): Prom
   )
 }
 
-export async function recordRun({ query }: PostgresSession, id: string, sourceSha256: string): Promise<void> {
+export async function recordRun({ query }: PostgresSession, id: string, { key, fingerprint }: Run): Promise<void> {
   await query(`create table ${RECORD_TABLE} (
-    id text primary key, source_sha256 text not null, migrated_at timestamptz not null default now())`)
-  await query(`insert into ${RECORD_TABLE} (id, source_sha256) values ($1, $2)`, [id, sourceSha256])
+    id text primary key, checksum_key text not null, fingerprint text not null, migrated_at timestamptz not null)`)
+  await query(`insert into ${RECORD_TABLE} values ($1, $2, $3, now())`, [id, key, fingerprint])
 }

@@ -1,6 +1,7 @@
 import postgres, { type ReservedSql, type Sql } from 'postgres'
 import { ConfigError } from '../../protocol/errors.js'
 import { StoreError } from '../database.js'
+import { watchForSilence } from './postgres-heartbeat.js'
 
 const CONNECT_TIMEOUT_S = 10
 const KEEP_ALIVE_S = 15
@@ -35,7 +36,7 @@ export const codeOf = (error: unknown): string => String((error as { code?: unkn
 
 function explain(error: unknown, wasConnected: boolean): unknown {
   const code = codeOf(error)
-  if (!code || code.startsWith('SQLITE')) return error
+  if (!code || /^(SQLITE|ERR_(?!STREAM|TLS|SSL))/.test(code)) return error
   const { message } = error as Error
   const failure = (text: string) => new StoreError(text, code)
   // Messages of these classes may quote a row.
@@ -57,17 +58,20 @@ export async function withPostgres<Result>(
   url: string,
   body: (session: PostgresSession) => Promise<Result>,
 ): Promise<Result> {
-  const pool = openPool(url)
+  const [pool, probe] = [openPool(url), openPool(url)]
+  const done = new AbortController()
   let sql: ReservedSql | undefined
   try {
     const reserved = await pool.reserve()
     sql = reserved
+    void watchForSilence(probe, done.signal, () => void pool.end({ timeout: 0 }))
     const query = <Row extends object>(text: string, parameters: string[] = []) =>
       reserved.unsafe<Row[]>(text, parameters)
     return await body({ sql, query })
   } catch (error) {
     throw explain(error, sql !== undefined)
   } finally {
-    await pool.end({ timeout: 0 })
+    done.abort()
+    await Promise.all([pool.end({ timeout: 0 }), probe.end({ timeout: 0 })])
   }
 }

@@ -6,13 +6,15 @@ const CATALOGS = ['pg_catalog.pg_statistic', 'pg_catalog.pg_statistic_ext_data']
 const OLD_TRANSACTION_WAIT_MS = 20_000
 const POLL_MS = 100
 
-// A session without a user is autovacuum, which holds nothing back.
+// The samples died with the last drop. A session without a user is autovacuum, which holds nothing back.
 const FIND_OLDER = `
-  select 1 from pg_stat_activity
-    where pid <> pg_backend_pid() and usesysid is not null and (datname = current_database() or datname is null)
-      and age(backend_xmin) >= age($1::text::xid)
-  union all select 1 from pg_replication_slots where greatest(age(xmin), age(catalog_xmin)) >= age($1::text::xid)
-  union all select 1 where age(pg_snapshot_xmin(pg_current_snapshot())::xid) >= age($1::text::xid)`
+  select from (
+    select age(backend_xmin) from pg_stat_activity
+      where usesysid is not null and (datname = current_database() or datname is null)
+    union all select greatest(age(xmin), age(catalog_xmin)) from pg_replication_slots
+  ) as horizons
+  where age >= (
+    select min(age(xmin)) from pg_attribute where attrelid = $1::text::regclass and attisdropped and age(xmin) > 0)`
 
 /** Gives the table new files, without dead rows or dropped columns. False if the role may not: Postgres only warns. */
 export async function rewrite({ query }: PostgresSession, table: string): Promise<boolean> {
@@ -24,9 +26,9 @@ export async function rewrite({ query }: PostgresSession, table: string): Promis
 }
 
 /** Even VACUUM FULL keeps a dead row while a transaction from before its death is open. */
-export async function outliveOlderTransactions({ query }: PostgresSession, dropXid: string): Promise<void> {
+export async function outliveOlderTransactions({ query }: PostgresSession, table: string): Promise<void> {
   const giveUpAt = performance.now() + OLD_TRANSACTION_WAIT_MS
-  while ((await query(FIND_OLDER, [dropXid])).length > 0) {
+  while ((await query(FIND_OLDER, [table])).length > 0) {
     if (performance.now() > giveUpAt) {
       throw new Error(
         'The raw columns are dropped, but an older transaction or replication slot keeps samples of them in ' +

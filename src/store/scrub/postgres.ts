@@ -84,15 +84,14 @@ async function scrubIn(session: PostgresSession, ownSchemaOnly: boolean): Promis
 
   await query('begin')
   for (const table of tables) await dropAndMark(session, table, report)
-  const [dropXid = ''] = await namesOf(session, 'select pg_current_xact_id()::xid::text as name')
   await query('commit')
 
   const marked = tables.filter((table) => table.hasFiles)
   for (const { name } of marked) {
     if (!(await rewrite(session, name))) throw new Error(`The role may not rewrite ${name}. Scrub again as its owner.`)
   }
-  if (tables.some((table) => table.isAnalyzed || table.hasDroppedColumns)) {
-    await outliveOlderTransactions(session, dropXid)
+  for (const { name, isAnalyzed, hasDroppedColumns } of tables) {
+    if (isAnalyzed || hasDroppedColumns) await outliveOlderTransactions(session, name)
   }
   report.warnings = await eraseDeadStatistics(session)
   for (const { name } of marked) await query(`alter table ${name} drop constraint if exists ${PENDING_MARKER}`)

@@ -1,6 +1,7 @@
 import Sqlite, { type Database } from 'better-sqlite3'
 import { isRawColumn, PENDING_MARKER, quoted, RAW_TABLE, type ScrubReport } from './raw-columns.js'
 import { Refusal } from './refusal.js'
+import { dropConstraintsOn } from './sqlite-constraints.js'
 
 const BUSY_TIMEOUT_MS = 10_000
 const DOOMED_NAME = 'raw_scope_column_to_drop'
@@ -14,8 +15,14 @@ const namesOf = (db: Database, sql: string, ...values: string[]): string[] =>
 export const rawColumnsOf = (db: Database): string[] =>
   namesOf(db, 'select name from pragma_table_xinfo(?)', RAW_TABLE).filter((name) => isRawColumn(RAW_TABLE, name))
 
+const isSchemaError = (error: unknown): error is Error =>
+  error instanceof Sqlite.SqliteError && error.code === 'SQLITE_ERROR'
+
 /** Returns the indexes that went with it. */
 function dropColumn(db: Database, column: string): string[] {
+  if (namesOf(db, 'select name from pragma_table_info(?) where pk', RAW_TABLE).includes(column)) {
+    throw new Refusal(`${column} is part of the primary key. Give the table another key, then scrub again.`)
+  }
   // A rename makes SQLite's own parser mark each use of the column, in expressions and conditions too.
   db.exec(`alter table ${RAW_TABLE} rename column ${quoted(column)} to ${DOOMED_NAME}`)
   const users = db
@@ -28,7 +35,14 @@ function dropColumn(db: Database, column: string): string[] {
     throw new Refusal(`${column} is used by ${blockers.join(', ')}. Drop or change that first, then scrub again.`)
   }
   for (const { name } of users) db.exec(`drop index ${quoted(name)}`)
-  db.exec(`alter table ${RAW_TABLE} drop column ${DOOMED_NAME}`)
+  const drop = () => db.exec(`alter table ${RAW_TABLE} drop column ${DOOMED_NAME}`)
+  try {
+    drop()
+  } catch (error) {
+    if (!isSchemaError(error)) throw error
+    dropConstraintsOn(db, DOOMED_NAME)
+    drop()
+  }
   return users.map(({ name }) => name)
 }
 
@@ -36,10 +50,10 @@ function dropOrRefuse(db: Database, column: string): string[] {
   try {
     return dropColumn(db, column)
   } catch (error) {
-    if (!(error instanceof Sqlite.SqliteError) || error.code !== 'SQLITE_ERROR') throw error
+    if (!isSchemaError(error)) throw error
     throw new Refusal(
       `SQLite can't drop ${column} (${error.message.replaceAll(DOOMED_NAME, column)}). ` +
-        'Remove the key, constraint, generated column or view that is in the way, then scrub again.',
+        'Remove the constraint, generated column or view that is in the way, then scrub again.',
     )
   }
 }
@@ -80,6 +94,7 @@ export function scrubSqlite(file: string): ScrubReport {
   try {
     db.pragma('synchronous = full')
     db.pragma('secure_delete = on')
+    db.pragma('foreign_keys = off')
     const report = db.transaction(dropAndMark).immediate(db)
     db.exec('vacuum')
     if (db.pragma('wal_checkpoint(truncate)', { simple: true }) !== 0) {
