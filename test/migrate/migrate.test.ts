@@ -22,6 +22,7 @@ test("a killed server's store, its log too, serves the same from Postgres, and t
   const paths = ['/runs', `/steps/${step}`, '/decisions', '/revocations']
   const records = () => Promise.all(paths.map(async (path) => success(await project.get(path))))
   const expected = await records()
+  const checkpoint = await project.get('/ledger/checkpoint')
   const target = await scratchPostgres()
   expect(await migrate(old.database, target)).toMatchObject({
     status: 3,
@@ -37,12 +38,14 @@ test("a killed server's store, its log too, serves the same from Postgres, and t
 
   project.gateway = await startGateway({ providers, dir: old.dir, database: target })
   expect(await records()).toEqual(expected)
+  expect(await project.get('/ledger/checkpoint')).toMatchObject({ status: 200, text: checkpoint.text })
   success(await project.gateway.call('GET', project.path, undefined, { key }))
   const later = await run.step('later', [], [step])
   expect(outcome(await run.gate([later]))).toBe('allow')
   project.shelf.put(AWKWARD, 'changed')
   expect(outcome(await run.gate([later]))).toEqual([`source_changed ${AWKWARD}`])
   expect(JSON.parse((await migrate(old.database, target, '--json')).stdout).status).toBe('already_migrated')
+  expect((await runCommand('source-recheck', ['audit'], { cwd: old.dir })).status).toBe(0)
 })
 
 test('every table arrives, with the indexes and constraints of a store that was made on Postgres', async () => {

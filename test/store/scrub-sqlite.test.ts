@@ -68,7 +68,10 @@ test('constraints on a raw column go with it; the rows, the other rules and what
   await scrub(file)
   expect([sqliteHolds(file, SECRET), all(file, LIST)]).toEqual([false, names])
   onSqlite(file, "insert into context_manifests values (null, 'new')")
-  expect([all(file, 'select id from child'), all(file, 'select * from kept order by 1')]).toEqual([[3, 9], ['new', 'stays']])
+  expect([all(file, 'select id from child'), all(file, 'select * from kept order by 1')]).toEqual([
+    [3, 9],
+    ['new', 'stays'],
+  ])
   expect(() => onSqlite(file, "insert into context_manifests values (null, 'stays')")).toThrow(/UNIQUE/)
   expect(() => onSqlite(file, "insert into context_manifests values (100, 'far')")).toThrow(/CHECK/)
 })
@@ -85,7 +88,10 @@ test.each([
   ['create view goals as select resolve_goal from context_manifests', /used by view goals/],
   ['create trigger log after insert on context_manifests begin select new.resolve_target_id; end', /trigger log/],
   ['alter table context_manifests add shout as (upper(resolve_goal))', /can't drop Resolve_Goal/],
-  [`drop table context_manifests; create table context_manifests (resolve_goal primary key, a default '${SECRET}')`, /primary key/],
+  [
+    `drop table context_manifests; create table context_manifests (resolve_goal primary key, a default '${SECRET}')`,
+    /primary key/,
+  ],
   ['alter table context_manifests rename to other', /no table context_manifests/],
 ])('after "%s" it refuses, and changes nothing', async (sql, message) => {
   const file = newDatabase(sql)

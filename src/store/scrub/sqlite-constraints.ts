@@ -47,7 +47,9 @@ export function dropConstraintsOn(db: Database, column: string): void {
   const hasRowid = db.prepare('select wr from pragma_table_list(?)').pluck().get(RAW_TABLE) === 0
   const copied = [...(hasRowid ? ['_rowid_'] : []), ...columns.all(RAW_TABLE, column).map(quoted)]
   // The legacy rename leaves views, triggers and foreign keys pointing at the name, and so at the new table.
-  db.exec(`pragma legacy_alter_table = on; alter table ${RAW_TABLE} rename to ${OLD_TABLE}; pragma legacy_alter_table = off`)
+  db.exec(
+    `pragma legacy_alter_table = on; alter table ${RAW_TABLE} rename to ${OLD_TABLE}; pragma legacy_alter_table = off`,
+  )
   db.exec(withoutConstraintsOn(table.sql, column))
   if (db.prepare("select 1 from sqlite_schema where name = 'sqlite_sequence'").get()) {
     db.prepare('update sqlite_sequence set name = ? where name = ?').run(table.name, OLD_TABLE)
