@@ -11,6 +11,8 @@ import { makeStore } from './store.mjs'
 
 const ROWS = Number(process.argv[2] ?? 1_000_000)
 const MIB = 1024 * 1024
+/** Its default of 1 GiB runs out on this store. */
+const PGLOADER_HEAP = ['--dynamic-space-size', '4096']
 const COMMAND = fileURLToPath(new URL('../../dist/migrate/main.js', import.meta.url))
 const REPORT_MEMORY = new URL('report-memory.mjs', import.meta.url).href
 
@@ -66,7 +68,7 @@ try {
   console.log(`peak memory: ${Math.round(ours.peakMib)} MiB (target: under 200)`)
   console.log(`peak memory / that of a tenth the rows: ${(ours.peakMib / tenth.peakMib).toFixed(2)} (target: 1.3)`)
   const theirs = await onNewDatabase(server.url, large, (source, target) =>
-    timed('pgloader', ['--root-dir', join(dir, 'pgloader'), `sqlite://${source}`, target]),
+    timed('pgloader', [...PGLOADER_HEAP, '--root-dir', join(dir, 'pgloader'), `sqlite://${source}`, target]),
   )
   console.log(`pgloader, without: ${theirs.seconds.toFixed(1)} s`)
   console.log(

@@ -36,7 +36,7 @@ function isCutShort(file: string, header: Buffer): boolean {
  * Returns the real path, beside which SQLite keeps its log.
  * Call it before the database is opened: closing any descriptor of a file drops the process's locks on it.
  */
-export function checkSqliteFile(file: string): string {
+function checkSqliteFile(file: string): string {
   if (/^[a-z][\w+.-]+:\/\//i.test(file))
     throw new ConfigError('A URL was given where the path of a SQLite file belongs.')
   const header = readHeader(file)
