@@ -1,0 +1,130 @@
+// The contract's gate, as naively as it can be put.
+import { itemOf, keyOf, lineageOf, type Receipt, type Run, type Source, type State, type Step } from './state.js'
+
+export interface Fault {
+  code: string
+  source?: Source
+  holder?: Step
+  /** The id in a use that names no step. */
+  unknown?: string
+}
+
+export interface Question {
+  run: Run
+  uses: any
+  consumer?: string
+  /** The open step that the gate is for. */
+  step?: Step
+  /** A repeated start of `step`, in which a name never means that step. */
+  isRepeat?: boolean
+  manifest?: Receipt[]
+  /** The other steps that a filter covers, whose links count too. */
+  beside?: Step[]
+}
+
+const retryable = ['provider_unavailable', 'provider_invalid']
+const standing = ['project_archived', 'actor_revoked', 'run_ended', 'run_halted']
+const beyondRedo = ['provider_unknown', 'provider_unsupported']
+const neverSoftened = [...standing, 'source_revoked', 'output_halted']
+
+export const isRetryable = ({ code }: Fault) => retryable.includes(code)
+export const isNeverSoftened = ({ code }: Fault) => neverSoftened.includes(code)
+
+export function standingFaults(state: State, run: Run): Fault[] {
+  const codes = [
+    state.project.status === 'archived' && 'project_archived',
+    state.revocations.some(({ actor }) => actor === run.actor) && 'actor_revoked',
+    run.status !== 'running' && `run_${run.status}`,
+  ]
+  return codes.flatMap((code) => (code ? [{ code }] : []))
+}
+
+/** The steps that `uses` names, and what is wrong with using them. */
+export function resolveUses(state: State, { run, uses, consumer, step: own, isRepeat }: Question) {
+  const live = state.stepsOf(run).filter((step) => step.status !== 'discarded' && !(isRepeat && step === own))
+  const faults: Fault[] = []
+  if (uses === 'all') {
+    const used = live.filter((step) => step !== own)
+    for (const holder of used) {
+      if (consumer === 'resume' && holder.status === 'open') faults.push({ code: 'output_unbound', holder })
+    }
+    return { used, faults }
+  }
+  const used: Step[] = []
+  for (const use of uses) {
+    const holder = use.step ? state.step(use.step) : live.findLast(({ name }) => name === use.name)
+    if (!holder) {
+      faults.push({ code: 'provenance_unknown', unknown: use.step })
+      continue
+    }
+    used.push(holder)
+    const rivals = use.name ? live.filter((other) => other.name === use.name && holder.overlaps.has(other)) : []
+    if (rivals.length > 0) faults.push(...[holder, ...rivals].map((holder) => ({ code: 'output_ambiguous', holder })))
+    if (['open', 'failed'].includes(holder.status)) faults.push({ code: 'output_unbound', holder })
+    if (holder.output && use.outputSha256 && use.outputSha256 !== holder.output) {
+      faults.push({ code: 'output_mismatch', holder })
+    }
+  }
+  return { used, faults }
+}
+
+function storedFaults(state: State, holder: Step): Fault[] {
+  const codes = [
+    holder.status === 'discarded' && 'output_discarded',
+    holder.status === 'unbound' && 'attempt_unsettled',
+    holder.run.status === 'halted' && 'output_halted',
+    holder.epoch !== state.project.epoch && 'epoch_changed',
+    [...holder.parents].some((parent) => parent.isErased) && 'provenance_unknown',
+    ...holder.stains,
+  ]
+  return codes.flatMap((code) => (code ? [{ code, holder }] : []))
+}
+
+/** Where one link or more lead from this hash. */
+function reachable(from: string, links: Step['links']) {
+  const found = new Set(links.filter((link) => link.from === from).map(({ to }) => to))
+  for (const hash of found) for (const link of links) if (link.from === hash) found.add(link.to)
+  return found
+}
+
+function recheck(state: State, actor: string, { source, version, match }: Receipt, covered: Step[]) {
+  const page = state.look(source, actor)
+  const links = covered.flatMap((step) => step.links).filter((link) => keyOf(link.source) === keyOf(source))
+  const leadsTo = (hash: string | null) => version && reachable(version.sourceHash, links).has(hash)
+  const isExact = version && (match !== 'access' || state.providers[source.provider]?.match !== 'access')
+  const isOwnDeletion = isExact ? leadsTo(null) : links.some(({ from, to }) => from !== null && to === null)
+  if (page === 'source_missing' && isOwnDeletion) return
+  if (typeof page === 'string') return page
+  if (!isExact) return
+  const now = itemOf(source, page, version.range)
+  if (now.sourceHash === version.sourceHash && now.inputSha256 !== version.inputSha256) return 'source_changed'
+  const isSame = now.sourceHash === version.sourceHash && now.revision === version.revision
+  if (!isSame && !leadsTo(now.sourceHash)) return 'source_changed'
+}
+
+export function repair({ run, step }: Question, used: Step[], faults: Fault[]) {
+  const covered = lineageOf(step ? [...used, step] : used)
+  const descends = (it: Step, from: (Step | undefined)[]) => [...lineageOf([it])].some((other) => from.includes(other))
+  const final = faults.filter((fault) => !isRetryable(fault))
+  const helped = final.filter(({ code }) => !beyondRedo.includes(code)).map(({ holder }) => holder)
+  const candidates = [...new Set([...covered, ...helped])].filter((it) => it !== undefined)
+  const redo = helped.length > 0 ? candidates.filter((it) => it.run === run && descends(it, [...helped, step])) : []
+  const direct = new Set([...used, ...redo.flatMap((it) => [...it.parents])])
+  const holders = final.map(({ holder }) => holder)
+  return { redo, drop: [...direct].filter((it) => it.run !== run && !it.isErased && descends(it, holders)) }
+}
+
+export function judge(state: State, question: Question) {
+  const { run, step, manifest = [], beside = [] } = question
+  const { used, faults: useFaults } = resolveUses(state, question)
+  const covered = [...lineageOf(step ? [...used, step] : used)]
+  const faults = [...useFaults]
+  for (const holder of covered) {
+    faults.push(...storedFaults(state, holder))
+    for (const receipt of holder === step ? [...holder.receipts, ...manifest] : holder.receipts) {
+      const code = recheck(state, run.actor, receipt, [...covered, ...lineageOf(beside)])
+      if (code) faults.push({ code, source: receipt.source, holder })
+    }
+  }
+  return { used, useFaults, faults, ...repair(question, used, faults) }
+}
