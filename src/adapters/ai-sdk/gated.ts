@@ -4,6 +4,7 @@ import {
   type PrepareStepFunction,
   type StopCondition,
   stepCountIs,
+  type streamText,
   type ToolSet,
   wrapLanguageModel,
 } from 'ai'
@@ -20,6 +21,22 @@ interface Settings {
   experimental_prepareStep?: PrepareStepFunction
 }
 
+/** Types the messages and callbacks that are written inline, as the SDK would. */
+type Inline<Tools extends ToolSet> = Pick<
+  Parameters<typeof streamText<Tools>>[0],
+  | 'messages'
+  | 'tools'
+  | 'toolChoice'
+  | 'activeTools'
+  | 'stopWhen'
+  | 'prepareStep'
+  | 'onChunk'
+  | 'onError'
+  | 'onAbort'
+  | 'onStepFinish'
+  | 'onFinish'
+>
+
 function gateModel(session: Session, given: LanguageModel): LanguageModel {
   const model = typeof given === 'string' ? (globalThis.AI_SDK_DEFAULT_PROVIDER ?? gateway).languageModel(given) : given
   if (model?.specificationVersion !== 'v3') throw new TypeError('`model` must be a language model for AI SDK 6.')
@@ -33,13 +50,13 @@ const unlessDenied =
     !state.steps.at(-1)?.content.some((part) => part.type === 'tool-error' && isDenied(part.error)) && condition(state)
 
 /** The settings of `generateText`, `streamText` or an agent, with a gate before each model call and each tool. */
-export function gated<const Given extends { model: LanguageModel }>(
+export function gated<Given extends { model: object | string }, Tools extends ToolSet = ToolSet>(
   run: Run,
-  given: Given,
+  given: Given & Inline<Tools>,
   options: GateOptions = {},
-): { -readonly [Key in keyof Given]: Given[Key] } {
+): NoInfer<Given> {
   if (typeof run?.start !== 'function') throw new TypeError('Call it as gated(run, settings). Did you forget an await?')
-  const settings: Settings = given
+  const settings = given as Settings
   const { model, tools, prepareStep = settings.experimental_prepareStep } = settings
   const session: Session = { ...options, run, tools: tools ?? {}, callers: new RecentMap(), denials: new RecentMap() }
   const changes: Settings = { model: gateModel(session, model) }

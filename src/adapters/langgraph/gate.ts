@@ -15,9 +15,9 @@ export interface GateOptions {
 
 type Action<State, Update> = (state: State, config: LangGraphRunnableConfig) => Update
 
-export interface Gate {
+export interface Gate<GraphState = unknown> {
   /** Wraps a node, so that it runs as a step, and only if all that it sees of the state passes the gate. */
-  node<State, Update>(
+  node<Update, State = GraphState>(
     action: Action<State, Update> | { invoke: Action<State, Update> },
     options?: NodeOptions,
   ): Action<State, Promise<Awaited<Update>>>
@@ -33,7 +33,8 @@ function runIdOf(threadId: unknown): string | undefined {
   return /^[A-Za-z0-9][\w.:@-]{0,127}$/.test(id) ? id : hashValue(id)
 }
 
-export function createGate({ client, actor, inputs = [] }: GateOptions): Gate {
+/** `createGate<typeof State.State>(…)` types the state of nodes that are written inline. */
+export function createGate<GraphState = unknown>({ client, actor, inputs = [] }: GateOptions): Gate<GraphState> {
   if (typeof client?.run !== 'function') throw new TypeError('`client` must be a source-recheck client.')
   if (!Array.isArray(inputs)) throw new TypeError('`inputs` must be a list of keys of the state.')
 
@@ -45,7 +46,7 @@ export function createGate({ client, actor, inputs = [] }: GateOptions): Gate {
     })
 
   return {
-    node<State, Update>(action: Action<State, Update> | { invoke: Action<State, Update> }, options: NodeOptions = {}) {
+    node<Update, State>(action: Action<State, Update> | { invoke: Action<State, Update> }, options: NodeOptions = {}) {
       if ('handleToolErrors' in action && action.handleToolErrors) {
         throw new TypeError('This ToolNode would show a denial to the model. Create it with handleToolErrors: false.')
       }

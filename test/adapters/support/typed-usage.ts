@@ -1,0 +1,68 @@
+// Compiled by types.test.ts, never run: the adapters must keep the engines' own type inference.
+import { Annotation, MessagesAnnotation, StateGraph } from '@langchain/langgraph'
+import { ToolNode } from '@langchain/langgraph/prebuilt'
+import {
+  generateText,
+  type LanguageModel,
+  type ModelMessage,
+  Output,
+  stepCountIs,
+  streamText,
+  ToolLoopAgent,
+  tool,
+} from 'ai'
+import { dropStale, gated } from 'source-recheck/ai-sdk'
+import type { Client, Run } from 'source-recheck/client'
+import { createGate, LineageAnnotation } from 'source-recheck/langgraph'
+import { derive, gated as gatedActivities, input } from 'source-recheck/temporal'
+import { z } from 'zod'
+
+export async function langGraph(client: Client) {
+  const State = Annotation.Root({ ...LineageAnnotation.spec, ...MessagesAnnotation.spec, draft: Annotation<string> })
+  const gate = createGate<typeof State.State>({ client, actor: (config) => config.configurable?.user_id })
+  const named = async (state: typeof State.State) => ({ draft: state.draft.trim() })
+  const graph = new StateGraph(State)
+    .addNode('named', gate.node(named))
+    .addNode(
+      'inline',
+      gate.node((state) => ({ draft: state.draft.trim() }), { reads: ['draft'] }),
+    )
+    .addNode('tools', gate.node(new ToolNode([], { handleToolErrors: false })))
+    .compile()
+  await graph.invoke(null, (await gate.repair(graph, {}, new Error())).config)
+  await graph.invoke({ messages: await gate.staleMessages(graph, {}) })
+}
+
+export async function aiSdk(run: Run, model: LanguageModel, history: ModelMessage[]): Promise<number | undefined> {
+  const tools = { count: tool({ inputSchema: z.object({ text: z.string() }), execute: ({ text }) => text.length }) }
+  streamText(
+    gated(run, { model, tools, messages: [{ role: 'user', content: 'Hi' }], onFinish: ({ text }) => void text.trim() }),
+  )
+  new ToolLoopAgent(gated(run, { model, tools, instructions: 'Be brief.', toolChoice: 'auto' }))
+  const output = Output.object({ schema: z.object({ n: z.number() }) })
+  const typed = await generateText(gated(run, { model, prompt: 'Hi', output }))
+  typed.output.n.toFixed()
+  const messages = await dropStale(run, history)
+  const result = await generateText(
+    gated(run, {
+      model,
+      tools,
+      messages,
+      stopWhen: [stepCountIs(3)],
+      onStepFinish: ({ staticToolResults }) => void staticToolResults[0]?.output.toFixed(),
+    }),
+  )
+  await generateText(gated(run, { model, prompt: 'Hi', stopSequences: ['.'], providerOptions: { a: { b: [1] } } }))
+  return result.staticToolResults[0]?.output
+}
+
+export async function temporal(activities: {
+  draft(q: string): Promise<string>
+  send(to: { text: string }): Promise<void>
+}) {
+  const { draft, send } = gatedActivities(activities, { actor: 'alice' })
+  const text = await draft(input('Hi'))
+  await send({ text: derive([text], (value) => value.trim()) })
+  // @ts-expect-error A bare value has lost its step.
+  await send({ text: text.value })
+}
