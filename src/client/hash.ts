@@ -17,8 +17,8 @@ const hashText = (text: string): string =>
 /** JSON writes a Map, a stream or an error as `{}`, so a hash of it would bind nothing. */
 function refuseLossy(_key: string, value: unknown): unknown {
   const kind = Object.prototype.toString.call(value).slice(8, -1)
-  const isOpaque =
-    typeof value === 'object' && value !== null && kind !== 'Object' && kind !== 'Array' && !ArrayBuffer.isView(value)
+  const isList = kind === 'Array' || (ArrayBuffer.isView(value) && kind !== 'DataView')
+  const isOpaque = typeof value === 'object' && value !== null && kind !== 'Object' && !isList
   const isNonFinite = typeof value === 'number' && !Number.isFinite(value)
   if (isOpaque || isNonFinite) {
     throw new TypeError(`JSON can't hold this ${isNonFinite ? value : kind}. Use a string or plain JSON data.`)

@@ -46,9 +46,9 @@ export async function perform(session: Session, planned: CompiledStep): Promise<
   session.report({ step: planned.id, event: 'finished' })
 }
 
-/** The answer must begin with the word, so "FAIL, it does not PASS" and "PASSABLE" do not pass. */
+/** The answer must begin with the word, so "FAIL, it does not PASS", "PASSABLE" and "PASS/FAIL: FAIL" do not pass. */
 export function judgePasses(answer: string, word: string): boolean {
   return [answer.trimStart(), answer.replace(/^[\s*_`"']+/, '')].some(
-    (text) => text.startsWith(word) && !/^[\p{L}\p{N}]/u.test(text.slice(word.length)),
+    (text) => text.startsWith(word) && !/^[_/|]?[\p{L}\p{N}]/u.test(text.slice(word.length)),
   )
 }

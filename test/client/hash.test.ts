@@ -11,6 +11,7 @@ test.each([
   [undefined, 'null'],
   [{ b: [1.0, undefined], a: { z: undefined, é: 1e21 } }, '{"a":{"é":1e+21},"b":[1,null]}'],
   [{ at: new Date(0), run() {} }, '{"at":"1970-01-01T00:00:00.000Z"}'],
+  [{ z: 1, toJSON: 'x' }, '{"toJSON":"x","z":1}'],
   [JSON.parse('{"__proto__":1}'), '{"__proto__":1}'],
 ])('%j is hashed as %s', (value, text) => expect(hashValue(value)).toBe(sha256(text)))
 
@@ -31,6 +32,7 @@ test('strings that differ only in a lone surrogate hash differently', () => {
 test('what JSON would empty or cannot hold is refused', () => {
   const circle: any = {}
   circle.self = circle
+  expect(() => hashValue(new DataView(new ArrayBuffer(1)))).toThrow(TypeError)
   for (const value of [new Map(), { in: [new Set()] }, new Error(), new Response(), Number.NaN, 1n, circle, () => {}]) {
     expect(() => hashValue(value)).toThrow(TypeError)
   }
