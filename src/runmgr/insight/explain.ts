@@ -1,10 +1,12 @@
 // The answer to "why was this denied, who else is hit, and what do I do?", for the console and the terminal alike.
+
 import { Problem } from '../../protocol/errors.js'
 import type { DecisionDetails } from '../../protocol/facts.js'
 import { isRetryable } from '../../protocol/reasons.js'
 import type { Decision, Reason, Run, Step } from '../../protocol/shapes.js'
 import { findDecision } from '../../store/queries/decisions.js'
-import { type Backwards, selectNewestOfRun } from '../../store/queries/insight/decisions.js'
+import type { Backwards } from '../../store/queries/insight/backwards.js'
+import { selectNewestOfRun } from '../../store/queries/insight/decisions.js'
 import { findRun } from '../../store/queries/runs.js'
 import { findStep, stepByUid } from '../../store/queries/steps.js'
 import type { Row } from '../../store/tables.js'

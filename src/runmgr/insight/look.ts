@@ -1,5 +1,5 @@
 import { Problem } from '../../protocol/errors.js'
-import type { Backwards } from '../../store/queries/insight/decisions.js'
+import type { Backwards } from '../../store/queries/insight/backwards.js'
 import type { Call } from '../call.js'
 
 /** All that a read model needs. None of them writes, or asks a provider. */

@@ -1,6 +1,7 @@
 import { isRetryable, type ReasonCode } from '../../protocol/reasons.js'
 import { type Decision, type Source, sourceKey } from '../../protocol/shapes.js'
-import { type Backwards, selectNewestDenials, selectNewestVerdicts } from '../../store/queries/insight/decisions.js'
+import type { Backwards } from '../../store/queries/insight/backwards.js'
+import { selectNewestDenials, selectNewestVerdicts } from '../../store/queries/insight/decisions.js'
 import { DECISIONS_AT_ONCE, detailsOf } from './lists.js'
 import { backwards, type Look } from './look.js'
 

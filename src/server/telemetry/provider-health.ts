@@ -8,6 +8,14 @@ interface Request {
   failure?: ReasonCode | undefined
 }
 
+interface Seen {
+  ring: Request[]
+  total: number
+  lastAtMs: number
+  /** The `total` when a decision last found one of its sources unavailable, which a request that succeeds can bring. */
+  unavailableAt: number
+}
+
 export interface Health {
   provider: string
   state: 'unused' | 'healthy' | 'unsteady' | 'failing'
@@ -20,28 +28,36 @@ export interface Health {
 
 /** The last few requests of this process to each provider. */
 export class ProviderHealth {
-  readonly #seen: Map<string, { ring: Request[]; total: number; lastAtMs: number }>
+  readonly #seen: Map<string, Seen>
 
   constructor(events: GatewayEvents, providers: string[]) {
-    this.#seen = new Map(providers.map((name) => [name, { ring: [], total: 0, lastAtMs: 0 }]))
+    this.#seen = new Map(
+      providers.map((name) => [name, { ring: [], total: 0, lastAtMs: 0, unavailableAt: Number.NEGATIVE_INFINITY }]),
+    )
     events.on('providerRequest', (request) => {
       const seen = this.#seen.get(request.provider)
       if (!seen) return
       seen.ring[seen.total++ % REMEMBERED_REQUESTS] = request
       seen.lastAtMs = Date.now()
     })
+    events.on('decision', ({ decision }) => {
+      for (const { code, source } of decision.reasons) {
+        const seen = code === 'provider_unavailable' && source && this.#seen.get(source.provider)
+        if (seen) seen.unavailableAt = seen.total
+      }
+    })
   }
 
   list(): Health[] {
-    return [...this.#seen].map(([provider, { ring, total, lastAtMs }]) => {
+    return [...this.#seen].map(([provider, { ring, total, lastAtMs, unavailableAt }]) => {
       const oldest = total % REMEMBERED_REQUESTS
       const inOrder = [...ring.slice(oldest), ...ring.slice(0, oldest)]
       const failed = inOrder.filter(({ failure }) => failure)
       const durations = ring.map(({ durationMs }) => durationMs).sort((a, b) => a - b)
-      const steadiness = failed.length > 0 ? 'unsteady' : 'healthy'
+      const steadiness = failed.length > 0 || total - unavailableAt < REMEMBERED_REQUESTS ? 'unsteady' : 'healthy'
       return {
         provider,
-        state: total === 0 ? 'unused' : inOrder.at(-1)?.failure ? 'failing' : steadiness,
+        state: total === 0 ? 'unused' : inOrder.at(-1)?.failure || unavailableAt === total ? 'failing' : steadiness,
         requests: ring.length,
         failures: failed.length,
         medianMs: Math.round(durations[(durations.length - 1) >> 1] ?? 0),

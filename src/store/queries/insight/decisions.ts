@@ -1,48 +1,39 @@
-// Newest first, and each a bounded stretch of one index.
 import { sql } from 'kysely'
 import { type Builder, statement } from '../../statement.js'
 import type { Row } from '../../tables.js'
+import { type Backwards, newestOf } from './backwards.js'
 
 /** A denial can name 10,000 sources. Lists and tallies leave such details unread. */
 const MAX_DETAILS_BYTES = 256 * 1024
-
-export interface Backwards {
-  before: number
-  limit: number
-}
 
 export type ListedDecision = Omit<Row<'decisions'>, 'details'> & { details: string | null }
 
 const details = sql<string | null>`case when octet_length(details) <= ${sql.lit(MAX_DETAILS_BYTES)} then details end`
 
-const listed = ({ db }: Builder, { before, limit }: Backwards) =>
+const listed = ({ db }: Builder) =>
   db
     .selectFrom('decisions')
     .select(['seq', 'id', 'project', 'run', 'runId', 'stepId', 'action', 'verdict', 'consumer'])
     .select(['checkedSources', 'durationMs', 'createdAt', details.as('details')])
-    .where('seq', '<', before)
-    .orderBy('seq', 'desc')
-    .limit(limit)
 
 export const selectNewestDecisions = statement((builder, given: Backwards & { project: string }) =>
-  listed(builder, given).where('project', '=', given.project),
+  listed(builder).$call(newestOf(builder, 'project', given.project, given)),
 )
 
 // The verdict is a literal, or the planner could not tell that the partial index applies.
 export const selectNewestDenials = statement((builder, given: Backwards & { project: string }) =>
-  listed(builder, given).where('project', '=', given.project).where('verdict', '<>', sql.lit('allow')),
+  listed(builder)
+    .where('verdict', '<>', sql.lit('allow'))
+    .$call(newestOf(builder, 'project', given.project, given)),
 )
 
 export const selectNewestOfRun = statement((builder, given: Backwards & { run: string }) =>
-  listed(builder, given).where('run', '=', given.run),
+  listed(builder).$call(newestOf(builder, 'run', given.run, given)),
 )
 
-export const selectNewestVerdicts = statement(({ db }, { project, before, limit }: Backwards & { project: string }) =>
-  db
+export const selectNewestVerdicts = statement((builder, given: Backwards & { project: string }) =>
+  builder.db
     .selectFrom('decisions')
     .select(['seq', 'verdict', 'durationMs', 'createdAt'])
-    .where('project', '=', project)
-    .where('seq', '<', before)
-    .orderBy('seq', 'desc')
-    .limit(limit),
+    .$call(newestOf(builder, 'project', given.project, given)),
 )

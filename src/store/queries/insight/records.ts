@@ -2,7 +2,7 @@ import { sql } from 'kysely'
 import type { Source } from '../../../protocol/shapes.js'
 import { statement } from '../../statement.js'
 import type { Row } from '../../tables.js'
-import type { Backwards } from './decisions.js'
+import { type Backwards, newestOf } from './backwards.js'
 
 type Bounded = Pick<Backwards, 'limit'>
 
@@ -14,14 +14,11 @@ export const selectKeyHash = statement(({ db }, { id }: { id: string }) =>
   db.selectFrom('apiKeys').select('keySha256').where('id', '=', id),
 )
 
-export const selectNewestRuns = statement(({ db }, { project, before, limit }: Backwards & { project: string }) =>
-  db
+export const selectNewestRuns = statement((builder, given: Backwards & { project: string }) =>
+  builder.db
     .selectFrom('runs')
     .selectAll()
-    .where('project', '=', project)
-    .where('seq', '<', before)
-    .orderBy('seq', 'desc')
-    .limit(limit),
+    .$call(newestOf(builder, 'project', given.project, given)),
 )
 
 export type RunHead = Pick<Row<'runs'>, 'uid' | 'id' | 'actor' | 'status'>
