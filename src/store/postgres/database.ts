@@ -25,6 +25,15 @@ const TAKE_LOCKS = `select case when key::bigint & 1 = 1
     then pg_advisory_xact_lock(key::bigint >> 1) else pg_advisory_xact_lock_shared(key::bigint >> 1) end
   from json_array_elements_text($1::text::json) as key`
 
+// A session that is cut off within a statement counts as active, so no time-out of the server frees its locks.
+// Ending it only aborts a transaction that was never acknowledged.
+const EVICT_STALLED = `select pg_terminate_backend(pid) from pg_stat_activity
+  where datname = current_database() and usename = current_user and application_name = 'source-recheck'
+    and wait_event = 'ClientRead' and state_change < now() - interval '5 seconds'
+    and pid in (select pid from pg_locks where locktype = 'advisory' and granted)`
+
+const LOCK_TIMED_OUT = '55P03'
+
 function toStoreError(error: unknown): StoreError {
   const { code = 'UNKNOWN', message = '', constraint_name: constraint } = error as Record<string, string | undefined>
   // Classes 22 and 23 are about the data, which their messages may quote.
@@ -116,6 +125,7 @@ async function transact<Result>(
     return result
   } catch (error) {
     await reserved.unsafe('rollback').catch(() => {})
+    if (cause?.code === LOCK_TIMED_OUT) await reserved.unsafe(EVICT_STALLED).catch(() => {})
     throw error
   } finally {
     reserved.release()
