@@ -10,22 +10,22 @@ const asked = [
   { id: 'a', content: true },
   { id: 'b', content: false },
 ]
-/** Enough to make any reply a large one. */
-const padding = Buffer.alloc(97 * 1024, ' ')
 
-const read = (chunks: Buffer[]) =>
-  readRecheckBody(chunks.map((chunk) => Buffer.from(chunk)) as any, asked, work).catch((error) => {
-    expect(error, error.stack).toMatchObject({ code: 'provider_invalid' })
-    return 'invalid'
-  })
+const read = (chunks: Buffer[], parsedWholeUpToBytes: number) =>
+  readRecheckBody(chunks.map((chunk) => Buffer.from(chunk)) as any, asked, work, parsedWholeUpToBytes).catch(
+    (error) => {
+      expect(error, error.stack).toMatchObject({ code: 'provider_invalid' })
+      return 'invalid'
+    },
+  )
 
 async function bothWays(text: string, sizes: number[]) {
   const bytes = Buffer.from(text)
-  const chunks = [padding]
+  const chunks: Buffer[] = []
   for (let at = 0; at < bytes.length; at += chunks.at(-1)!.length) {
     chunks.push(bytes.subarray(at, at + sizes[chunks.length % sizes.length]))
   }
-  return { parsed: await read([bytes]), scanned: await read(chunks) }
+  return { parsed: await read([bytes], bytes.length), scanned: await read(chunks, 0) }
 }
 
 const chunkSizes = fc.array(fc.constantFrom(1, 1, 2, 3, 5, 6, 7, 11, 12, 13, 100), { minLength: 1, maxLength: 5 })
@@ -66,6 +66,11 @@ const soundReplies = fc
   .chain((entries) => shuffled([`"sources" :\n[${entries}]`, decoy, '"text":"no"']))
   .map((fields) => `{${fields}}`)
 
+test('the two ways differ on content that is given twice, which shows that both are taken', async () => {
+  const twice = '{"sources":[{"id":"a","status":"ok","text":"x","text":"y"},{"id":"b","status":"ok"}]}'
+  expect(await bothWays(twice, [7])).toMatchObject({ parsed: [{ ok: true }, { ok: true }], scanned: 'invalid' })
+})
+
 test('a sound reply reads the same, however it is spelt and cut', patience, () =>
   fc.assert(
     fc.asyncProperty(soundReplies, chunkSizes, async (text, sizes) => {
@@ -73,7 +78,7 @@ test('a sound reply reads the same, however it is spelt and cut', patience, () =
       expect(parsed).not.toBe('invalid')
       expect(scanned).toEqual(parsed)
     }),
-    runs(150),
+    runs(300),
   ),
 )
 
@@ -90,6 +95,6 @@ test('the scanner reads nothing from a damaged reply but what JSON.parse reads',
         if (scanned !== 'invalid') expect(scanned).toEqual(parsed)
       },
     ),
-    runs(250),
+    runs(600),
   ),
 )

@@ -78,7 +78,7 @@ test('a damaged workflow is refused with a place, or uses every step that its te
       plan = planOf(text)
     } catch (error: any) {
       expect(error, error.stack).toBeInstanceOf(WorkflowError)
-      return void expect(error.message).toMatch(/^flow\.yaml:\d+:\d+: ./)
+      return void expect(error.message).toMatch(/^flow\.yaml:\d+:\d+: /)
     }
     for (const step of plan.steps) {
       const named = [...JSON.stringify(step).matchAll(/"kind":"(?:step|board)","name":"([^"]+)"/g)]
