@@ -6,6 +6,7 @@ const FILES = {
   'source-recheck.yaml': `# Paths are relative to this file. \${NAME} reads the environment.
 database: ./data/recheck.db # or postgres://user:password@host/name
 listen: 127.0.0.1:8787
+ledger: { keyFile: ./data/ledger.key } # made on the first start; back it up
 providers:
   docs: { type: files, root: ./docs, access: ./access.yaml }
 `,
