@@ -81,18 +81,44 @@ test.each(['', '# nothing yet', 'alice: [', 'alice', '- "**"', 'alice: [7]', 'al
   },
 )
 
-test.each(['plans (old)', 'c++', '[id]', 'a|b', '$x^', 'say "a"', '{a}', 'caf\u00e9', '#1', 'a.b+c@d'])(
-  'a folder named %s can be granted and excluded by its name',
-  async (name) => {
-    const id = `${name.normalize('NFD')}/a`
-    const { see } = await world({ [id]: 'a' }, JSON.stringify({ alice: [`${name}/**`], bob: ['**', `!${name}/**`] }))
-    expect([await see([id]), await see([id], { actor: 'bob' })]).toEqual([['a'], ['source_forbidden']])
+test.each([
+  'plans (old)',
+  'c++',
+  '[id]',
+  'a|b',
+  '$x^',
+  'say "a"',
+  '{a}',
+  'caf\u00e9',
+  '#1',
+  'a.b+c@d',
+  'q1 [2024-01]',
+  '[post-id]',
+  '[...slug]',
+  'a{b',
+])('a folder named %s can be granted and excluded by its name', async (name) => {
+  const id = `${name.normalize('NFD')}/a`
+  const { see } = await world({ [id]: 'a' }, JSON.stringify({ alice: [`${name}/**`], bob: ['**', `!${name}/**`] }))
+  expect([await see([id]), await see([id], { actor: 'bob' })]).toEqual([['a'], ['source_forbidden']])
+})
+
+test.each(['!hr\\**', '!hr//a', '! hr', '!hr ', '!../docs/hr'])(
+  'the exclusion %j is refused, not ignored',
+  async (glob) => {
+    const { see } = await world({ 'hr/a': 'a' }, JSON.stringify({ alice: ['**', glob] }))
+    expect(await see(['hr/a'])).toEqual(['provider_unavailable'])
   },
 )
 
-test('an exclusion with the separator of Windows is refused, not ignored', async () => {
-  const { see } = await world({ 'hr/a': 'a' }, String.raw`alice: ['**', '!hr\**']`)
-  expect(await see(['hr/a'])).toEqual(['provider_unavailable'])
+test.each([
+  ['[!s]*', 'public', 'secret'],
+  ['[^s]*', 'public', 'secret'],
+  ['team/?/**', 'team/a/plan', 'team/b'],
+  ['[ab]+', 'a+', 'abba'],
+  ['{a,b}/*.md', 'b/.md', 'b/c/d.md'],
+])('%s grants %s, but not %s', async (glob, granted, other) => {
+  const { see } = await world({ [granted]: 'a', [other]: 'b' }, JSON.stringify({ alice: [glob] }))
+  expect(await see([granted, other])).toEqual(['a', 'source_forbidden'])
 })
 
 test.each([

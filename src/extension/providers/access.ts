@@ -14,12 +14,20 @@ interface Rules {
 const EVERYONE = '*'
 const NO_RULES: Rules = { grants: () => false, excludes: () => false }
 
+// Without `posix`, [!a] would match "a". Without `strictSlashes`, a/** would match a file named "a".
+// With the flag `s`, a line break in a name does not slip past an exclusion.
+const GLOB_OPTIONS = { dot: true, nonegate: true, windows: false, posix: true, strictSlashes: true, flags: 's' }
+
+/** Brackets and braces may also be meant as they stand, as in a folder named "q1 [2024-01]". */
+const withLiteral = (glob: string): string[] => [...new Set([glob, glob.replace(/(?<!\\)[[\]{}]/g, '\\$&')])]
+
+const isExclusion = (glob: string) => glob.startsWith('!') && !glob.startsWith('!(')
+
 /** Compiled on first use: a file may name thousands of actors. */
 function matcherOf(globs: string[]): MayRead {
   let matches: picomatch.Matcher | undefined
   return (path) => {
-    // With the flag `s`, a line break in a name does not slip past an exclusion.
-    matches ??= picomatch(globs, { dot: true, nonegate: true, windows: false, flags: 's' })
+    matches ??= picomatch(globs.flatMap(withLiteral), GLOB_OPTIONS)
     return matches(path.normalize())
   }
 }
@@ -30,21 +38,22 @@ function tidy(glob: string): string {
     .replace(/^\.?\//, '')
     .replace(/(^|\/)$/, '$1**')
   // picomatch would read "plans (old)" as a regular expression.
-  return /[?*+@!]\(/.test(rooted) ? rooted : rooted.replace(/(?<!\\)[()|"]/g, '\\$&')
+  return /[?*+@!]\(/.test(rooted) ? rooted : rooted.replace(/(?<!\\)[()|"+]/g, '\\$&')
 }
 
 function checkGlobs(globs: unknown[], where: () => Position): asserts globs is string[] {
   for (const glob of globs) {
     if (typeof glob !== 'string' || glob === '')
       throw new UserFileError('has a glob that is not text. Put quotes around each glob', where())
-    // It would match nothing, and an exclusion that matches nothing gives rights away.
+    // These would match nothing, and an exclusion that matches nothing gives rights away.
     if (/\\([\p{L}\p{N}_]|\*|$)/u.test(glob))
       throw new UserFileError('has a glob with \\ between folders. Write / instead', where())
+    if (isExclusion(glob) && (/^!\s|\s$/.test(glob) || !isPlainPath(tidy(glob.slice(1)))))
+      throw new UserFileError('has an exclusion with "..", "//" or a space at an end. Write it like "!hr/**"', where())
   }
 }
 
 function compileRules(globs: string[]): Rules {
-  const isExclusion = (glob: string) => glob.startsWith('!') && !glob.startsWith('!(')
   const excluded = globs.filter(isExclusion).map((glob) => tidy(glob.slice(1)))
   return {
     grants: matcherOf(globs.filter((glob) => !isExclusion(glob)).map(tidy)),
