@@ -41,7 +41,8 @@ const sqlSchema = z
     type: z.literal('sql'),
     ...settingsFields,
     database: filled.refine(
-      (database) => isPostgresUrl(database) || !database.includes('://'),
+      // Any other way to name a server would be taken for a path, and printed with its password.
+      (database) => isPostgresUrl(database) || !/:\/\/|\b(password|pwd)\s*=|^[^:/\\]+:[^\\/].*@/i.test(database),
       'must be a postgres:// URL or the path of a SQLite file',
     ),
     query: filled.refine(selectsByIds, 'must select rows with "in (:ids)"'),

@@ -45,6 +45,13 @@ describe.each(['sqlite', 'postgres'])('on %s', (kind) => {
     expect(await see(['7', '8'])).toEqual(["It's", 'source_forbidden'])
   })
 
+  test('the names of columns may be written in capitals', async () => {
+    const { see } = await open(
+      "SELECT id AS ID, title AS Text, :actor = 'alice' AS Allowed FROM notes WHERE id IN (:ids)",
+    )
+    expect([await see(['7']), await see(['7'], { actor: 'bob' })]).toEqual([["It's"], ['source_forbidden']])
+  })
+
   test.each([
     ['select notes.id, notes.body as text from notes, notes other where notes.id in (:ids)', 'provider_invalid'],
     ['select body as text from notes where id in (:ids)', 'provider_invalid'],
@@ -63,6 +70,11 @@ describe.each(['sqlite', 'postgres'])('on %s', (kind) => {
     expect(await see(['7'], { actor: 'bob', signal: AbortSignal.timeout(200) })).toEqual(['deadline_exceeded'])
     await vi.waitFor(async () => expect(await see(['7'])).toEqual(['1']), 20_000)
   })
+})
+
+test.each(['host=db password=SECRET', 'user:SECRET@db/notes'])('%s is not taken for a path', async (database) => {
+  const opened = openOne({ type: 'sql', database, query: 'select * from notes where id in (:ids)' })
+  await expect(opened).rejects.toThrow('must be a postgres:// URL')
 })
 
 describe('on Postgres', () => {
@@ -84,6 +96,14 @@ describe('on Postgres', () => {
       expect(await see(['7', '8'], { actor: db.reader })).toEqual(["It's", 'source_missing'])
       for (const actor of strangers) expect(await see(['7'], { actor })).toEqual(['source_forbidden'])
     }
+  })
+
+  test("with actorRole, no actor becomes one of Postgres's own roles", async () => {
+    const { see } = await open('select 7 as id from pg_authid where 7 in (:ids) limit 1', {
+      database: db.admin,
+      actorRole: true,
+    })
+    expect(await see(['7'], { actor: 'pg_read_all_data' })).toEqual(['source_forbidden'])
   })
 
   test('a connection keeps nothing, not even what the query set for its session', async () => {

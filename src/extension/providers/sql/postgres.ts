@@ -35,7 +35,8 @@ async function becomeActor(run: Run, { actorRole, actorSetting }: Entry, actor: 
   if (!actorRole && !actorSetting) return true
   const [role] = await run(WHO_AM_I)
   // Postgres takes the role "none" for the gateway's own, and cuts a long name short.
-  if (actorRole) return role?.name === actor && !role.bypasses
+  // Roles named pg_… are its own, and some may read every table.
+  if (actorRole) return role?.name === actor && !role.bypasses && !actor.startsWith('pg_')
   if (!role?.bypasses) return true
   throw unavailable(
     "The provider's role is not bound by row-level security.",

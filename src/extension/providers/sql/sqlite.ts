@@ -16,11 +16,13 @@ function columnValue(name: string): string {
 }
 
 /** The database renders each row and measures it, so that one past the limit never leaves it. */
-function rendering(query: string, columns: string[]): string {
+function rendering(query: string, names: string[]): string {
+  // SQLite keeps the case of a name, but ignores it: "AS Allowed" must not be taken for content.
+  const columns = names.map((name) => name.toLowerCase())
   if (!columns.includes('id')) throw noIdColumn()
-  const others = columns.filter((name) => !DESCRIBING_COLUMNS.includes(name))
+  const others = names.filter((name) => !DESCRIBING_COLUMNS.includes(name.toLowerCase()))
   const pairs = others.map((name) => `${quoted(name, "'")}, ${columnValue(name)}`)
-  const body = others.join() === 'text' ? columnValue('text') : `json_object(${pairs.join(', ')})`
+  const body = others.join().toLowerCase() === 'text' ? columnValue('text') : `json_object(${pairs.join(', ')})`
   return `
     select id, revision, allowed, octet_length(body) as size,
            iif(octet_length(body) <= ${limits.maxSourceBytes}, body, null) as body
