@@ -69,6 +69,8 @@ export async function serveProvider(provider: Provider, options: ServeOptions = 
     try {
       if (token && !timingSafeEqual(digest(request.headers.authorization ?? ''), digest(`Bearer ${token}`)))
         throw new Refusal(401)
+      // Only a browser sends it, and a web page can reach loopback.
+      if (request.headers.origin !== undefined) throw new Refusal(403)
       const reply = JSON.stringify((await answer(provider, request, controller.signal)) ?? null)
       response.writeHead(200, { 'content-type': 'application/json', 'cache-control': 'no-store' }).end(reply)
     } catch (error) {

@@ -39,6 +39,14 @@ test("aborts the provider's signal when the gateway hangs up", async () => {
   await aborted
 })
 
+test('refuses a request from a web page', async () => {
+  const { url, close } = await serveProvider({ recheck: () => ({ sources: [] }) })
+  atEnd(close)
+  const request = { method: 'POST', body: JSON.stringify({ ...asker, sources: [] }) }
+  expect((await fetch(`${url}/recheck`, request)).status).toBe(200)
+  expect((await fetch(`${url}/recheck`, { ...request, headers: { origin: 'null' } })).status).toBe(403)
+})
+
 test('will not listen beyond loopback without a token', async () => {
   await expect(serveProvider({}, { host: '0.0.0.0' })).rejects.toThrow('Set a token')
 })
