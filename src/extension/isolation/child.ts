@@ -1,5 +1,6 @@
 // The program of a child process: it runs one origin for the gateway.
 import { setTimeout as sleep } from 'node:timers/promises'
+import { Worker } from 'node:worker_threads'
 import { asFault, type Origin, type Work } from '../origin.js'
 import type { Reading } from '../reader.js'
 import { ByteBudget, Share } from '../reading/budget.js'
@@ -84,6 +85,9 @@ async function sendNext(id: number): Promise<void> {
 
 process.on('message', (message: ToChild) => {
   if (message.type === 'assign') {
+    // The other kinds never block for long, and an MCP server needs the orderly end below.
+    if (['sqlite', 'page'].includes(message.assignment.kind))
+      new Worker(new URL('./watchdog-thread.js', import.meta.url), { workerData: message.gatewayPid }).unref()
     opened = open(message.assignment)
     // Each job reports the failure.
     opened.catch(() => {})

@@ -21,7 +21,7 @@ export type Job = { traceHeaders: Record<string, string> } & (
 export type Summary = (Failure | { ok: true; content?: Omit<Content, 'bytes'> & { size: number } })[]
 
 export type ToChild =
-  | { type: 'assign'; assignment: Assignment }
+  | { type: 'assign'; assignment: Assignment; gatewayPid: number }
   | { type: 'start'; id: number; job: Job }
   | { type: 'next'; id: number }
   | { type: 'end'; id: number }

@@ -34,7 +34,7 @@ export class Subprocess {
       this.isAlive = false
       for (const { reject } of this.#waiting.values()) reject(died())
     })
-    this.#send({ type: 'assign', assignment })
+    this.#send({ type: 'assign', assignment, gatewayPid: process.pid })
     this.#keepGatewayAlive(false)
   }
 
