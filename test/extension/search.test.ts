@@ -41,6 +41,9 @@ test('ranks passages, and gives the range and version of each', async () => {
 test.each([
   ['ВОЗВРАТ', 'ru.md'],
   ['елка', 'ru.md'],
+  ['товары', 'ru.md'],
+  ['правилах', 'ru.md'],
+  ['(товара|.*', 'ru.md'],
   ['Café', 'fr.md'],
   ['ferme strasse', 'fr.md'],
   ['退款', 'zh.md'],
@@ -56,6 +59,17 @@ test.each([
 test('finds only what the actor may read, and fills the limit from that', async () => {
   expect(await idsFor('refund salaries', 'alice', 1)).toEqual(['hr/pay.md'])
   expect(await idsFor('refund salaries', 'bob', 1)).toEqual(['refunds.md'])
+})
+
+test('what the actor may not read has no effect on the order', async () => {
+  const files = { 'access.yaml': 'alice: ["**"]\nbob: ["*"]', 'docs/a': 'merger merger', 'docs/b': 'layoff memo' }
+  const hidden = Object.fromEntries([1, 2, 3, 4, 5].map((number) => [`docs/board/${number}`, 'merger']))
+  const { search } = await openOne(
+    { type: 'files', root: 'docs', access: 'access.yaml' },
+    scratchDir({ ...files, ...hidden }),
+  )
+  const best = async (actor: string) => (await search('merger layoff', actor)).candidates[0].id
+  expect([await best('alice'), await best('bob')]).toEqual(['b', 'a'])
 })
 
 test('finds nothing in links, hidden files or binary files, or for a goal without words', async () => {

@@ -6,7 +6,7 @@ import type { Failure } from '../../reader.js'
 
 const HAS_PROC = process.platform === 'linux' && existsSync('/proc/self/fd')
 // Without O_NONBLOCK, a FIFO swapped in for a file would hold a thread for good.
-const OPEN_FLAGS = constants.O_RDONLY | constants.O_NOFOLLOW | constants.O_NONBLOCK | constants.O_NOCTTY
+export const OPEN_FLAGS = constants.O_RDONLY | constants.O_NOFOLLOW | constants.O_NONBLOCK | constants.O_NOCTTY
 
 export function failureFor(error: unknown): Failure {
   const code = errorCode(error)

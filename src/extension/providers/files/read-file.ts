@@ -6,7 +6,7 @@ import { pacedReadingOf } from '../../reading/content.js'
 import { type Folder, failureFor } from './folder.js'
 
 /** `undefined` when the file is being written, so that its size is no longer `size`. */
-export async function readExactly(file: FileHandle, size: number): Promise<Buffer | undefined> {
+async function readExactly(file: FileHandle, size: number): Promise<Buffer | undefined> {
   const bytes = Buffer.allocUnsafe(size + 1)
   let filled = 0
   do {

@@ -1,4 +1,4 @@
-import { lstatSync, readdirSync } from 'node:fs'
+import { closeSync, fstatSync, lstatSync, openSync, readdirSync, readFileSync } from 'node:fs'
 import { join, resolve } from 'node:path'
 import { limits } from '../../../protocol/limits.js'
 import type { EntryOf } from '../../config.js'
@@ -6,8 +6,8 @@ import { Fault, type Origin, type Place } from '../../origin.js'
 import { pace } from '../../reading/content.js'
 import { Turns } from '../../reading/pool.js'
 import { type MayRead, openAccess } from '../access.js'
-import { Folder, failureFor } from './folder.js'
-import { readExactly } from './read-file.js'
+import { Folder, OPEN_FLAGS } from './folder.js'
+import { rank } from './ranking.js'
 import { SearchIndex } from './search-index.js'
 
 const MAX_NAMES = 100_000
@@ -45,13 +45,15 @@ async function listFiles(root: string, signal: AbortSignal): Promise<Set<string>
   return files
 }
 
-async function readText(folder: Folder, id: string): Promise<Buffer | undefined> {
-  const opened = await folder.open(id).catch(failureFor)
-  if ('ok' in opened) return undefined
-  const { file, stats } = opened
-  return (stats.size <= MAX_FILE_BYTES ? readExactly(file, stats.size) : Promise.resolve(undefined))
-    .catch(() => undefined)
-    .finally(() => file.close())
+/** Synchronous, because waiting for a thread at each call takes longer than the calls do. */
+function readSmallFile(path: string): Buffer | undefined {
+  const file = openSync(path, OPEN_FLAGS)
+  try {
+    const stats = fstatSync(file)
+    return stats.isFile() && stats.size <= MAX_FILE_BYTES ? readFileSync(file) : undefined
+  } finally {
+    closeSync(file)
+  }
 }
 
 /** Runs in a child process. The index is only a hint: the gateway reads what it names through `recheck`. */
@@ -73,7 +75,7 @@ export function openSearch(entry: EntryOf<'files'>, place: Place): Pick<Origin, 
       const stamp = `${stats?.ino} ${stats?.size} ${stats?.mtimeMs} ${stats?.ctimeMs}`
       if (index.isCurrent(id, stamp)) continue
       const isSettled = Math.abs(Date.now() - (stats?.ctimeMs ?? 0)) > CLOCK_TICK_MS
-      const bytes = await readText(folder, id)
+      const bytes = orNothing(() => readSmallFile(join(folder.root, id)))
       if (bytes) await index.put(id, isSettled ? stamp : '', bytes)
       else index.remove(id)
     }
@@ -84,7 +86,8 @@ export function openSearch(entry: EntryOf<'files'>, place: Place): Pick<Origin, 
       turns.run(signal, async () => {
         const [folder, mayRead] = await Promise.all([Folder.at(root), rightsOf(actor)])
         await refresh(folder, mayRead, signal)
-        return { candidates: index.search(goal, limit, mayRead) }
+        const ranked = await rank(index.passagesFor(mayRead), goal, signal)
+        return { candidates: ranked.slice(0, limit).map(({ id, range, sourceHash }) => ({ id, range, sourceHash })) }
       }),
   }
 }
