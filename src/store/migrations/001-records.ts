@@ -140,7 +140,7 @@ export function records(dialect: Dialect): string[] {
         (range_start is null) = (range_end is null) and range_start >= 0 and range_start < range_end
       )
     ) ${clustered}`,
-    'create index receipts_by_source on receipts (source_id, provider, project)',
+    'create index receipts_by_source on receipts (source_id, provider, project, step)',
 
     `create table writes (
       step ${text} not null,

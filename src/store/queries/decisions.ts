@@ -1,6 +1,6 @@
 import type { Connection } from '../database.js'
 import { first, statement } from '../statement.js'
-import type { Window } from './page.js'
+import { oldestOfProject } from './page.js'
 
 const selectDecision = statement(({ db }, { id }: { id: string }) =>
   db.selectFrom('decisions').selectAll().where('id', '=', id),
@@ -11,12 +11,4 @@ export async function findDecision(connection: Connection, project: string, id: 
   return decision?.project === project ? decision : undefined
 }
 
-export const selectDecisions = statement(({ db }, { project, after, limit }: Window & { project: string }) =>
-  db
-    .selectFrom('decisions')
-    .selectAll()
-    .where('project', '=', project)
-    .where('seq', '>', after)
-    .orderBy('seq')
-    .limit(limit),
-)
+export const selectDecisions = oldestOfProject('decisions')

@@ -1,3 +1,7 @@
+import { sql } from 'kysely'
+import { statement } from '../statement.js'
+import type { Row } from '../tables.js'
+
 export interface Window {
   after: number
   limit: number
@@ -9,15 +13,28 @@ export interface Page<Entry> {
 }
 
 /** Reads one row more than asked for, to tell whether a next page exists. */
-export async function readPage<Row, Entry>(
+export async function readPage<Stored, Entry>(
   { cursor, limit }: { cursor?: string | undefined; limit: number },
-  load: (window: Window) => Promise<Row[]>,
-  positionOf: (row: Row) => number,
-  show: (row: Row) => Entry,
+  load: (window: Window) => Promise<Stored[]>,
+  positionOf: (row: Stored) => number,
+  show: (row: Stored) => Entry,
 ): Promise<Page<Entry>> {
   const rows = await load({ after: Number(cursor ?? 0), limit: limit + 1 })
   const last = rows.length > limit ? rows[limit - 1] : undefined
   return { entries: rows.slice(0, limit).map(show), next: last ? String(positionOf(last)) : null }
 }
+
+/**
+ * A project's rows, oldest first, along the index on `project` and `seq`. Given a plain equality, Postgres may walk the
+ * primary key instead, and so pass every row of a busy project on its way to those of a quiet one.
+ */
+export const oldestOfProject = <Table extends 'runs' | 'decisions' | 'revocations'>(table: Table) =>
+  statement(({ dialect }, { project, after, limit }: Window & { project: string }) => {
+    const isNext =
+      dialect === 'sqlite'
+        ? sql`project = ${project} and seq > ${after}`
+        : sql`project <= ${project} and (project, seq) > (${project}, ${after})`
+    return sql<Row<Table>>`select * from ${sql.table(table)} where ${isNext} order by project, seq limit ${limit}`
+  })
 
 export const bySeq = ({ seq }: { seq: number }): number => seq

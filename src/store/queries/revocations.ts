@@ -1,21 +1,13 @@
 import { sql } from 'kysely'
 import type { Source } from '../../protocol/shapes.js'
 import { statement } from '../statement.js'
-import type { Window } from './page.js'
+import { oldestOfProject } from './page.js'
 
 export const selectRevocation = statement(({ db }, { project, id }: { project: string; id: string }) =>
   db.selectFrom('revocations').select('id').where('id', '=', id).where('project', '=', project),
 )
 
-export const selectRevocations = statement(({ db }, { project, after, limit }: Window & { project: string }) =>
-  db
-    .selectFrom('revocations')
-    .selectAll()
-    .where('project', '=', project)
-    .where('seq', '>', after)
-    .orderBy('seq')
-    .limit(limit),
-)
+export const selectRevocations = oldestOfProject('revocations')
 
 /** The revoked sources, of any provider, that have one of these ids. */
 export const selectRevokedSources = statement(

@@ -1,6 +1,6 @@
 import type { Connection } from '../database.js'
 import { first, statement } from '../statement.js'
-import type { Window } from './page.js'
+import { oldestOfProject } from './page.js'
 
 const selectRun = statement(({ db }, { project, id }: { project: string; id: string }) =>
   db.selectFrom('runs').selectAll().where('project', '=', project).where('id', '=', id),
@@ -9,6 +9,4 @@ const selectRun = statement(({ db }, { project, id }: { project: string; id: str
 export const findRun = (connection: Connection, project: string, id: string) =>
   first(selectRun(connection, { project, id }))
 
-export const selectRuns = statement(({ db }, { project, after, limit }: Window & { project: string }) =>
-  db.selectFrom('runs').selectAll().where('project', '=', project).where('seq', '>', after).orderBy('seq').limit(limit),
-)
+export const selectRuns = oldestOfProject('runs')

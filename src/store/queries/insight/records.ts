@@ -29,15 +29,15 @@ export const selectRunHeads = statement(
     from ${each(uids, 'wanted')} ${lookUp('runs', sql`runs.uid = wanted.value`)}`,
 )
 
-/** One row for each receipt. Only SQLite's index holds the step, so only there do the newest come first for free. */
-export const selectSomeHolders = statement(({ db, dialect }, given: Bounded & Source & { project: string }) =>
+/** One row for each receipt. The newest steps come first. */
+export const selectSomeHolders = statement(({ db }, given: Bounded & Source & { project: string }) =>
   db
     .selectFrom('receipts')
     .select('step')
     .where('sourceId', '=', given.id)
     .where('provider', '=', given.provider)
     .where('project', '=', given.project)
-    .$if(dialect === 'sqlite', (query) => query.orderBy('step', 'desc'))
+    .orderBy('step', 'desc')
     .limit(given.limit),
 )
 
