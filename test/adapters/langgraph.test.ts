@@ -118,6 +118,26 @@ test('values keep their step through reducers and a checkpoint', async () => {
   expect(publish.mock.calls[0]![0]).toMatchObject({ facts: { a: 1, b: [2] }, total: 9 })
 })
 
+test.each([(text) => text, (text) => ['Context:', text]])(
+  'a bare string that the reducer makes a human message of keeps its step (%#)',
+  async (shape) => {
+    const { chain, publish, change, gate } = await setup()
+    const graph = chain({ retrieve: async () => ({ messages: shape(await read()) }), approve, publish })
+    const { messages } = await graph.invoke({ messages: ['hello'] }, config)
+    change()
+    expect(await denied(graph.invoke(resume(), config))).toEqual(['source_changed'])
+    expect((await gate.staleMessages(graph, config)).map(({ id }) => id)).toEqual(messages.slice(1).map(({ id }) => id))
+  },
+)
+
+test("a person's message does not depend on a node that copied its text", async () => {
+  const { chain, change, gate } = await setup()
+  const graph = chain({ copy: async ({ messages }) => ({ other: messages[0].content, draft: await read() }) })
+  await graph.invoke({ messages: ['hello'] }, config)
+  change()
+  expect(await gate.staleMessages(graph, config)).toEqual([])
+})
+
 test('a node gets only what it `reads`, and depends on nothing else', async () => {
   const { chain, publish, change } = await setup()
   const graph = chain({

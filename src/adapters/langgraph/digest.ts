@@ -42,6 +42,10 @@ export function pieceDigests(value: unknown): string[] {
   return [...new Set([...piecesOf(value), ...messages].map(digest))]
 }
 
+/** The messages reducer makes a human message of a bare string, whoever wrote it. */
+export const bareTextOf = (value: unknown): string | undefined =>
+  isBaseMessage(value) && value.getType() === 'human' && typeof value.content === 'string' ? value.content : undefined
+
 /** What a person typed, or the application's own instructions. */
 export const isTyped = (value: unknown): boolean =>
   isBaseMessage(value) && ['human', 'system'].includes(value.getType())

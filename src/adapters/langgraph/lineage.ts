@@ -2,7 +2,7 @@
 import { Annotation } from '@langchain/langgraph'
 import type { Handle } from '../../client/index.js'
 import { unknownHandle } from '../shared/steps.js'
-import { digest, isTyped, piecesOf } from './digest.js'
+import { bareTextOf, digest, isTyped, piecesOf } from './digest.js'
 
 export interface Write {
   /** `null` for an argument of a `Send`. */
@@ -52,7 +52,14 @@ export class Provenance {
   holders(key: string, value: unknown): Handle[] {
     const all = this.byDigest.get(digest(value)) ?? []
     const here = all.filter((entry) => entry.key === key)
-    return handlesOf(here.length > 0 ? here : all)
+    return handlesOf([...(here.length > 0 ? here : all), ...this.writtenAsText(key, value)])
+  }
+
+  /** Only in a list of messages: a node that copies a person's words to another key has not written them. */
+  private writtenAsText(key: string, message: unknown): Entry[] {
+    const text = bareTextOf(message)
+    const entries = text === undefined ? [] : (this.byDigest.get(digest(text)) ?? [])
+    return entries.filter((entry) => entry.key === key || entry.key === 'messages')
   }
 
   /** What a node uses by seeing `value` under `key`. An input may hold what no step wrote. */
