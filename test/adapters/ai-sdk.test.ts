@@ -125,6 +125,25 @@ describe.each(['generate', 'stream'])('%s', (name) => {
     await turn(later, fresh)
   })
 
+  test('the last answer stands for the history that it saw, and for no other', async () => {
+    const { turn, change, run } = await setup(engine)
+    const start = vi.spyOn(run, 'start')
+    let history = await turn(scripted([readCall('shipping.md')], [text('Free.')]))
+    for (let count = 0; count < 3; count++)
+      history = await turn(scripted([readCall('shipping.md')]), [...history, user()])
+    expect(Math.max(...start.mock.calls.map(([, { uses }]) => uses.length))).toBe(2)
+    expect(await usesOf(run, history)).toHaveLength(1)
+    expect(await denied(turn(scripted(), edited(history, 'Free.', 'Dear.')))).toEqual(['output_mismatch'])
+    expect(await denied(turn(scripted(), edited(history, 'is free', 'is dear')))).toEqual(['output_mismatch'])
+    const unseen = await turn(scripted([readCall()]))
+    const joined = await turn(scripted(), [...unseen, ...history, user()])
+    change()
+    await turn(scripted(), history)
+    for (const messages of [[...unseen, ...history], joined]) {
+      expect(await denied(turn(scripted(), messages))).toEqual(['source_changed'])
+    }
+  })
+
   test('an approved tool runs once if all is fresh, and not at all if its source changed or its input was edited', async () => {
     const { turn, change, publish } = await setup(engine)
     const history = approving(await turn(scripted([readCall()], [call('publish', { text: 'shown' })])))

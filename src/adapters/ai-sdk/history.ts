@@ -90,13 +90,24 @@ async function roundsOf<M extends Message>(run: Run, messages: readonly M[], { i
   return rounds
 }
 
-export async function traceHistory(run: Run, messages: readonly Message[], options: HistoryOptions): Promise<Handle[]> {
-  return (await roundsOf(run, messages, options)).flatMap(({ uses }) => uses)
+/**
+ * An answer binds the digest of the history that passed its gate. If that history still stands before it, unedited,
+ * the answer's step stands for all of it: so a chat stores a few edges for each call, however long it is.
+ */
+export async function traceHistory(run: Run, messages: readonly Message[], options: HistoryOptions) {
+  let uses: Handle[] = []
+  let digest = hashValue(['history'])
+  for (const use of (await roundsOf(run, messages, options)).flatMap((round) => round.uses)) {
+    if (Array.isArray(use.value) && use.value.includes(digest)) uses = []
+    uses.push(use)
+    digest = hashValue(['history', digest, use.step, use.value])
+  }
+  return { uses, digest }
 }
 
 /** The handles behind `messages`: the `uses` of a step of yours that consumes them. */
 export const usesOf = (run: Run, messages: readonly ModelMessage[], options: HistoryOptions = {}): Promise<Handle[]> =>
-  traceHistory(run, messages, options)
+  traceHistory(run, messages, options).then(({ uses }) => uses)
 
 /** `messages` without the answers that no longer pass the gate, and without their tool results and approvals. */
 export async function dropStale<M extends ModelMessage>(

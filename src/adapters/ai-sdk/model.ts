@@ -18,7 +18,10 @@ class Answer {
     private readonly session: Session,
     readonly step: OpenStep,
     private readonly attempt: OpenAttempt,
-  ) {}
+    historyDigest: string,
+  ) {
+    this.digests.add(historyDigest)
+  }
 
   async add(part: Part): Promise<void> {
     this.digests.add(await answerDigest(part, this.session.tools))
@@ -67,12 +70,13 @@ async function call<T>(
 ) {
   const { run } = session
   throwToolDenial(session, params.prompt)
-  const uses = [...(session.uses ?? []), ...(await traceHistory(run, params.prompt, session))]
+  const history = await traceHistory(run, params.prompt, session)
+  const uses = [...(session.uses ?? []), ...history.uses]
   const step = await run.start('model', { uses, signal: params.abortSignal })
   try {
     const prompt = withoutStamps(params.prompt)
     const attempt = await step.attempt({ prompt, model: model.modelId })
-    return await send(new Answer(session, step, attempt), prompt)
+    return await send(new Answer(session, step, attempt, history.digest), prompt)
   } catch (error) {
     await step.fail()
     throw error

@@ -1,5 +1,5 @@
-// Each part of a model's answer carries a stamp: the step that made it, and the hashes of the answer's parts.
-// The step binds that list, so a part that was edited or added no longer matches.
+// Each part of a model's answer carries a stamp: the step that made it, and the hashes of the answer's parts and of
+// the history before it. The step binds that list, so a part that was edited or added no longer matches.
 import { asSchema, type ProviderMetadata, type ToolSet } from 'ai'
 import { hashValue } from '../../client/hash.js'
 import { isRecord } from '../shared/steps.js'

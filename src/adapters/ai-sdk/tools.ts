@@ -38,7 +38,7 @@ async function* runTool(session: Session, toolName: string, tool: Tool, input: n
     denials.delete(name)
     // Only an approved call can be tried twice.
     if (caller.uses.length === 0) await discardCrashed(run, await run.steps(), name)
-    const uses = [...(session.uses ?? []), ...(await traceHistory(run, messages, session)), ...caller.uses]
+    const uses = [...(session.uses ?? []), ...(await traceHistory(run, messages, session)).uses, ...caller.uses]
     step = await run.start(name, { uses, consumer: 'tool', signal })
     let output: unknown
     try {
