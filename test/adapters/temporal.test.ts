@@ -3,9 +3,9 @@ import { join } from 'node:path'
 import { fileURLToPath } from 'node:url'
 import { bundleWorkflowCode, DefaultLogger } from '@temporalio/worker'
 import { beforeAll, beforeEach, describe, expect, test } from 'vitest'
-import { denialOf, gated, input } from '../../src/adapters/temporal/index.js'
+import { denialOf, gated, gateInterceptor, input } from '../../src/adapters/temporal/index.js'
 import { ADMIN_KEY, startGateway } from '../support/gateway.js'
-import { example, NEW_REPLY, newDesk, OLD_REPLY } from './support/desk.js'
+import { example, NEW_REPLY, newDesk, newGatedDesk, OLD_REPLY } from './support/desk.js'
 import { HOW_TO_GET_TEMPORAL, hasTemporal, startTemporal } from './support/temporal.js'
 
 const support = (name: string) => fileURLToPath(new URL(`support/${name}`, import.meta.url))
@@ -22,6 +22,14 @@ test('a worker with no interceptor fails the workflow', async () => {
   await expect(gated({ echo: async (value: string) => value }, { actor: 'alice' }).echo(input('a'))).rejects.toThrow(
     'gateInterceptor',
   )
+})
+
+test('an activity whose result is not JSON data is not retried, since it has had its effect', async () => {
+  const { client } = await newGatedDesk()
+  const context: any = { info: { activityType: 'publish', activityId: '1', attempt: 1 } }
+  const task: any = { args: [{ sourceRecheck: { actor: 'alice' }, args: [] }] }
+  const executing = gateInterceptor({ client })(context).inbound!.execute!(task, async () => new Response('sent'))
+  await expect(executing).rejects.toMatchObject({ nonRetryable: true, message: expect.stringContaining('publish ran') })
 })
 
 describe.skipIf(!hasTemporal)('on a Temporal server', { timeout: 180_000 }, () => {

@@ -41,6 +41,15 @@ function failureOf({ message, retryable, decision }: DeniedError, drop: string[]
   return ApplicationFailure.create({ message, type: DENIED, nonRetryable: !retryable, details: [denial] })
 }
 
+/** The activity has had its effect, and each retry would repeat it only to fail here again. */
+function assertBindable(result: unknown, activityType: string): void {
+  try {
+    hashValue(result)
+  } catch (error) {
+    throw ApplicationFailure.nonRetryable(`${activityType} ran, but its result is not JSON data. ${error}`, 'TypeError')
+  }
+}
+
 async function runStep(run: Run, { info }: Context, envelope: Envelope, body: (args: unknown[]) => unknown) {
   const found: Handle[] = []
   const args = envelope.args.map((argument, index) => unwrap(argument, `argument-${index + 1}`, found))
@@ -49,7 +58,9 @@ async function runStep(run: Run, { info }: Context, envelope: Envelope, body: (a
   if (info.attempt > 1 || info.isLocal) await discardCrashed(run, await run.steps(), name)
   const step = await run.start(name, { uses: found })
   try {
-    return await step.finish(await inStep(step, () => body(args)))
+    const result = await inStep(step, () => body(args))
+    assertBindable(result, info.activityType)
+    return await step.finish(result)
   } catch (error) {
     await step.fail()
     throw error
