@@ -1,0 +1,104 @@
+import { readFileSync } from 'node:fs'
+import * as langgraph from '@langchain/langgraph'
+import * as ai from 'ai'
+import { MockLanguageModelV3 } from 'ai/test'
+import { expect, test, vi } from 'vitest'
+import { z } from 'zod'
+import { denied, newGatedDesk } from './support/desk.js'
+
+const IMPORT = /^import \{ (.+) \} from 'source-recheck\/(.+)'$/gm
+const AsyncFunction: any = (async () => {}).constructor
+
+function snippetsOf(page: string): string[] {
+  const text = readFileSync(new URL(`../../docs/${page}.md`, import.meta.url), 'utf8')
+  return [...text.matchAll(/^```js\n(.*?)^```/gms)].map(([, code]) => code!)
+}
+
+/** Runs a snippet with its imports and the names that the page leaves to the reader, and evaluates `result`. */
+async function runSnippet(code: string, given: object, result = 'undefined') {
+  const scope = { ...given }
+  for (const [, names, adapter] of code.matchAll(IMPORT)) {
+    const exported = await import(`../../src/adapters/${adapter}/index.ts`)
+    for (const name of names!.split(', ')) scope[name] = exported[name] ?? expect.fail(`${name} is not exported.`)
+  }
+  const body = `${code.replace(IMPORT, '').replace(/^export /gm, '')}\nreturn ${result}`
+  return new AsyncFunction(...Object.keys(scope), body)(...Object.values(scope))
+}
+
+test('the snippets of the LangGraph page deny, repair and publish', async () => {
+  const { client, change } = await newGatedDesk()
+  const [setup, repair] = snippetsOf('langgraph')
+  const { Annotation, Command, interrupt, MemorySaver, START, StateGraph } = langgraph
+  const send = vi.fn()
+  const own = { client, send, llm: (prompt) => prompt, checkpointer: new MemorySaver() }
+  const { graph, gate } = await runSnippet(
+    setup!,
+    { Annotation, interrupt, START, StateGraph, ...own },
+    '{ graph, gate }',
+  )
+  const config = { configurable: { thread_id: 't', user_id: 'alice' } }
+  await graph.invoke({ question: 'When?' }, config)
+  change()
+  await runSnippet(repair!, { graph, gate, config, Command })
+  expect(send).not.toHaveBeenCalled()
+  await runSnippet(repair!, { graph, gate, config, Command })
+  expect(send.mock.calls).toEqual([['When?\nRefunds take 7 days.']])
+})
+
+test('the snippets of the AI SDK page answer, with lineage', async () => {
+  const { client, change } = await newGatedDesk()
+  const [chat, retrieval] = snippetsOf('ai-sdk')
+  const answer: any = {
+    content: [{ type: 'text', text: 'A month.' }],
+    finishReason: { unified: 'stop' },
+    usage: { inputTokens: {}, outputTokens: {} },
+    warnings: [],
+  }
+  const model = new MockLanguageModelV3({ doGenerate: answer })
+  const { generateText, stepCountIs, tool } = ai
+  const own = {
+    client,
+    model,
+    chatId: 'c',
+    userId: 'alice',
+    send: vi.fn(),
+    history: [{ role: 'user', content: 'When?' }],
+  }
+  const { run, history } = await runSnippet(
+    `${chat}${retrieval}`,
+    { generateText, stepCountIs, tool, z, ...own },
+    '{ run, history }',
+  )
+  expect(history.map(({ role }) => role)).toEqual(['user', 'assistant'])
+  expect(model.doGenerateCalls[1]!.prompt[0]!.content).toBe('Refunds take 30 days.')
+  change()
+  expect(await denied(run.gate([{ stepId: (await run.steps()).at(-1).id }]))).toEqual(['source_changed'])
+})
+
+test('the snippets of the Temporal page deny, repair and publish, with the interceptor called directly', async () => {
+  const { client, change } = await newGatedDesk()
+  const [worker, workflow, repair] = snippetsOf('temporal')
+  const send = vi.fn()
+  const own = { client, send, llm: (prompt) => prompt, options: {} }
+  const create = vi.fn()
+  await runSnippet(worker!, { Worker: { create }, ...own })
+  const { activities, interceptors } = create.mock.calls[0]![0]
+  let count = 0
+  const proxy = (activityType: string) => (envelope) => {
+    const info = {
+      activityType,
+      activityId: String(++count),
+      attempt: 1,
+      workflowExecution: { runId: 'r', workflowId: 'w' },
+    }
+    const { inbound } = interceptors.activity[0]({ info })
+    return inbound.execute({ args: [envelope] }, ({ args }) => activities[activityType](...args))
+  }
+  const condition = vi.fn()
+  const given = { proxyActivities: () => ({ draft: proxy('draft'), publish: proxy('publish') }), condition }
+  const reply = await runSnippet(workflow!, given, 'reply')
+  condition.mockImplementationOnce(() => change('Refunds take 9 days.')).mockImplementationOnce(() => change())
+  await expect(reply('alice', 'When?')).rejects.toThrow('source_changed')
+  await runSnippet(repair!, { ...given, actor: 'alice', question: 'When?' })
+  expect(send.mock.calls).toEqual([['When?\nRefunds take 7 days.']])
+})
