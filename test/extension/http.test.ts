@@ -98,6 +98,14 @@ test('providers that stall in mid-reply hold up no gate that does not use them',
     expect(readings[0]).toMatchObject({ code: expect.stringMatching(/^(deadline_exceeded|overloaded)$/) })
 })
 
+test('a streamed reply whose list is replaced by a later one is invalid', async () => {
+  const work: any = { signal: patient(), admit: () => {}, hold: () => {}, free: () => {} }
+  const body: any = [Buffer.from('{"sources":[{"id":"a","status":"ok","text":"x"}],"sources":[1]}')]
+  await expect(readRecheckBody(body, [{ id: 'a', content: true }], work, 0)).rejects.toMatchObject({
+    code: 'provider_invalid',
+  })
+})
+
 test('a streamed reply reads as JSON.parse reads it, wherever it is cut and however it is damaged', async () => {
   const work: any = { signal: patient(), admit: () => {}, hold: () => {}, free: () => {}, own: () => {} }
   const outcomeOf = (chunks: Buffer[], count: number) => {

@@ -71,7 +71,10 @@ class StreamedReply {
   }
 
   async end(): Promise<Reading[]> {
-    if (entriesOf(this.#scanner.end()).length !== this.asked.length) throw invalid('has too many or too few sources')
+    // The scanner passes over entries that are no objects, and of two lists the last one counts.
+    const entries = entriesOf(this.#scanner.end())
+    if (!entries.every((entry) => entry instanceof Object)) throw invalid('has a source that is not an object')
+    if (entries.length !== this.asked.length) throw invalid('has too many or too few sources')
     this.#answers.assertComplete()
     await Promise.all(this.#hashed)
     return this.#answers.readings
