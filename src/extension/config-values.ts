@@ -35,6 +35,10 @@ export const httpUrl = z.string().superRefine((text, context) => {
 
 export const isPostgresUrl = (database: string): boolean => /^postgres(ql)?:\/\//.test(database)
 
+/** Any other way to name a server would be taken for the path of a SQLite file, and printed with its password. */
+export const isDatabase = (database: string): boolean =>
+  isPostgresUrl(database) || !/:\/\/|\b(password|pwd)\s*=|^[^:/\\]+:[^\\/].*@/i.test(database)
+
 /** Text that people write without quotes, like a port among a command's arguments. */
 export const word = z.union([z.string(), z.int(), z.boolean()], 'must be text: put quotes around it').transform(String)
 

@@ -6,6 +6,7 @@ import {
   flag,
   headerName,
   httpUrl,
+  isDatabase,
   isPostgresUrl,
   refuse,
   settingsFields,
@@ -40,11 +41,7 @@ const sqlSchema = z
   .strictObject({
     type: z.literal('sql'),
     ...settingsFields,
-    database: filled.refine(
-      // Any other way to name a server would be taken for a path, and printed with its password.
-      (database) => isPostgresUrl(database) || !/:\/\/|\b(password|pwd)\s*=|^[^:/\\]+:[^\\/].*@/i.test(database),
-      'must be a postgres:// URL or the path of a SQLite file',
-    ),
+    database: filled.refine(isDatabase, 'must be a postgres:// URL or the path of a SQLite file'),
     query: filled.refine(selectsByIds, 'must select rows with "in (:ids)"'),
     actorRole: flag.optional(),
     actorSetting: z

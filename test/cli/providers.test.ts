@@ -72,6 +72,12 @@ describe('doctor', () => {
     expect(stdout + stderr).not.toContain('SECRET')
   })
 
+  test('does not print a connection string as the path of a store', async () => {
+    const { status, stdout } = await cli(folderWith({ database: 'host=db password=${TOKEN}' }), 'doctor')
+    expect([status, stdout]).toEqual([1, expect.stringContaining('as a postgres:// URL')])
+    expect(stdout).not.toContain('SECRET')
+  })
+
   test('exits 2 for a mistake in the configuration', async () => {
     const { status, stdout } = await cli(folderWith({ providers: { docs: { type: 'files' } } }), 'doctor')
     expect([status, stdout]).toEqual([

@@ -1,6 +1,7 @@
 import { accessSync, constants, existsSync, statSync } from 'node:fs'
 import { dirname } from 'node:path'
 import { problemsOf } from '../../extension/checks/readiness.js'
+import { isDatabase } from '../../extension/config-values.js'
 import { databaseOf } from '../../gateway/open.js'
 import { ConfigError } from '../../protocol/errors.js'
 import { dialectOf } from '../../store/database.js'
@@ -40,7 +41,9 @@ function unwritablePart(file: string): string | undefined {
 /** It creates and upgrades nothing. */
 async function examineStore(config: Config): Promise<Omit<Finding, 'name'>> {
   const location = databaseOf(config)
-  if (dialectOf(location) === 'sqlite' && !location.includes('://')) {
+  if (dialectOf(location) === 'sqlite') {
+    if (!isDatabase(config.database))
+      return { ready: false, detail: 'Write the key "database" as a postgres:// URL, or the path of a SQLite file.' }
     const closed = unwritablePart(location)
     if (closed) return { ready: false, detail: `Can't write in ${closed}. Allow it, or correct the key "database".` }
     if (!existsSync(location)) return { ready: true, detail: `serve will create ${location}` }

@@ -7,6 +7,8 @@ import { errorCode, Fault, type Origin, type Place } from '../origin.js'
 import { isProvider, type Provider } from '../provider.js'
 import { readReply } from '../reading/reply.js'
 
+const LOAD_TIMEOUT_MS = 30_000
+
 function assertRecheck(provider: Provider): asserts provider is Provider & Required<Pick<Provider, 'recheck'>> {
   if (typeof provider.recheck !== 'function')
     throw new Fault('provider_unsupported', 'This provider has no recheck.', 'Give it a recheck function.')
@@ -41,12 +43,16 @@ function whyNotLoaded(error: unknown): string {
 /** `subject` is what an error calls the path. */
 async function loadProvider(file: string, subject: string): Promise<Provider> {
   if (!existsSync(file)) throw new ConfigError(`${subject} names ${file}, which does not exist. Correct the path.`)
-  const exported = await import(pathToFileURL(file).href).catch((error) => {
-    throw new ConfigError(`${subject} can't be loaded: ${whyNotLoaded(error)}. Run "node ${file}" to see where.`)
-  })
+  let timer: NodeJS.Timeout | undefined
+  const exported = await new Promise<{ default?: { default?: unknown } }>((resolve, reject) => {
+    const fail = (why: string) =>
+      reject(new ConfigError(`${subject} can't be loaded: ${why}. Run "node ${file}" to see where.`))
+    timer = setTimeout(fail, LOAD_TIMEOUT_MS, `it did not finish within ${LOAD_TIMEOUT_MS / 1000} s`)
+    import(pathToFileURL(file).href).then(resolve, (error) => fail(whyNotLoaded(error)))
+  }).finally(() => clearTimeout(timer))
   // TypeScript compiled to CommonJS nests the default export.
   const provider = [exported.default?.default, exported.default, exported].find(isProvider) ?? exported.default
-  if (typeof provider === 'object' && provider !== null) return provider
+  if (typeof provider === 'object' && provider !== null) return provider as Provider
   throw new ConfigError(`${subject} exports no provider. Add "export default defineProvider({ recheck })" to ${file}.`)
 }
 
