@@ -153,3 +153,15 @@ test.each(['wal', 'delete'])(
   },
   180_000,
 )
+
+test("the planner's samples of a unique raw column are erased", async () => {
+  const file = join(scratchDir(), 'other.db')
+  onSqlite(
+    file,
+    `create table Context_Manifests (id integer primary key, resolve_goal text unique);
+    insert into context_manifests values (1, '${SECRET}-1'), (2, '${SECRET}-2'); analyze`,
+  )
+  expect(all(file, 'select cast(sample as text) from sqlite_stat4').join()).toContain(SECRET)
+  await scrub(file)
+  expect(sqliteHolds(file, SECRET)).toBe(false)
+})

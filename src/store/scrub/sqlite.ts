@@ -71,12 +71,20 @@ function pinRowids(db: Database): void {
     db.exec(`create index ${quoted(`${PENDING_MARKER}_${table}`)} on ${quoted(table)} (0) where 0`)
 }
 
+/** ANALYZE copies keys of indexes. Those of a dropped UNIQUE stay behind, so all of the table's go. */
+function deleteSamples(db: Database): void {
+  for (const table of namesOf(db, "select name from sqlite_schema where name glob 'sqlite_stat[234]'")) {
+    db.prepare(`delete from ${table} where lower(tbl) = ?`).run(RAW_TABLE)
+  }
+}
+
 function dropAndMark(db: Database): ScrubReport {
   if (namesOf(db, "select name from sqlite_schema where type = 'table' and lower(name) = ?", RAW_TABLE).length === 0) {
     throw new Refusal(`The database has no table ${RAW_TABLE}. Check that it is the one you meant.`)
   }
   const droppedColumns = rawColumnsOf(db)
   const droppedWithThem = droppedColumns.flatMap((column) => dropOrRefuse(db, column))
+  deleteSamples(db)
   db.exec(`create table if not exists ${PENDING_MARKER} (id integer primary key)`)
   pinRowids(db)
   return { droppedColumns, droppedWithThem, warnings: [] }
