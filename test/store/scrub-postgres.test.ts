@@ -74,6 +74,26 @@ test('it outlives an older transaction, which would keep the statistics', async 
   expect(await filesWithSecret(url)).toBe(0)
 })
 
+test('a writer in another database of the cluster neither stops it nor keeps a byte', async () => {
+  const [url, other] = [await newDatabase(TABLE), postgres(await scratchPostgres(), { max: 1 })]
+  await other.unsafe('begin; create table unfinished ()')
+  await scrub(url).finally(() => other.end())
+  expect(await filesWithSecret(url)).toBe(0)
+})
+
+test('two runs at once both finish', async () => {
+  const url = await newDatabase(TABLE)
+  const reader = postgres(url, { max: 1 })
+  await reader.unsafe('begin; lock context_manifests in access share mode')
+  const runs = Promise.all([scrub(url), scrub(url)])
+  const waiting = `select from pg_stat_activity where datname = current_database() and pid <> pg_backend_pid()
+    and (wait_event_type = 'Lock' or query like '%advisory_lock%')`
+  await expect.poll(() => queryPostgres(url, waiting), { timeout: 8000 }).toHaveLength(2)
+  await reader.end()
+  await runs
+  expect([await filesWithSecret(url), await isPending(url)]).toEqual([0, false])
+})
+
 test('a view or a trigger on a raw column is refused by name, and nothing is dropped', async () => {
   const url = await newDatabase(`${TABLE}; create view targets as select resolve_target_id from context_manifests`)
   const refused = (message: RegExp) => ({ status: 3, stderr: expect.stringMatching(message) })

@@ -4,17 +4,11 @@ import type { PostgresSession } from './postgres-session.js'
 
 const CATALOGS = ['pg_catalog.pg_statistic', 'pg_catalog.pg_statistic_ext_data']
 const OLD_TRANSACTION_WAIT_MS = 20_000
-const POLL_MS = 100
+const POLL_MS = 200
 
-// The samples died with the last drop. A session without a user is autovacuum, which holds nothing back.
-const FIND_OLDER = `
-  select from (
-    select age(backend_xmin) from pg_stat_activity
-      where usesysid is not null and (datname = current_database() or datname is null)
-    union all select greatest(age(xmin), age(catalog_xmin)) from pg_replication_slots
-  ) as horizons
-  where age >= (
-    select min(age(xmin)) from pg_attribute where attrelid = $1::text::regclass and attisdropped and age(xmin) > 0)`
+// The samples died with the table's last drop. A vacuum that froze past that drop has removed them.
+const FIND_UNVACUUMED_DROP = `select from pg_class where oid = $1::text::regclass and age(relfrozenxid) >= (
+  select min(age(xmin)) from pg_attribute where attrelid = $2::text::regclass and attisdropped and age(xmin) > 0)`
 
 /** Gives the table new files, without dead rows or dropped columns. False if the role may not: Postgres only warns. */
 export async function rewrite({ query }: PostgresSession, table: string): Promise<boolean> {
@@ -25,26 +19,36 @@ export async function rewrite({ query }: PostgresSession, table: string): Promis
   return (await fileOf()) !== before
 }
 
-/** Even VACUUM FULL keeps a dead row while a transaction from before its death is open. */
-export async function outliveOlderTransactions({ query }: PostgresSession, table: string): Promise<void> {
+/**
+ * VACUUM FULL keeps a dead row while an older transaction is open, even one that writes to another database.
+ * A plain VACUUM heeds only those of this database, but leaves the bytes: a rewrite must follow.
+ */
+async function removeDeadSamples({ query }: PostgresSession, catalog: string, table: string): Promise<void> {
   const giveUpAt = performance.now() + OLD_TRANSACTION_WAIT_MS
-  while ((await query(FIND_OLDER, [table])).length > 0) {
+  while ((await query(FIND_UNVACUUMED_DROP, [catalog, table])).length > 0) {
     if (performance.now() > giveUpAt) {
       throw new Error(
         'The raw columns are dropped, but an older transaction or replication slot keeps samples of them in ' +
-          'pg_statistic. End it, then scrub again.',
+          `${catalog}. End it, then scrub again.`,
       )
     }
     await sleep(POLL_MS)
+    await query(`vacuum freeze ${catalog}`)
   }
 }
 
-/** Returns a warning for each catalog that the role may not rewrite. */
-export async function eraseDeadStatistics(session: PostgresSession): Promise<string[]> {
+/** Erases the samples of the columns dropped from `tables`. Returns a warning for each catalog that the role may not. */
+export async function eraseDeadStatistics(session: PostgresSession, tables: string[]): Promise<string[]> {
   const warnings: string[] = []
   for (const catalog of CATALOGS) {
-    if (await rewrite(session, catalog)) continue
-    warnings.push(`Sample values may remain in ${catalog}. As the database's owner, run: VACUUM FULL ${catalog};`)
+    // The first rewrite shows whether the role has the right: without it, the wait would be in vain.
+    if (!(await rewrite(session, catalog))) {
+      warnings.push(`Sample values may remain in ${catalog}. As the database's owner, run: VACUUM FULL ${catalog};`)
+      continue
+    }
+    if (tables.length === 0) continue
+    for (const table of tables) await removeDeadSamples(session, catalog, table)
+    await rewrite(session, catalog)
   }
   return warnings
 }

@@ -1,9 +1,11 @@
+import { setTimeout as sleep } from 'node:timers/promises'
 import { codeOf, type PostgresSession, withPostgres } from './postgres-session.js'
-import { eraseDeadStatistics, outliveOlderTransactions, rewrite } from './postgres-statistics.js'
+import { eraseDeadStatistics, rewrite } from './postgres-statistics.js'
 import { PENDING_MARKER, quoted, RAW_COLUMN_LIST, RAW_TABLE, type ScrubReport } from './raw-columns.js'
 import { Refusal } from './refusal.js'
 
 const SCRUB_LOCK = "hashtext('source-recheck'), hashtext('scrub')"
+const LOCK_POLL_MS = 250
 
 interface Table {
   /** Quoted, and with its schema where that is needed. */
@@ -73,8 +75,9 @@ async function dropAndMark(session: PostgresSession, table: Table, report: Scrub
 
 async function scrubIn(session: PostgresSession, ownSchemaOnly: boolean): Promise<ScrubReport> {
   const { query } = session
-  await query(`set statement_timeout = 0; set lock_timeout = 0; select pg_advisory_lock(${SCRUB_LOCK})`)
-  await query("set lock_timeout = '10s'")
+  await query("set statement_timeout = 0; set lock_timeout = '10s'")
+  // A statement that waited for the lock would be an older transaction, for whose end the holder waits in turn.
+  while ((await query(`select where pg_try_advisory_lock(${SCRUB_LOCK})`)).length === 0) await sleep(LOCK_POLL_MS)
   const found = await findTables(session, ownSchemaOnly)
   if (found.length === 0)
     throw new Refusal(`The database has no table ${RAW_TABLE}. Check that it is the one you meant.`)
@@ -90,10 +93,8 @@ async function scrubIn(session: PostgresSession, ownSchemaOnly: boolean): Promis
   for (const { name } of marked) {
     if (!(await rewrite(session, name))) throw new Error(`The role may not rewrite ${name}. Scrub again as its owner.`)
   }
-  for (const { name, isAnalyzed, hasDroppedColumns } of tables) {
-    if (isAnalyzed || hasDroppedColumns) await outliveOlderTransactions(session, name)
-  }
-  report.warnings = await eraseDeadStatistics(session)
+  const sampled = tables.filter((table) => table.isAnalyzed || table.hasDroppedColumns).map(({ name }) => name)
+  report.warnings = await eraseDeadStatistics(session, sampled)
   for (const { name } of marked) await query(`alter table ${name} drop constraint if exists ${PENDING_MARKER}`)
   return report
 }
