@@ -52,7 +52,7 @@ export const backup = ({ source, output }: { source: string; output: string }): 
   withSqliteFile(source, async (path) => {
     refuseExisting(output)
     const partial = resolve(`${output}.${randomUUID().slice(0, 8)}.partial`)
-    const db = openShared(path)
+    const { db, assertUnwritten, release } = openShared(path)
     try {
       const rawColumns = rawColumnsOf(db)
       if (rawColumns.length > 0) {
@@ -63,10 +63,11 @@ export const backup = ({ source, output }: { source: string; output: string }): 
       }
       createPrivately(partial)
       db.prepare('vacuum into ?').run(partial)
+      assertUnwritten()
       flush(partial)
       publish(partial, output)
     } finally {
-      db.close()
+      release()
       rmSync(partial, { force: true })
     }
   })

@@ -8,6 +8,9 @@ import { withoutPasswords } from './output.js'
 
 const { version } = createRequire(import.meta.url)('source-recheck/package.json') as { version: string }
 
+// better-sqlite3 reads this when it opens its first database. Only a URI can open a file without a lock or a log.
+process.env.SQLITE_USE_URI = '1'
+
 const writeErr = (text: string) => void process.stderr.write(withoutPasswords(text, process.argv))
 
 const program = new Command('storage-migrate')

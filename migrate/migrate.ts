@@ -7,7 +7,7 @@ import { rawColumnsOf } from '../src/store/scrub/sqlite.js'
 import type { Progress } from './progress.js'
 import { newChecksumKey, type TableSummary } from './rows.js'
 import { withSqliteFile } from './source/file.js'
-import { type LockedSource, openExclusive } from './source/open.js'
+import { openExclusive, type Source } from './source/open.js'
 import { countRows, lastIdOf } from './source/read.js'
 import { readSchema, type Schema, type Table } from './source/schema.js'
 import { completeTables, copyTable, createBareTables } from './target/load.js'
@@ -47,7 +47,7 @@ async function copyAndVerify(db: Database, target: PostgresSession, schema: Sche
 }
 
 async function migrateLocked(
-  { db, assertUnwritten }: LockedSource,
+  { db, assertUnwritten }: Source,
   target: PostgresSession,
   { migrationId, scrub, dryRun }: MigrateOptions,
   progress: Progress,

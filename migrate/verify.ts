@@ -83,8 +83,10 @@ async function compare(db: Database, target: PostgresSession, progress: Progress
 /** Raw columns in the source are left out, as `migrate --scrub` leaves them out. */
 export const verify = (options: { source: string; target: string }, progress: Progress): Promise<VerifyResult> =>
   withSqliteFile(options.source, (path) =>
-    withPostgres(options.target, (target) => {
-      const db = openShared(path)
-      return compare(db, target, progress).finally(() => db.close())
+    withPostgres(options.target, async (target) => {
+      const { db, assertUnwritten, release } = openShared(path)
+      const result = await compare(db, target, progress).finally(release)
+      assertUnwritten()
+      return result
     }),
   )

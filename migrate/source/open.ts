@@ -1,5 +1,7 @@
-import { statSync } from 'node:fs'
+import { accessSync, constants, statSync } from 'node:fs'
+import { dirname } from 'node:path'
 import { setTimeout as sleep } from 'node:timers/promises'
+import { pathToFileURL } from 'node:url'
 import Sqlite, { type Database } from 'better-sqlite3'
 import { Refusal } from '../../src/store/scrub/refusal.js'
 import { sizeOf } from './file.js'
@@ -12,13 +14,54 @@ const RETRY_MS = 100
 /** Each page is read once, so a larger cache would only take memory. */
 const CACHE_KIB = 2000
 
-/** Reads beside a server, if there is one. Closing it leaves the file and its log as they were. */
-export function openShared(path: string): Database {
+export interface Source {
+  db: Database
+  /** Catches a writer that no lock kept out, as on a read-only file or a file system without locks. */
+  assertUnwritten(): void
+  release(): void
+}
+
+const stampOf = (path: string): string =>
+  [path, `${path}-wal`]
+    .map((file) => statSync(file, { bigint: true, throwIfNoEntry: false }))
+    .map((stats) => (stats?.size ? `${stats.ino} ${stats.size} ${stats.mtimeNs}` : ''))
+    .join()
+
+function watchForWrites(path: string): () => void {
+  const stamp = stampOf(path)
+  return () => {
+    if (stampOf(path) !== stamp) throw new Refusal(`${path} was written to meanwhile. Stop the server, then try again.`)
+  }
+}
+
+function mayWrite(path: string): boolean {
+  try {
+    for (const each of [path, dirname(path)]) accessSync(each, constants.W_OK)
+    return true
+  } catch {
+    return false
+  }
+}
+
+/** A read-only store can't be locked. But one without a log is whole, and no server has it open. */
+function openIfReadOnly(path: string): Source | undefined {
+  const assertUnwritten = watchForWrites(path)
+  if (mayWrite(path) || sizeOf(`${path}-wal`) !== undefined || sizeOf(`${path}-journal`)) return undefined
+  // main.ts turns URIs on.
+  const db = new Sqlite(`${pathToFileURL(path)}?immutable=1`, { fileMustExist: true, readonly: true })
+  db.pragma(`cache_size = -${CACHE_KIB}`)
+  return { db, assertUnwritten, release: () => void db.close() }
+}
+
+/** Reads beside a server, if there is one. Releasing it leaves the file and its log as they were. */
+export function openShared(path: string): Source {
+  const readOnlySource = openIfReadOnly(path)
+  if (readOnlySource) return readOnlySource
   // The last writer to close folds the log into the file; a mere reader can't remove the empty log that it made.
   const readonly = sizeOf(`${path}-wal`) !== undefined
   const db = new Sqlite(path, { fileMustExist: true, readonly, timeout: BUSY_TIMEOUT_MS })
   db.pragma(`cache_size = -${CACHE_KIB}`)
-  return db
+  return { db, assertUnwritten() {}, release: () => void db.close() }
 }
 
 /** Undefined if another process is in the way. */
@@ -53,33 +96,19 @@ async function lock(path: string): Promise<Database> {
   }
 }
 
-const stampOf = (path: string): string =>
-  [path, `${path}-wal`]
-    .map((file) => statSync(file, { bigint: true, throwIfNoEntry: false }))
-    .map((stats) => (stats?.size ? `${stats.ino} ${stats.size} ${stats.mtimeNs}` : ''))
-    .join()
-
 /** Closing one of these would fold a killed server's log into the file. `process.exit` ends them without that. */
 const keptOpen: Database[] = []
 
-export interface LockedSource {
-  db: Database
-  /** Catches a writer that the lock missed, as on a file system without locks. */
-  assertUnwritten(): void
-  release(): void
-}
-
-/** One snapshot of a store that nobody serves. No server can start on it until `release`. */
-export async function openExclusive(path: string): Promise<LockedSource> {
+/** One snapshot of a store that nobody serves. Unless it is read-only, no server can start on it until `release`. */
+export async function openExclusive(path: string): Promise<Source> {
+  const readOnlySource = openIfReadOnly(path)
+  if (readOnlySource) return readOnlySource
   const db = await lock(path)
   db.pragma('query_only = on')
   db.pragma(`cache_size = -${CACHE_KIB}`)
-  const stamp = stampOf(path)
   return {
     db,
-    assertUnwritten() {
-      if (stampOf(path) !== stamp) throw served(path)
-    },
+    assertUnwritten: watchForWrites(path),
     release: () => void (sizeOf(`${path}-wal`) ? keptOpen.push(db) : db.close()),
   }
 }
