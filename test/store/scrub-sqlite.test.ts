@@ -55,7 +55,7 @@ test('constraints on a raw column go with it; the rows, the other rules and what
     `create table "context_manifests" ( -- (not, a definition
       id integer primary key autoincrement, resolve_goal text not null unique default 'a,)''', "a,b" text unique,
       /* ) */ [resolve_target_id] text, twice int as (id * 2),
-      constraint paired check (resolve_goal <> resolve_target_id), unique (id, resolve_target_id), check (id < 99)
+      constraint paired check (resolve_goal <> resolve_target_id), unique (id, resolve_target_id) check (id < 99)
     ) strict;
     insert into context_manifests values (3, '${SECRET}', 'stays', 'x${SECRET}'), (8, '', '', 'x');
     delete from context_manifests where id = 8;

@@ -4,7 +4,16 @@ import { quoted, RAW_TABLE } from './raw-columns.js'
 
 const OLD_TABLE = 'raw_scope_table_to_drop'
 const TOKEN = /'[^']*'|"[^"]*"|`[^`]*`|\[[^\]]*\]|--[^\n]*|\/\*.*?\*\/|\w+|./gs
-const CONSTRAINT_WORDS = ['constraint', 'unique', 'check', 'foreign']
+const CONSTRAINT_WORDS = ['constraint', 'unique', 'check', 'foreign', 'primary']
+
+const wordsOf = (tokens: string[]): string[] =>
+  tokens.filter((token) => !/^(\s|--|\/\*)/.test(token)).map((token) => token.toLowerCase())
+
+/** Between two constraints of a table, the comma may be left out. */
+function startsNextConstraint(definition: string[], token: string): boolean {
+  if (!CONSTRAINT_WORDS.includes(token.toLowerCase()) || !definition.includes(')')) return false
+  return CONSTRAINT_WORDS.includes(wordsOf(definition)[0] ?? '')
+}
 
 /** The definitions between the outer brackets of a CREATE TABLE, each as its tokens, and the text around them. */
 function splitDefinitions(sql: string) {
@@ -12,6 +21,7 @@ function splitDefinitions(sql: string) {
   let depth = 0
   for (const token of sql.match(TOKEN) ?? []) {
     if (token === ')') depth--
+    if (depth === 1 && startsNextConstraint(split.definitions.at(-1) ?? [], token)) split.definitions.push([])
     if (depth === 0) split[split.definitions.length > 0 ? 'after' : 'before'] += token
     else if (depth > 1 || token !== ',') split.definitions.at(-1)?.push(token)
     if ((depth === 0 && token === '(') || (depth === 1 && token === ',')) split.definitions.push([])
@@ -24,9 +34,7 @@ function splitDefinitions(sql: string) {
 function withoutConstraintsOn(sql: string, column: string): string {
   const { before, definitions, after } = splitDefinitions(sql)
   const kept = definitions.flatMap((tokens) => {
-    const words = tokens
-      .filter((token) => !/^(\s|--|\/\*)/.test(token))
-      .map((token) => token.toLowerCase().replace(`"${column}"`, column))
+    const words = wordsOf(tokens).map((word) => word.replace(`"${column}"`, column))
     if (!words.includes(column) || words.includes('primary')) return [tokens.join('')]
     if (words[0] === column) return [`${column} blob`]
     return CONSTRAINT_WORDS.includes(words[0] ?? '') ? [] : [tokens.join('')]
