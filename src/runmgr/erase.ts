@@ -14,6 +14,7 @@ import {
   selectRunsOfActor,
   selectRunToErase,
 } from '../store/queries/erase.js'
+import { emptySqliteLog } from '../store/queries/erase-log.js'
 import { type EntryRow, selectEntriesOfProject } from '../store/queries/ledger-entries.js'
 import { selectRevocation } from '../store/queries/revocations.js'
 import { type Call, unrecordedDenial } from './call.js'
@@ -110,6 +111,7 @@ export async function erase(call: Call, request: Parsed<'erase'>): Promise<Reply
     ? eraseActor(erasing, request.actor)
     : eraseIdle(erasing, Date.parse(request.idleBefore)))
   await finishErasures(store, deadline.signal)
+  await emptySqliteLog(store, deadline.signal)
   if (deadline.signal.aborted) throw unrecordedDenial(call, deadline.reason)
   return { erasedRuns }
 }
@@ -125,5 +127,6 @@ export async function eraseIdleEverywhere(store: Store, idleBeforeMs: number, si
       erased += await eraseIdle({ store, project, signal }, idleBeforeMs)
     }
   }
+  if (erased > 0) await emptySqliteLog(store, signal)
   return erased
 }

@@ -1,3 +1,4 @@
+import { execFileSync } from 'node:child_process'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { describe, expect, test, vi } from 'vitest'
 import { tellHalts } from '../../src/watch/sweep.js'
@@ -69,6 +70,16 @@ describe.each(stores)('on %s', (store) => {
     expect(outcome(await run.gate([memory]))).toEqual(['provenance_unknown'])
   })
 
+  test('a request that was reading when its own run was erased leaves nothing behind', async () => {
+    const { gateway, project } = await startWorld({ store })
+    const run = await project.newRun('carol')
+    const step = await run.step('memory', ['a'])
+    project.shelf.intercept = async () => void (await erased(project, { actor: 'carol' }))
+    expect(outcome(await run.gate([step]))).toBe('not_found')
+    expect(await tablesHolding(gateway.database, run.id)).toEqual([])
+    expect(await faultsIn(gateway)).toEqual([])
+  })
+
   test('idleness counts from the last thing that a run did, in any time zone', async () => {
     const { gateway, project } = await startWorld({ store })
     const [idle, busy] = [await project.newRun(), await project.newRun()]
@@ -133,6 +144,34 @@ test('the retention setting erases what has been idle for longer, and only that'
   })
   expect(outcome(await recent.gate([]))).toBe('allow')
 })
+
+test("the name is in none of SQLite's files when the reply comes, and a long reader only puts that off", async () => {
+  const { gateway, project } = await startWorld()
+  const files = [gateway.database, `${gateway.database}-wal`]
+  // In another process: to close a file here would drop this one's locks on it.
+  const isOnDisk = (name: string) => execFileSync('cat', files, { maxBuffer: 2 ** 26 }).includes(name)
+  for (const actor of ['carol', 'alice', 'mallory']) await (await project.newRun(actor)).step('memory', ['a'])
+  expect(await erased(project, { actor: 'carol' })).toBe(1)
+  expect([isOnDisk('carol'), isOnDisk('alice')]).toEqual([false, true])
+  await gateway.services.runtime.store.snapshot(async (view) => {
+    await view.query('select uid from runs')
+    expect(await erased(project, { actor: 'mallory' })).toBe(1)
+  })
+  expect(await erased(project, { actor: 'mallory' })).toBe(0)
+  expect(isOnDisk('mallory')).toBe(false)
+  expect(await faultsIn(gateway)).toEqual([])
+})
+
+test('idleBefore is read in every spelling of RFC 3339', async () => {
+  const { project } = await startWorld()
+  for (const time of ['12-31t23:59:59z', '12-31 23:59:59Z', '12-31T23:59:60Z', '12-31T15:59:60.123456789-08:00']) {
+    await project.newRun()
+    expect(await erased(project, { idleBefore: `1998-${time}` }), time).toBe(0)
+    expect(await erased(project, { idleBefore: `2998-${time}` }), time).toBe(1)
+  }
+  for (const idleBefore of ['2998-02-30T00:00:00Z', '2998-12-31T23:59:61Z', '2998-12-31 23:59:59', '2998-12-31'])
+    expect(outcome(await project.post('/erase', { idleBefore })), idleBefore).toBe('invalid_request')
+}, 60_000)
 
 test('only an admin erases, and by one criterion', async () => {
   const { gateway, project } = await startWorld()
