@@ -7,6 +7,7 @@ import { selectSealed } from '../store/queries/ledger-entries.js'
 import { findHead, selectUnsigned } from '../store/queries/ledger-tree.js'
 import { requireOwnKey, type Signed, signHead } from './checkpoint.js'
 import { Gatherer } from './gather.js'
+import { anyCheckpoint } from './key-file.js'
 import { seal, sealRound } from './seal.js'
 import type { Signer } from './signer.js'
 import { StoredTree } from './stored-tree.js'
@@ -33,10 +34,12 @@ export class Ledger {
     this.#signer = signer
   }
 
-  async keys({ project }: Asking): Promise<string[]> {
+  /** A key that was handed out must stay the store's key, and only a signature binds it. */
+  async keys(asking: Asking): Promise<string[]> {
     const signer = this.#requireSigner()
+    if ((await anyCheckpoint(this.#store.reader)) === undefined) await this.checkpoint(asking)
     await requireOwnKey(this.#store.reader, signer)
-    return [signer.verifierKey(project)]
+    return [signer.verifierKey(asking.project)]
   }
 
   async checkpoint(asking: Asking): Promise<Signed> {

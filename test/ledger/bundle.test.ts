@@ -48,6 +48,11 @@ describe.each(stores)('on %s', async (store) => {
       expect(codeOf({ ...bundle, entries: bundle.entries.toSpliced(index, 1) }, key)).toBe('incomplete')
   })
 
+  test('it does not verify without its list of contents, which alone shows a lost decision', () => {
+    const { checkpoint, entries } = bundle
+    expect(() => verifyBundle({ checkpoint, entries }, key)).toThrow(/lacks `contents`/)
+  })
+
   test("a gap in an ancestor shows in the entries alone, so even the key's holder can't hide it", () => {
     const entries = bundle.entries.map(({ body }) => JSON.parse(body))
     const subject = entries.find(({ id }) => id === reply).step

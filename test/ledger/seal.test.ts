@@ -177,6 +177,15 @@ describe('the key file', () => {
     expect(await keyOf(project)).toBe(key)
   })
 
+  test('is not replaced once its verifier key has been handed out', async () => {
+    const { gateway, project } = await startWorld()
+    const { dir, database } = gateway
+    await keyOf(project)
+    await gateway.stop()
+    rmSync(join(dir, 'ledger.key'))
+    await expect(startGateway({ dir, database })).rejects.toThrow(/is missing/)
+  })
+
   test('of a gateway in process lies beside its store, where a server finds it too', async () => {
     const database = join(scratchDir(), 'data', 'store.db')
     await (await createGateway({ database })).close()

@@ -31,6 +31,12 @@ const isProven = (entry: Partial<Proven> | null): entry is Proven =>
 
 function readBundle(bundle: unknown): { checkpoint: string; contents: string; entries: Proven[] } {
   const { checkpoint, contents, entries } = Object(bundle) as Record<string, unknown>
+  if (isText(checkpoint) && contents === undefined) {
+    throw new VerificationError(
+      'incomplete',
+      'The bundle lacks `contents`, the signed list of its entries. Keep the reply as the gateway gave it.',
+    )
+  }
   if (!isText(checkpoint) || !isText(contents) || !Array.isArray(entries) || !entries.every(isProven)) {
     throw new VerificationError(
       'malformed',
