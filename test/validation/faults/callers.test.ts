@@ -1,0 +1,40 @@
+import { once } from 'node:events'
+import { expect, test } from 'vitest'
+import { outcome, success } from '../../support/project.js'
+import { stores } from '../../support/scratch.js'
+import { startCluster } from './support/cluster.js'
+import { eventually, trial, trialTime, untilSeenOnBoth } from './support/trial.js'
+
+test.for(stores)('callers disconnect, on %s', trialTime, async (store) => {
+  await trial(await startCluster({ store, deadlineMs: 3000 }), async (load) => {
+    const { project, traffic } = load
+    // Each leaves while its source is read. The good reply follows as soon as the gateway has hung up.
+    const run = await project.newRun()
+    project.shelf.put('a', 'first page')
+    const uses = [{ step: await run.step('draft', ['a']) }]
+    const usual = project.shelf.intercept!
+    for (const [index, replica] of load.cluster.replicas.entries()) {
+      const caller = new AbortController()
+      project.gateway = replica
+      project.shelf.intercept = async (reply, response, request) => {
+        if (request.run !== run.id) return usual(reply, response, request)
+        caller.abort()
+        await once(response, 'close')
+      }
+      await expect(run.post('/steps', { id: `left-${index}`, name: 'next', uses }, caller)).rejects.toThrow()
+    }
+    const denials = async () =>
+      success(await project.get('/decisions?limit=1000')).decisions.filter(
+        (decision) => decision.run === run.id && decision.verdict === 'deny',
+      )
+    await expect.poll(denials, { ...eventually, interval: 200 }).toHaveLength(2)
+    for (const { durationMs } of await denials()) expect(durationMs).toBeLessThan(2900)
+    for (const id of ['left-0', 'left-1']) expect(outcome(await project.get(`/steps/${id}`))).toBe('not_found')
+
+    // Then everybody leaves, at any moment of a request.
+    let count = 0
+    traffic.patienceMs = () => 1 + (count++ % 40)
+    await untilSeenOnBoth(load, ['no_answer'], { count: 25 })
+    traffic.patienceMs = undefined
+  })
+})
