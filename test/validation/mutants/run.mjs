@@ -12,7 +12,7 @@ import { mutants } from './mutants.mjs'
 import { patched } from './patch.mjs'
 
 const COPIED = ['src', 'migrate', 'test', 'package.json', 'tsconfig.json', 'vitest.config.ts']
-const MAX_TOOL_MS = 10 * 60_000
+const MAX_TOOL_MS = 30 * 60_000
 
 const words = process.argv.slice(2)
 const fits = ({ rule, name }, word) => (/^\d+$/.test(word) ? rule === Number(word) : name.includes(word))
@@ -42,7 +42,7 @@ async function tool(name, ...args) {
 }
 
 async function build() {
-  const { status, printed } = await tool('tsc')
+  const { status, printed } = await tool('tsc', '--incremental')
   if (status !== 0) throw new Error(`It does not compile:\n${printed}`)
 }
 

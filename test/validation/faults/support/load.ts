@@ -6,7 +6,7 @@ import type { Cluster } from './cluster.js'
 import { type Exchange, Traffic } from './traffic.js'
 
 const WORKERS = 8
-const MAX_MOVES = 2000
+const MAX_MOVES = 5000
 const PAUSE_MS = 30
 
 /** A run with one step that has read one page. All three have this id. */

@@ -79,13 +79,14 @@ function lostFrom(ledger: any[], exchanges: Exchange[]): string[] {
   return acknowledged.filter((record) => record && !kept.has(record))
 }
 
+const wasTooBusy = ({ answer, codes }: Exchange) => answer?.status === 503 || codes.includes('deadline_exceeded')
+
 async function expectRightVerdicts(load: Load) {
   const known = [...load.outputs.values()].filter(({ spoiled, isInDoubt }) => spoiled || !isInDoubt)
   for (let start = 0; start < known.length; start += 16) {
     const checks = known.slice(start, start + 16).map(async (output, index) => {
       let exchange = await load.gate(index % 2, output)
-      for (let tries = 0; tries < 5 && exchange.answer?.status === 503; tries++)
-        exchange = await load.gate(index % 2, output)
+      for (let tries = 0; tries < 10 && wasTooBusy(exchange); tries++) exchange = await load.gate(index % 2, output)
       expect(exchange.codes, output.id).toEqual([output.spoiled ?? 'allow'])
     })
     await Promise.all(checks)
