@@ -1,4 +1,6 @@
+import { once } from 'node:events'
 import { readdirSync } from 'node:fs'
+import { createServer } from 'node:net'
 import { expect, test, vi } from 'vitest'
 import { expectVerdict } from '../../src/cli/demo/narrator.js'
 import { callerOf, runCommand, startCommand } from '../support/gateway.js'
@@ -43,4 +45,13 @@ test('a verdict that is not the expected one fails it', async () => {
 
 test('a bad port is wrong usage', async () => {
   expect(await runCommand('source-recheck', ['demo', '--port', '80a'])).toMatchObject({ status: 2, stdout: '' })
+})
+
+test('a port that is taken is blamed on --port, not on the temporary configuration', async () => {
+  const taken = createServer().listen(0, '127.0.0.1')
+  await once(taken, 'listening')
+  const port = String((taken.address() as any).port)
+  const { status, stderr } = await runCommand('source-recheck', ['demo', '--port', port]).finally(() => taken.close())
+  expect(status).toBe(1)
+  expect(stderr).toContain('(EADDRINUSE). Choose another --port')
 })

@@ -28,7 +28,10 @@ export async function demo({ keep = false, port = '0' }: { keep?: boolean; port?
   if (!/^\d{1,5}$/.test(port) || Number(port) > 65535) throw new ConfigError('--port must be a number up to 65535.')
   const folder = makeFolder(Number(port))
   try {
-    const server = await startServer(loadConfig(folder.config))
+    const server = await startServer(loadConfig(folder.config)).catch((error: Error) => {
+      // The advice of `serve` is to edit the configuration, which here is gone by the time it is read.
+      throw new Error(error.message.replace(`Change "listen" in ${folder.config}`, 'Choose another --port'))
+    })
     await perform(server, folder, keep).finally(() => server.close())
   } finally {
     folder.remove()
