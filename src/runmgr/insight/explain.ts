@@ -25,6 +25,8 @@ export type Kind = (typeof KINDS)[number]
 
 /** How far back in a run its latest denial is looked for. */
 export const SEARCHED_DECISIONS = 1000
+/** Of the denials that are too large for a list, how many are read whole to see whether they concern a step. */
+const MAX_LARGE_DENIALS = 5
 const MAX_CAUSES = 20
 const MAX_REACHES = 3
 
@@ -58,22 +60,26 @@ export interface Explanation {
 
 type Found = { row: Row<'decisions'>; allowedSince?: number }
 
-const concerns = (id: string, stepId: string | null, { reasons, redo }: DecisionDetails): boolean =>
-  stepId === id || redo.some(({ step }) => step === id) || reasons.some(({ steps }) => steps?.includes(id))
+const names = (id: string, { reasons, redo }: Pick<Decision, 'reasons' | 'redo'>): boolean =>
+  redo.some(({ step }) => step === id) || reasons.some(({ steps }) => steps?.includes(id))
 
 async function latestDenial(look: Look, run: string, step?: string): Promise<Found | undefined> {
   const load = (window: Backwards) => selectNewestOfRun(look.store.reader, { run, ...window })
-  let allowedSince = 0
+  let [allowedSince, large] = [0, 0]
   for await (const rows of backwards(look, load, { most: SEARCHED_DECISIONS, atOnce: DECISIONS_AT_ONCE })) {
     for (const listed of rows) {
       if (listed.verdict === 'allow') {
         allowedSince++
         continue
       }
-      const details = step === undefined ? undefined : detailsOf(listed)
-      if (step !== undefined && !(details && concerns(step, listed.stepId, details))) continue
+      const isOwn = step === undefined || listed.stepId === step
+      if (!isOwn) {
+        const details = detailsOf(listed)
+        if (details ? !names(step, details) : ++large > MAX_LARGE_DENIALS) continue
+      }
       const row = await findDecision(look.store.reader, look.project, listed.id)
-      return row && { row, allowedSince }
+      if (row && (isOwn || names(step, showDecision(row)))) return { row, allowedSince }
+      await look.deadline.pause()
     }
   }
   return undefined

@@ -27,6 +27,8 @@ import type { Page } from './visit.js'
 
 /** Pages share the event loop with the gates, so only a few are made at a time. */
 const MAX_PAGES_IN_FLIGHT = 8
+/** Room beyond that for admins, who must reach the page with the form before they can revoke. */
+const RESERVED_PAGES = 2
 const MAX_FORM_BYTES = 8192
 
 const [NONE, SELF] = [["'none'"], ["'self'"]]
@@ -84,8 +86,9 @@ export function createConsole(services: Services, health: ProviderHealth): Hono 
       authorise(principal, role, call.project)
       if (Object.values(context.req.param()).some((value) => !idSchema.safeParse(value).success))
         throw new Problem('not_found', 'The address holds no valid id.')
+      const room = MAX_PAGES_IN_FLIGHT + (principal.role === 'admin' ? RESERVED_PAGES : 0)
       // A revocation must get through, however many are looking.
-      if (role !== 'admin' && inFlight >= MAX_PAGES_IN_FLIGHT)
+      if (role !== 'admin' && inFlight >= room)
         throw new HTTPException(503, { message: 'Too many pages are being made just now.' })
       inFlight++
       call.cleanups.push(() => inFlight--)
@@ -116,9 +119,10 @@ export function createConsole(services: Services, health: ProviderHealth): Hono 
   for (const [method, path, role, page] of projectPages) app.on(method, `/projects/:project${path}`, serve(role, page))
 
   app.notFound(() => Promise.reject(new Problem('not_found', 'The console has no such page.')))
-  app.onError((error) => {
+  app.onError((error, { req }) => {
     const { status, detail } = explainFailure(error)
-    if (status === 500) services.log.error({ stack: error.stack }, 'console')
+    // A page that its reader has left is given up, which is no fault.
+    if (status === 500 && !req.raw.signal.aborted) services.log.error({ stack: error.stack }, 'console')
     const title = TITLES[status] ?? 'That failed'
     const body = (
       <Empty title={title} isPage>
