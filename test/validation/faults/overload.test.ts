@@ -58,8 +58,11 @@ test.for(stores)(
       process.kill(pid, 'SIGCONT')
       const [decisions, revoked, last] = await answers
 
-      expect(revoked).toHaveProperty('revocation')
-      output.spoiled = 'source_revoked'
+      // It is never shed. Only in a process that was starved of time may it miss its deadline.
+      const span = { replica: 0, sentMs, endedMs: performance.now() }
+      if (revoked.revocation) output.spoiled = 'source_revoked'
+      else expect(traffic.stallMs(span), revoked.detail).toBeGreaterThan(1000)
+      expect(JSON.stringify(revoked)).not.toContain('overloaded')
       const durationsMs = (wanted: string) =>
         decisions
           .filter(({ reasons }) => reasons.some(({ code }) => code === wanted))
@@ -67,8 +70,7 @@ test.for(stores)(
       const [shed, admitted] = [durationsMs('overloaded'), durationsMs('deadline_exceeded')]
       expect([last.reasons[0].code, shed.length + admitted.length]).toEqual(['overloaded', CROWD])
       expect(shed.filter((durationMs) => durationMs < 1000).length).toBeGreaterThanOrEqual(CROWD - ADMITTED)
-      const limitMs = traffic.limitMs({ replica: 0, sentMs, endedMs: performance.now() })
-      expect(Math.max(...shed, ...admitted)).toBeLessThan(limitMs)
+      expect(Math.max(...shed, ...admitted)).toBeLessThan(traffic.limitMs(span))
     })
   },
 )

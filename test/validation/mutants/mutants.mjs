@@ -26,6 +26,14 @@ export const mutants = [
   },
   {
     rule: 2,
+    name: 'the provider learns the expected hash',
+    file: 'src/runmgr/gate/recheck.ts',
+    from: 'askProviders(call, scope, wanted)',
+    to: 'askProviders(call, { ...scope, id: [scope.id, recorded[0]?.sourceHash].join() }, wanted)',
+    test: [sources, 'a recheck carries the project, actor, run and ids, and nothing else'],
+  },
+  {
+    rule: 2,
     name: "the provider is told the gateway's own fields",
     file: 'src/extension/reading/batching-reader.ts',
     from: 'batch.map(({ id, content }) => ({ id, content }))',

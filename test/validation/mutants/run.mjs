@@ -26,6 +26,7 @@ const chosen = mutants.filter((mutant) => words.length === 0 || words.some((word
 const root = fileURLToPath(new URL('../../..', import.meta.url))
 const postgres = await providePostgres()
 const copy = realpathSync(mkdtempSync(join(tmpdir(), 'source-recheck-mutants-')))
+// An interrupt lets the running tool end, so that its servers stop and nothing writes to the copy afterwards.
 const interrupted = new AbortController()
 for (const signal of ['SIGINT', 'SIGTERM']) process.once(signal, () => interrupted.abort())
 
@@ -35,9 +36,9 @@ async function tool(name, ...args) {
     env: { ...process.env, TEST_DATABASE_URL: postgres.url, NO_COLOR: '1' },
     stdio: ['ignore', 'pipe', 'pipe'],
     timeout: MAX_TOOL_MS,
-    signal: interrupted.signal,
   })
   const [[status], ...printed] = await Promise.all([once(child, 'close'), text(child.stdout), text(child.stderr)])
+  interrupted.signal.throwIfAborted()
   return { status, printed: printed.join('') }
 }
 

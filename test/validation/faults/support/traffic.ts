@@ -57,12 +57,17 @@ export class Traffic {
     return exchange
   }
 
-  /** By when a request must have its answer. A busy machine delays the probes as much as the request. */
-  limitMs({ replica, sentMs, endedMs }: Span): number {
+  /** The longest that a probe waited meanwhile. */
+  stallMs({ replica, sentMs, endedMs }: Span): number {
     const stalls = this.#probes
       .filter((probe) => probe.replica === replica && probe.endedMs > sentMs && probe.sentMs < endedMs)
       .map((probe) => probe.endedMs - probe.sentMs - PROBE_PAUSE_MS)
-    return this.cluster.deadlineMs + GRACE_MS + Math.min(this.maxExcuseMs, 3 * Math.max(0, ...stalls))
+    return Math.max(0, ...stalls)
+  }
+
+  /** By when a request must have its answer. A busy machine delays the probes as much as the request. */
+  limitMs(span: Span): number {
+    return this.cluster.deadlineMs + GRACE_MS + Math.min(this.maxExcuseMs, 3 * this.stallMs(span))
   }
 
   late(): string[] {
