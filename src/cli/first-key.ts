@@ -28,7 +28,14 @@ export async function provideAdminKey(
   const file = freeKeyFile(store.dialect === 'sqlite' ? dirname(databaseOf(config)) : config.baseDir)
   const key = newSecret()
   // The file first: a key that is stored but written nowhere would lock everybody out.
-  writeFileSync(file, `${key}\n`, { mode: 0o600, flag: 'wx', flush: true })
+  try {
+    writeFileSync(file, `${key}\n`, { mode: 0o600, flag: 'wx', flush: true })
+  } catch (error) {
+    const { code } = error as NodeJS.ErrnoException
+    // Another first start has just made one there.
+    if (code === 'EEXIST') return undefined
+    throw new ConfigError(`Can't write a first admin key to ${file} (${code}). Set SOURCE_RECHECK_ADMIN_KEY instead.`)
+  }
   await createKey(store, { role: 'admin' }, key)
   return file
 }

@@ -1,11 +1,12 @@
 // What the configuration file and `createGateway` have in common.
 import { z } from 'zod'
 import { providersSchema } from '../extension/config.js'
+import { isDatabase } from '../extension/config-values.js'
 import { limits } from '../protocol/limits.js'
 import { isTimezone, mistakeIn } from '../watch/schedule.js'
 
 /** A value from the environment is text, also where a number is meant. */
-export const numeric = (schema: z.ZodNumber) =>
+const numeric = (schema: z.ZodNumber) =>
   z.preprocess(
     (value: number) => (typeof value === 'string' && /^\d+(\.\d+)?$/.test(value) ? Number(value) : value),
     schema,
@@ -47,7 +48,10 @@ export const settingsSchema = z.strictObject({
   database: z
     .string()
     .trim()
-    .min(1, 'must be the path of a SQLite file, or a postgres:// URL')
+    .refine(
+      (database) => database !== '' && isDatabase(database),
+      'must be the path of a SQLite file, or a postgres:// URL',
+    )
     .default('./data/recheck.db'),
   deadlineMs: numeric(positive.max(limits.maxDeadlineMs, 'may be lowered from 3000, never raised')).default(
     limits.maxDeadlineMs,
@@ -55,7 +59,7 @@ export const settingsSchema = z.strictObject({
   providers: providersSchema.default({}),
   killSwitch: z
     .strictObject({
-      burst: numeric(positive.max(limits.maxListEntries, 'must be at most 1000')),
+      burst: numeric(positive),
       windowMs: numeric(positive),
       ratio: numeric(z.number().gt(0, 'must be above 0').max(1, 'must be at most 1')),
     })

@@ -1,6 +1,5 @@
 import { z } from 'zod'
-import { limits } from './limits.js'
-import { hashSchema } from './values.js'
+import { hashSchema, pageLimit } from './values.js'
 
 const count = (least: number) =>
   z.preprocess(
@@ -11,9 +10,7 @@ const count = (least: number) =>
 export const ledgerRequests = {
   entries: z.strictObject({
     from: count(0).default(0),
-    limit: count(1)
-      .refine((limit) => limit <= limits.maxListEntries, 'is over the limit of 1,000 entries')
-      .default(100),
+    limit: pageLimit(count(1)),
   }),
   inclusion: z.strictObject({ index: count(0), size: count(1) }),
   consistency: z.strictObject({ from: count(0), to: count(1) }),

@@ -11,7 +11,7 @@ import {
   useSchema,
   usesSchema,
 } from './shapes.js'
-import { hashSchema, idSchema, labelsSchema, listOf, textSchema, unicodeSchema } from './values.js'
+import { hashSchema, idSchema, labelsSchema, listOf, pageLimit, textSchema, unicodeSchema } from './values.js'
 
 /** A field that a manifest entry lacks is the receipt gate's to refuse (422), not the parser's (400). */
 const receiptField = (field: z.ZodString) =>
@@ -30,7 +30,9 @@ const includedEntry = z
   .meta({ description: 'An Item. Without provider, id, revision, sourceHash or inputSha256 it is receipt_rejected.' })
 
 const pageFields = {
-  limit: z.coerce.number().int().min(1).max(limits.maxListEntries, 'is over the limit of 1,000 entries').default(100),
+  limit: pageLimit(
+    z.coerce.number('must be a whole number').int('must be a whole number').min(1, 'must be at least 1'),
+  ),
   cursor: z
     .string()
     .regex(/^\d{1,15}$/, 'must be the `next` of an earlier page')
@@ -77,14 +79,18 @@ export const requests = {
   evidence: sourceSchema,
   settle: z.strictObject({ delivery: z.enum(['responded', 'failed', 'unknown']) }),
   write: z.strictObject({ source: sourceSchema, sourceHash: hashSchema.nullable() }),
-  finish: z.discriminatedUnion('outcome', [
-    z.strictObject({
-      outcome: z.literal('succeeded'),
-      outputSha256: hashSchema,
-      cites: listOf(sourceSchema).optional(),
-    }),
-    z.strictObject({ outcome: z.literal('failed') }),
-  ]),
+  finish: z.discriminatedUnion(
+    'outcome',
+    [
+      z.strictObject({
+        outcome: z.literal('succeeded'),
+        outputSha256: hashSchema,
+        cites: listOf(sourceSchema).optional(),
+      }),
+      z.strictObject({ outcome: z.literal('failed') }),
+    ],
+    'must be succeeded or failed',
+  ),
   gate: z.strictObject({ consumer: consumerSchema.default('prompt'), uses: usesSchema, step: idSchema.optional() }),
   filter: z.strictObject({ uses: listOf(useSchema), step: idSchema.optional() }),
   discard: z.strictObject({ steps: listOf(idSchema) }),

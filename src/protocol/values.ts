@@ -32,5 +32,9 @@ export const labelsSchema = z
   )
   .refine((labels) => Object.keys(labels).length <= limits.maxLabels, 'is over the limit of 32 labels')
 
+/** A longer page is cut to the limit, and the caller goes on from where it ends. */
+export const pageLimit = (asked: z.ZodType<number>) =>
+  asked.transform((limit) => Math.min(limit, limits.maxListEntries)).default(100)
+
 export const listOf = <Entry extends z.ZodType>(entry: Entry) =>
   z.array(entry).max(limits.maxListEntries, 'is over the limit of 1,000 entries')

@@ -1,7 +1,8 @@
 import type { Reply } from '../protocol/replies.js'
 import type { Parsed } from '../protocol/requests.js'
+import type { Decision } from '../protocol/shapes.js'
 import { findDecision, selectDecisions } from '../store/queries/decisions.js'
-import { bySeq, readPage } from '../store/queries/page.js'
+import { bySeq, type Page, readPage } from '../store/queries/page.js'
 import type { Call } from './call.js'
 import { notFound, requireProject } from './find.js'
 import { showDecision } from './views.js'
@@ -14,13 +15,31 @@ export async function getDecision(call: Call, id: string): Promise<Reply<'decisi
   }
 }
 
-export async function listDecisions({ store, project }: Call, page: Parsed<'page'>): Promise<Reply<'decisions'>> {
+/** One denial may name 10,000 sources, so a page of decisions ends early once it has this much. */
+const MAX_PAGE_LENGTH = 4 * 1024 * 1024
+const ROWS_PER_QUERY = 20
+
+export async function listDecisions(
+  { store, project, deadline }: Call,
+  page: Parsed<'page'>,
+): Promise<Reply<'decisions'>> {
   await requireProject(store.reader, project)
-  const { entries, next } = await readPage(
-    page,
-    (window) => selectDecisions(store.reader, { project, ...window }),
-    bySeq,
-    showDecision,
-  )
-  return { decisions: entries, next }
+  const decisions: Decision[] = []
+  let length = 0
+  let next: string | null = page.cursor ?? '0'
+  while (next !== null && decisions.length < page.limit && length < MAX_PAGE_LENGTH) {
+    const part: Page<Decision> = await readPage(
+      { cursor: next, limit: Math.min(ROWS_PER_QUERY, page.limit - decisions.length) },
+      (window) => selectDecisions(store.reader, { project, ...window }),
+      bySeq,
+      (row) => {
+        length += row.details.length
+        return showDecision(row)
+      },
+    )
+    decisions.push(...part.entries)
+    next = part.next
+    await deadline.pause()
+  }
+  return { decisions, next }
 }

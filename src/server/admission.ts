@@ -3,7 +3,7 @@ import { type Call, unrecordedDenial } from '../runmgr/call.js'
 import { Turnstile } from './turnstile.js'
 
 const MAX_REQUESTS = 2048
-/** Room that only an admin's routes may use, so that a revocation gets through an overload. */
+/** Room for urgent requests alone, so that a revocation or a `finish` gets through an overload. */
 const RESERVED_REQUESTS = 128
 const MAX_BODY_BYTES = 4 * limits.maxRequestBytes
 /** Small bodies are bounded by the number of requests, and must not be starved by large ones. */
@@ -15,13 +15,17 @@ export class Admission {
   #requests = 0
   #bodyBytes = 0
   #unsentBytes = 0
-  readonly #turnstile = new Turnstile()
+  readonly #turnstile: Turnstile
 
-  async enter(call: Call, isAdminRoute: boolean): Promise<void> {
-    if (this.#requests >= MAX_REQUESTS + (isAdminRoute ? RESERVED_REQUESTS : 0)) throw overloaded(call, 'requests')
+  constructor(deadlineMs: number) {
+    this.#turnstile = new Turnstile(deadlineMs / 2)
+  }
+
+  async enter(call: Call, isUrgent: boolean): Promise<void> {
+    if (this.#requests >= MAX_REQUESTS + (isUrgent ? RESERVED_REQUESTS : 0)) throw overloaded(call, 'requests')
     this.#requests++
     call.cleanups.push(() => this.#requests--)
-    if (!isAdminRoute && !(await this.#turnstile.pass())) throw overloaded(call, 'requests')
+    if (!isUrgent && !(await this.#turnstile.pass())) throw overloaded(call, 'requests')
   }
 
   /** Returns a function to call with each further part of the request's body. */

@@ -1,5 +1,6 @@
 import { Hono } from 'hono'
 import { Problem } from '../protocol/errors.js'
+import { limits } from '../protocol/limits.js'
 import { unrecordedDenial, withCall } from '../runmgr/call.js'
 import { getProject } from '../runmgr/projects.js'
 import { authenticate } from './access.js'
@@ -13,9 +14,9 @@ import { tracingFor } from './telemetry/spans.js'
 /** The HTTP API. */
 export function createApp(services: Services): Hono {
   const app = new Hono()
-  const admission = new Admission()
+  const admission = new Admission(services.runtime.deadlineMs)
   // A probe that fails is not a decision.
-  const quiet = { ...services.runtime, onDecision: undefined }
+  const quiet = { ...services.runtime, onDecision: undefined, deadlineMs: limits.maxDeadlineMs }
   let document: Promise<object> | undefined
 
   const traced = tracingFor(services.events)

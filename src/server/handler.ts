@@ -1,6 +1,7 @@
 import { randomUUID } from 'node:crypto'
 import type { Context } from 'hono'
 import { Problem } from '../protocol/errors.js'
+import { limits } from '../protocol/limits.js'
 import { idSchema } from '../protocol/values.js'
 import { type Call, withCall } from '../runmgr/call.js'
 import { authenticate, authorise } from './access.js'
@@ -49,6 +50,9 @@ export function handlerFor(
   services: Services,
   admission: Admission,
 ): (context: Context) => Promise<Response> {
+  const isUrgent = route.role === 'admin' || route.work === 'closing'
+  const timeoutMs = route.timeoutMs ?? (route.work === 'check' ? services.runtime.deadlineMs : limits.maxDeadlineMs)
+
   return async (context) => {
     const { req } = context
     const parameters: Record<string, string> = req.param()
@@ -58,19 +62,21 @@ export function handlerFor(
     const logged: Record<string, unknown> = { requestId, operation: route.operationId }
 
     async function serve(call: Call): Promise<Response> {
-      await admission.enter(call, route.role === 'admin')
+      await admission.enter(call, isUrgent)
       const principal = await authenticate(services, req.header('authorization'))
       authorise(principal, route.role, project)
       checkPath(route, parameters)
       const id = Object.values(others)[0] ?? ''
-      Object.assign(logged, { key: principal.id, project, id: id || undefined })
+      // A key where its id belongs is an easy slip.
+      const isSecret = project === undefined && !id.startsWith('key_')
+      Object.assign(logged, { key: principal.id, project, id: (!isSecret && id) || undefined })
       const raw =
         route.input && (route.method === 'get' ? req.query() : await readJson(req.raw, call, admission.meter(call)))
       const result = await route.handle({ call, id, input: route.input && validate(route.input, raw), services })
       return successResponse(route, result, call, admission, requestId)
     }
 
-    const options = { project: project ?? '', signal: req.raw.signal, timeoutMs: route.timeoutMs }
+    const options = { project: project ?? '', signal: req.raw.signal, timeoutMs }
     const response = await withCall(services.runtime, options, serve).catch((error: unknown) => {
       const problem = describeError(error)
       const reasons = problem.decision && [...new Set(problem.decision.reasons.map(({ code }) => code))]

@@ -5,6 +5,9 @@ import { firstMistake, pathText } from '../protocol/issues.js'
 import { limits } from '../protocol/limits.js'
 import { type Call, unrecordedDenial } from '../runmgr/call.js'
 
+const MAX_VALUES = 100_000
+const [QUOTE, BACKSLASH, COMMA, OPEN_LIST, OPEN_OBJECT] = Buffer.from('"\\,[{')
+
 const utf8 = new TextDecoder('utf-8', { fatal: true })
 
 const tooLarge = () => new Problem('too_large', 'The request body is over the limit of 16 MiB.')
@@ -27,8 +30,23 @@ async function readBytes(request: Request, meter: (bytes: number) => void): Prom
   return Buffer.concat(parts)
 }
 
+/** Parsing millions of small values would hold up every deadline, and no valid request has as many as this. */
+function hasTooManyValues(bytes: Uint8Array): boolean {
+  let [values, isInString] = [0, false]
+  for (let at = 0; at < bytes.length && values <= MAX_VALUES; at++) {
+    const byte = bytes[at]
+    if (byte === QUOTE) isInString = !isInString
+    else if (isInString) at += Number(byte === BACKSLASH)
+    else if (byte === COMMA || byte === OPEN_LIST || byte === OPEN_OBJECT) values++
+  }
+  return values > MAX_VALUES
+}
+
 function parseJson(bytes: Uint8Array): unknown {
   if (bytes.length === 0) return {}
+  if (bytes.length > MAX_VALUES && hasTooManyValues(bytes)) {
+    throw new Problem('invalid_request', 'The body has too many values: the limit of a list is 1,000 entries.')
+  }
   let text: string
   try {
     text = utf8.decode(bytes)

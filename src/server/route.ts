@@ -28,7 +28,9 @@ export interface Route<Input extends z.ZodType = z.ZodType, Output extends z.Zod
   /** Without one the route answers 204. A string is sent as plain text. */
   output?: Output
   status?: 201
-  /** In place of the gate's deadline. */
+  /** A `check` reads providers, within the configured deadline. `closing` ends work that was paid for, and is shed last. */
+  work?: 'check' | 'closing'
+  /** In place of the usual 3 seconds. */
   timeoutMs?: number
   handle(given: Given<z.output<Input>>): Promise<z.output<Output>>
 }

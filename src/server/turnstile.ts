@@ -2,7 +2,6 @@ const STARTS_PER_TURN = 32
 const SLOW_TURN_MS = 40
 /** After a slow turn, four start; after one of this length or more, one. */
 const SLOWEST_TURN_MS = 160
-const MAX_WAIT_MS = 1500
 /** A burst may queue freely. Once a request has waited in vain it is no burst, and the queue is kept this short. */
 const WAITERS_IN_OVERLOAD = 128
 const CALM_AFTER_MS = 1000
@@ -21,6 +20,8 @@ export class Turnstile {
   #starts = STARTS_PER_TURN
   #isWatching = false
   #refusedAtMs = Number.NEGATIVE_INFINITY
+
+  constructor(private readonly maxWaitMs: number) {}
 
   /** Whether a request may start; a promise if it has to wait a little to know. */
   pass(): boolean | Promise<boolean> {
@@ -49,11 +50,11 @@ export class Turnstile {
 
   #release(nowMs: number): void {
     const [oldest] = this.#waiters
-    if (oldest && nowMs - oldest.sinceMs > MAX_WAIT_MS) {
+    if (oldest && nowMs - oldest.sinceMs > this.maxWaitMs) {
       this.#refusedAtMs = nowMs
       // The newest have the most of their deadline left.
       const isKept = ({ sinceMs }: Waiter, index: number) =>
-        nowMs - sinceMs <= MAX_WAIT_MS && this.#waiters.length - index <= WAITERS_IN_OVERLOAD
+        nowMs - sinceMs <= this.maxWaitMs && this.#waiters.length - index <= WAITERS_IN_OVERLOAD
       const firstKept = this.#waiters.findIndex(isKept)
       for (const { answer } of this.#waiters.splice(0, firstKept < 0 ? this.#waiters.length : firstKept)) answer(false)
     }

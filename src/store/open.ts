@@ -47,11 +47,14 @@ const upgrade = (database: Database): Promise<void> =>
     await append(tx, [toEntry(fact, 'default', new Date().toISOString())])
   })
 
+/** The cause of a failure to open, when the first `serve` would mend it. */
+export class StoreNotSetUp extends Error {}
+
 async function makeReady(database: Database, mayChange: boolean): Promise<void> {
   const version = await readVersion(database.reader)
   refuseNewer(version)
   if (version < SCHEMA_VERSION && !mayChange) {
-    throw new Error(
+    throw new StoreNotSetUp(
       `${version ? 'it is of an older version' : 'it holds no store yet'}. Run "source-recheck serve" on it once`,
     )
   }

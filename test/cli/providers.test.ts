@@ -74,7 +74,7 @@ describe('doctor', () => {
 
   test('does not print a connection string as the path of a store', async () => {
     const { status, stdout } = await cli(folderWith({ database: 'host=db password=${TOKEN}' }), 'doctor')
-    expect([status, stdout]).toEqual([1, expect.stringContaining('as a postgres:// URL')])
+    expect([status, stdout]).toEqual([2, expect.stringContaining('or a postgres:// URL')])
     expect(stdout).not.toContain('SECRET')
   })
 

@@ -31,6 +31,7 @@ describe.each(stores)('serve, on %s', (store) => {
     ]
     project.shelf.intercept = () => ({ sources: [{ id: 'CANARY', status: 'CANARY' }] })
     failures.push(await run.gate('all'), await gateway.call('GET', '/v1/keys', undefined, { key }))
+    for (const secret of [key, ADMIN_KEY]) failures.push(await gateway.call('DELETE', `/v1/keys/${secret}`))
     const stored = await allStored(gateway.database, gateway.dir)
     const { stderr } = await gateway.stop()
     expect([stored.includes('visible-id'), stderr.includes('provider_invalid')]).toEqual([true, true])

@@ -144,7 +144,7 @@ test('a query that is out of range is refused by its field', async () => {
     ['inclusion?index=-1&size=1', 'index'],
     ['consistency?from=2&to=1', 'from must not be above to'],
     ['consistency?from=1&to=1e30', 'to'],
-    ['entries?limit=1001', 'limit'],
+    ['entries?limit=-1', 'limit'],
   ]) {
     const { status, body } = await project.get(`/ledger/${route}`)
     expect([status, body.detail], route).toEqual([400, expect.stringContaining(detail!)])

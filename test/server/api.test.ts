@@ -1,3 +1,5 @@
+import { connect } from 'node:net'
+import { text as readText } from 'node:stream/consumers'
 import { expect, test } from 'vitest'
 import { routes } from '../../src/server/routes/index.js'
 import { ADMIN_KEY } from '../support/gateway.js'
@@ -70,6 +72,7 @@ onBothStores('the HTTP API', (world) => {
         /^uses\[0\]\.outputSha256 must be a SHA-256/,
       ],
       [`/runs/${run.id}/gate`, { uses: Array(1001).fill({ step: 'a' }) }, /^uses .* 1,000 entries/],
+      [`/runs/${run.id}/gate`, `{"uses":[${'{},'.repeat(1e6)}{}]}`, /too many values.* 1,000 entries/],
       [`/runs/${run.id}/filter`, { uses: 'all' }, /^uses must be/],
       [`/runs/${run.id}/resolve`, { goal: 'CANARY' }, /^provider is required/],
       [
@@ -96,7 +99,6 @@ onBothStores('the HTTP API', (world) => {
     for (const [query, field] of [
       ['limit=0', 'limit'],
       ['limit=x', 'limit'],
-      ['limit=1001', 'limit'],
       ['cursor=-1', 'cursor'],
       ['page=2', 'page'],
     ]) {
@@ -119,6 +121,30 @@ onBothStores('the HTTP API', (world) => {
       duplex: 'half',
     }
     expect((await fetch(`${gateway.url}${project.path}/runs`, streamed as RequestInit)).status).toBe(413)
+  })
+
+  test('what is not even HTTP gets a problem reply too', async () => {
+    const { gateway, project } = await world()
+    expect(outcome(await project.get(`/impact?provider=wiki&id=${'x'.repeat(20_000)}`))).toBe('too_large')
+    for (const head of ['NOT HTTP', 'GET /healthz HTTP/1.1\r\nHost: a b\r\nConnection: close']) {
+      const reply = await readText(connect(Number(new URL(gateway.url).port), '127.0.0.1').end(`${head}\r\n\r\n`))
+      expect(reply).toMatch(/^HTTP\/1.1 400 .*application\/problem\+json.*"code":"invalid_request"/s)
+    }
+  })
+
+  test('content that is full of commas and quotes is one value', async () => {
+    const { run } = await world({ a: '\\",[{'.repeat(200_000) })
+    expect(outcome(await run.attempt(await run.start('draft'), await run.items('a')))).toBe('allow')
+  })
+
+  test('decisions page without gaps, across the queries of one page', async () => {
+    const { project, run } = await world()
+    const made = []
+    while (made.length < 45) made.push(success(await run.gate([])).decision.id)
+    const first = success(await project.get('/decisions?limit=43'))
+    const second = success(await project.get(`/decisions?limit=5000&cursor=${first.next}`))
+    expect([first.decisions.length, second.next]).toEqual([43, null])
+    expect([...first.decisions, ...second.decisions].map(({ id }) => id)).toEqual(made)
   })
 
   test('a large reply arrives whole, with no character split', async () => {

@@ -7,7 +7,7 @@ afterEach(() => void vi.useRealTimers())
 
 /** Offers `arrivals` requests in each of `turns` turns of `turnMs`, and gives each request's answer and wait. */
 async function offer(turns: number, turnMs: number, arrivals: (turn: number) => number) {
-  const turnstile = new Turnstile()
+  const turnstile = new Turnstile(1500)
   const answers: { mayStart: boolean; waitedMs: number; turn: number }[] = []
   for (let turn = 0; turn < turns; turn++) {
     const arrivedAt = performance.now()

@@ -1,11 +1,10 @@
 import { accessSync, constants, existsSync, statSync } from 'node:fs'
 import { dirname } from 'node:path'
 import { problemsOf } from '../../extension/checks/readiness.js'
-import { isDatabase } from '../../extension/config-values.js'
 import { databaseOf } from '../../gateway/open.js'
 import { ConfigError } from '../../protocol/errors.js'
 import { dialectOf } from '../../store/database.js'
-import { openStore } from '../../store/open.js'
+import { openStore, StoreNotSetUp } from '../../store/open.js'
 import { type Config, loadConfig } from '../config.js'
 import { Exit, exitCodes } from '../exit.js'
 import { paint } from '../explain/terminal.js'
@@ -42,8 +41,6 @@ function unwritablePart(file: string): string | undefined {
 async function examineStore(config: Config): Promise<Omit<Finding, 'name'>> {
   const location = databaseOf(config)
   if (dialectOf(location) === 'sqlite') {
-    if (!isDatabase(config.database))
-      return { ready: false, detail: 'Write the key "database" as a postgres:// URL, or the path of a SQLite file.' }
     const closed = unwritablePart(location)
     if (closed) return { ready: false, detail: `Can't write in ${closed}. Allow it, or correct the key "database".` }
     if (!existsSync(location)) return { ready: true, detail: `serve will create ${location}` }
@@ -52,8 +49,8 @@ async function examineStore(config: Config): Promise<Omit<Finding, 'name'>> {
     await (await openStore(location, { asItIs: true })).close()
     return { ready: true, detail: dialectOf(location) }
   } catch (error) {
-    const { message } = error as Error
-    if (/holds no store yet|of an older version/.test(message)) return { ready: true, detail: 'serve will set it up' }
+    const { message, cause } = error as Error
+    if (cause instanceof StoreNotSetUp) return { ready: true, detail: 'serve will set it up' }
     return { ready: false, detail: `${message} Check the key "database", and that the database is running.` }
   }
 }
