@@ -1,6 +1,6 @@
 // Fills a store before it is served. Through the API, each step of a long lineage would first recheck all before it.
 
-import { sealRound } from '../../dist/src/ledger/sealer.js'
+import { sealRound } from '../../dist/src/ledger/seal.js'
 import { sha256 } from '../../dist/src/protocol/digest.js'
 import { snakeCase } from '../../dist/src/store/database.js'
 import { openStore } from '../../dist/src/store/open.js'

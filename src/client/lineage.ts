@@ -9,7 +9,7 @@ const sourceKey = ({ provider, id }: Source) => `${provider} ${id}`
 const refKey = (ref: Ref) => `${ref.sourceHash} ${ref.range?.start} ${ref.range?.end} ${sourceKey(ref)}`
 
 /** A copy without the content, which need not travel back, and safe from the caller's later changes. */
-export const receiptOf = ({ provider, id, revision, sourceHash, inputSha256, range }: Item): Item => ({
+const receiptOf = ({ provider, id, revision, sourceHash, inputSha256, range }: Item): Item => ({
   provider,
   id,
   revision,

@@ -24,7 +24,7 @@ export const passes = ({ decision }: { decision: Decision }): boolean =>
 export const sourceOf = ({ provider, id }: Source): Source => ({ provider, id })
 
 /** Lets an Item stand for a Ref: the gateway refuses unknown fields. */
-export const refOf = ({ provider, id, range, quote, sourceHash }: Ref): Ref => ({
+const refOf = ({ provider, id, range, quote, sourceHash }: Ref): Ref => ({
   provider,
   id,
   range: range && { ...range },

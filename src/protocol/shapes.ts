@@ -139,7 +139,6 @@ export type Attempt = z.infer<typeof attemptSchema>
 export const writeSchema = z
   .object({ step: idSchema, source: sourceSchema, from: hashSchema.nullable(), sourceHash: hashSchema.nullable() })
   .meta({ id: 'Write', description: 'A link from the version that stood to the one announced; null is no version.' })
-export type Write = z.infer<typeof writeSchema>
 
 export const revocationSchema = z
   .object({ id: idSchema, source: sourceSchema.optional(), actor: z.string().optional(), createdAt: timeSchema })

@@ -42,7 +42,7 @@ async function loadProgeny({ store, deadline }: Call, holders: string[]): Promis
 }
 
 /** Every step with that source in its lineage, oldest first. */
-export async function dependentsOf(call: Call, { provider, id }: Source): Promise<LineageStep[]> {
+async function dependentsOf(call: Call, { provider, id }: Source): Promise<LineageStep[]> {
   const { store, project } = call
   const holders = (await selectHolders(store.reader, { project, provider, id, limit: MAX_STEPS + 1 })).map(
     ({ step }) => step,

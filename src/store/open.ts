@@ -16,7 +16,7 @@ export interface Store extends Database {
 }
 
 /** A location that may be printed: a URL loses its credentials and parameters. */
-export function printableLocation(location: string): string {
+function printableLocation(location: string): string {
   if (dialectOf(location) === 'sqlite') return location
   // With an @ after a ?, there is no telling where the password ends.
   return /\?.*@/s.test(location) ? 'postgres://…' : location.replace(/\/\/.*@/s, '//').replace(/\?.*/s, '')

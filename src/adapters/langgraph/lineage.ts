@@ -22,7 +22,7 @@ export interface NodeOutput {
 export type Lineage = (Handle<NodeOutput> & { superstep: string })[]
 
 /** A subgraph hands back the handles that it was given, so each is kept once. */
-export function mergeLineage(current: Lineage, added: Lineage): Lineage {
+function mergeLineage(current: Lineage, added: Lineage): Lineage {
   return [...new Map([...current, ...added].map((handle) => [handle.step, handle])).values()]
 }
 

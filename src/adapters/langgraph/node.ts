@@ -26,7 +26,7 @@ export interface Task extends NodeOptions {
 export const KEPT_UPDATES = '__source_recheck_kept'
 export type KeptUpdate = Values & { lineage: Lineage }
 
-export function lineageOf(state: unknown): Lineage {
+function lineageOf(state: unknown): Lineage {
   if (isRecord(state) && Array.isArray(state.lineage)) return state.lineage
   throw new TypeError(
     'The state has no `lineage`. Add ...LineageAnnotation.spec to it, and pass `lineage` on in each Send.',

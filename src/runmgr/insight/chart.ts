@@ -28,7 +28,7 @@ export interface Chart {
 
 export const GATE_KEY = 'gate'
 
-export const stepKey = (id: string): string => `step ${id}`
+const stepKey = (id: string): string => `step ${id}`
 
 function stepBox(step: DrawnStep, ownRun: string | undefined): Box {
   const { repair, faults, status, run, isOnPath } = step

@@ -12,7 +12,7 @@ import type { Deadline } from '../deadline.js'
 import { Lineage } from './lineage.js'
 
 /** Steps for each query, so that no one query keeps the event loop for long. */
-export const CHUNK_SIZE = 2000
+const CHUNK_SIZE = 2000
 const MAX_ROWS = 10 * limits.maxGateSteps
 
 /** A lineage is never cut short: one that is too large to load is refused whole. */
