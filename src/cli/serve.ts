@@ -48,7 +48,15 @@ export const untilStopped = (): Promise<string> =>
 
 export async function serve(options: { config?: string }): Promise<void> {
   const config = loadConfig(options.config)
-  const stream = destination({ dest: process.stderr.fd, sync: false, maxLength: MAX_UNWRITTEN_LOG_BYTES })
+  // Sources of a few KiB then come from Node's pool, and are not each an allocation.
+  Buffer.poolSize = 128 * 1024
+  const stream = destination({
+    dest: process.stderr.fd,
+    sync: false,
+    minLength: 8192,
+    periodicFlush: 100,
+    maxLength: MAX_UNWRITTEN_LOG_BYTES,
+  })
   const log = pino({ base: null, formatters: { level: (level) => ({ level }) } }, stream)
   const stopped = untilStopped()
   const stopTracing = await startTracing(log)

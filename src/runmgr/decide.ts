@@ -112,8 +112,8 @@ export async function decide<Result>(call: Call, check: Check<Result>): Promise<
 
   async function plan(tx: Connection, at: string): Promise<Plan<Denial | { decision: Decision; result: Result }>> {
     const now = await currentScope(tx, check.scope.uid)
-    const { facts = [], grant, ...judged } = await check.judge(tx, now)
-    const findings = { ...judged, reasons: allReasons(call, check.scope, now, judged.reasons) }
+    const { facts = [], grant, reasons, redo, drop } = await check.judge(tx, now)
+    const findings = { reasons: allReasons(call, check.scope, now, reasons), redo, drop }
     const isClean = findings.reasons.length === 0
     const isSoftened =
       check.observable &&

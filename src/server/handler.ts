@@ -40,7 +40,7 @@ function successResponse(route: Route, result: unknown, call: Call, admission: A
   const type = typeof result === 'string' ? 'text/plain; charset=utf-8' : 'application/json'
   return new Response(encode(result, call, admission), {
     status: route.status ?? 200,
-    headers: { ...headers, 'content-type': type },
+    headers: { 'content-type': type, ...headers },
   })
 }
 

@@ -7,10 +7,10 @@ import type { Tables } from './tables.js'
 
 /** The salt keeps an erased body from being guessed from its digest. */
 export const toEntry = (fact: Fact, project: string, at: string): Entry => ({
-  ...fact,
   project,
   at,
   salt: randomUUID(),
+  ...fact,
 })
 
 export const leafOf = ({ at, kind }: Pick<Entry, 'at' | 'kind'>, body: string): string =>

@@ -88,7 +88,7 @@ export async function gate<Found extends { step?: StepRow | undefined }, Result>
   const { action, consumer, scope } = request
   call.known = { action, consumer }
   const { step } = await request.find(call.store.reader, scope)
-  const examination = await examine(call, { ...request, own: step?.uid })
+  const examination = await examine(call, { own: step?.uid, ...request })
   const { coverage, isWhole } = examination
   const judged = judge(examination, action)
   if (scope.mode === 'enforce') call.known = { action, consumer, ...judged }
@@ -106,10 +106,15 @@ export async function gate<Found extends { step?: StepRow | undefined }, Result>
     async judge(tx, now) {
       const found = await request.find(tx, now)
       const hasMoved = now.projectVersion !== scope.projectVersion
-      const { newEdges, results, ...findings } = hasMoved
+      const { reasons, redo, drop, newEdges, results } = hasMoved
         ? judge(examination, action, await checkStoredAgain(tx, now, coverage))
         : judged
-      return { ...findings, grant: (decision, at) => request.grant(found, { decision, newEdges, results, now, at }) }
+      return {
+        reasons,
+        redo,
+        drop,
+        grant: (decision, at) => request.grant(found, { decision, newEdges, results, now, at }),
+      }
     },
   })
 }

@@ -28,13 +28,17 @@ export async function askProviders(call: Call, scope: Scope, wanted: readonly Wa
     if (!distinct.get(key)?.content) distinct.set(key, source)
   }
   if (distinct.size === 0) return { of: () => NOT_ANSWERED, overLimit: false, release() {} }
-  let held = await call.reader.read(askerOf(scope), [...distinct.values()], call.deadline.signal)
-  const byKey = new Map([...distinct.keys()].map((key, index) => [key, held.readings[index]]))
+  const {
+    readings,
+    overLimit,
+    release: giveBack,
+  } = await call.reader.read(askerOf(scope), [...distinct.values()], call.deadline.signal)
+  const byKey = new Map<string, Reading | undefined>()
+  for (const key of distinct.keys()) byKey.set(key, readings[byKey.size])
   const release = () => {
-    held.release()
-    held = { ...held, readings: [], release() {} }
+    giveBack()
     byKey.clear()
   }
   call.cleanups.push(release)
-  return { of: (source) => byKey.get(sourceKey(source)) ?? NOT_ANSWERED, overLimit: held.overLimit, release }
+  return { of: (source) => byKey.get(sourceKey(source)) ?? NOT_ANSWERED, overLimit, release }
 }

@@ -27,73 +27,105 @@ const edgesOfSteps = ({ dialect }: Builder) =>
     : sql`left join lateral (select * from edges where edges.step = steps.uid offset 0) as edges on true`
 
 /** A step's status and its edges come from one statement, so a step seen as closed is seen whole. */
-const selectReached = (
+const selectSteps = (
   builder: Builder,
-  seeds: RawBuilder<unknown>,
-  next: RawBuilder<unknown>,
+  from: RawBuilder<unknown>,
+  isWanted: RawBuilder<unknown>,
   limit: number,
 ) => sql<LineageRow>`
-  with recursive reached(asker, uid) as (${seeds} union ${next})
-  select reached.asker, steps.seq, steps.uid, steps.id, steps.name, steps.run, steps.ordinal, steps.status, steps.epoch,
+  select wanted.asker, steps.seq, steps.uid, steps.id, steps.name, steps.run, steps.ordinal, steps.status, steps.epoch,
     steps.discard_no, steps.output_sha256, runs.status as run_status,
     edges.parent, edges.through_step, edges.through_discard, edges.fault
-  from reached
-  ${builder.lookUp('steps', sql`steps.uid = reached.uid`)}
+  from ${from}
+  ${builder.lookUp('steps', isWanted)}
   ${builder.lookUp('runs', sql`runs.uid = steps.run`)}
   ${edgesOfSteps(builder)}
   limit ${limit}`
 
-const parents = ({ lookUp }: Builder) =>
-  sql`select reached.asker, edges.parent from reached ${lookUp('edges', sql`edges.step = reached.uid`)} where edges.parent is not null`
+const gatheredSteps = (fields: string[], isWanted: RawBuilder<unknown>) =>
+  gathered(fields, (builder, { table, limit }) => selectSteps(builder, table, isWanted, limit))
 
-const children = ({ lookUp }: Builder) =>
-  sql`select reached.asker, edges.step from reached ${lookUp('edges', sql`edges.parent = reached.uid`)}`
+const selectById = gatheredSteps(['project', 'id'], sql`steps.project = wanted.project and steps.id = wanted.id`)
+
+const selectByUid = gatheredSteps(['uid'], sql`steps.uid = wanted.uid`)
+
+const selectStretch = gatheredSteps(
+  ['run', 'low', 'high'],
+  sql`steps.run = wanted.run and steps.ordinal between cast(wanted.low as bigint) and cast(wanted.high as bigint)`,
+)
+
+/** Follows edges from their column `from` to their column `to`, to the end. */
+const gatheredWalk = (from: 'step' | 'parent', to: 'step' | 'parent') =>
+  gathered(['uid'], (builder, { table, limit }) => {
+    const [start, end] = [sql.ref(`edges.${from}`), sql.ref(`edges.${to}`)]
+    return sql<LineageRow>`
+      with recursive reached(asker, uid) as (
+        select wanted.asker, steps.uid from ${table} ${builder.lookUp('steps', sql`steps.uid = wanted.uid`)}
+        union
+        select reached.asker, ${end} from reached ${builder.lookUp('edges', sql`${start} = reached.uid`)} where ${end} is not null
+      )
+      ${selectSteps(builder, sql`reached as wanted`, sql`steps.uid = wanted.uid`, limit)}`
+  })
+
+const walkUp = gatheredWalk('step', 'parent')
+const walkDown = gatheredWalk('parent', 'step')
+
+const asKeys = (uids: Iterable<string>) => [...new Set(uids)].map((uid) => ({ uid }))
+
+/** Adds the rows of steps that are new, up to `limit` rows in all. */
+function joined(rows: LineageRow[], more: LineageRow[], limit: number): LineageRow[] {
+  if (more.length === 0) return rows
+  // Rows that were cut off stay in the count, so that the caller sees the limit was reached.
+  const known = new Set(more.length < limit ? rows.map(({ uid }) => uid) : [])
+  return rows.concat(more.filter(({ uid }) => !known.has(uid))).slice(0, limit)
+}
+
+/** A recursive query is costly to start, so it is left out where no parent is missing. */
+async function withAncestors(connection: Connection, rows: LineageRow[], limit: number): Promise<LineageRow[]> {
+  const known = new Set(rows.map(({ uid }) => uid))
+  const missing = rows.flatMap(({ parent }) => (parent === null || known.has(parent) ? [] : parent))
+  if (missing.length === 0 || rows.length >= limit) return rows
+  return joined(rows, await walkUp(connection, asKeys(missing), { limit }), limit)
+}
 
 interface Bounded {
   limit: number
 }
 
-const selectFromSteps = gathered(['project', 'id', 'uid'], (builder, { table, limit }) => {
-  const matching = (condition: RawBuilder<unknown>) =>
-    sql`select wanted.asker, steps.uid from ${table} ${builder.lookUp('steps', condition)}`
-  const seeds = sql`${matching(sql`steps.project = wanted.project and steps.id = wanted.id`)} union ${matching(sql`steps.uid = wanted.uid`)}`
-  return selectReached(builder, seeds, parents(builder), limit)
-})
-
-/** The steps with these ids or uids, and their ancestors by direct edges. */
-export function selectAncestry(
+/** The steps with these ids or uids, and their ancestors by direct edges. `limit` rows mean that there may be more. */
+export async function selectAncestry(
   connection: Connection,
   { project, ids, uids, limit }: Bounded & { project: string; ids: string[]; uids: string[] },
 ) {
-  const keys = [...ids.map((id) => ({ project, id, uid: null })), ...uids.map((uid) => ({ project, id: null, uid }))]
-  return selectFromSteps(connection, keys, { limit })
+  const [named, others] = await Promise.all([
+    ids.length > 0
+      ? selectById(
+          connection,
+          [...new Set(ids)].map((id) => ({ project, id })),
+          { limit },
+        )
+      : [],
+    uids.length > 0 ? selectByUid(connection, asKeys(uids), { limit }) : [],
+  ])
+  return withAncestors(connection, joined(named, others, limit), limit)
 }
 
-const selectFromStretch = gathered(['run', 'low', 'high'], (builder, { table, limit }) => {
-  const isInside = sql`steps.run = wanted.run and steps.ordinal between cast(wanted.low as bigint) and cast(wanted.high as bigint)`
-  return selectReached(
-    builder,
-    sql`select wanted.asker, steps.uid from ${table} ${builder.lookUp('steps', isInside)}`,
-    parents(builder),
-    limit,
-  )
-})
-
 /** A stretch of a run's steps, and their ancestors by direct edges. */
-export const selectAncestryOfStretch = (
+export async function selectAncestryOfStretch(
   connection: Connection,
   { run, after, through, limit }: Bounded & { run: string; after: number; through: number },
-) =>
-  selectFromStretch(connection, [{ run, low: after + 1, high: through }], {
+) {
+  const options = { limit, alone: through - after > MAX_SHARED_KEYS }
+  return withAncestors(
+    connection,
+    await selectStretch(connection, [{ run, low: after + 1, high: through }], options),
     limit,
-    alone: through - after > MAX_SHARED_KEYS,
-  })
+  )
+}
 
 /** The steps with these uids, and their descendants by direct edges. */
-export const selectProgeny = statement((builder, given: Bounded & { uids: string[] }) => {
-  const seeds = sql`select 0, steps.uid from ${builder.each(given.uids, 'uid')} ${builder.lookUp('steps', sql`steps.uid = uid.value`)}`
-  return selectReached(builder, seeds, children(builder), given.limit)
-})
+export const selectProgeny = (connection: Connection, { uids, limit }: Bounded & { uids: string[] }) =>
+  walkDown(connection, asKeys(uids), { limit, alone: true })
 
 /** The steps of a run that have a watermark at or past an ordinal. */
 export const selectStepsAbove = statement(({ db }, { run, ordinal }: { run: string; ordinal: number }) =>

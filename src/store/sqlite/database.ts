@@ -52,12 +52,15 @@ export async function openSqlite(file: string): Promise<Database> {
   let lastTransaction: Promise<unknown> = Promise.resolve()
 
   async function transact<Result>(body: (tx: Connection) => Promise<Result>): Promise<Result> {
-    await outside.query('begin immediate')
+    // Not waited for, which saves a trip to the writer. If it fails, so does all that is sent behind it.
+    const begun = outside.query('begin immediate')
+    begun.catch(() => {})
     try {
       const result = await body(inside)
       await inside.query('commit')
       return result
     } catch (error) {
+      await begun
       await inside.query('rollback').catch(() => {})
       throw error
     }

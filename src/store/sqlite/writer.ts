@@ -28,7 +28,7 @@ export class Writer {
 
   run(command: Command, needsTransaction: boolean): Promise<Outcome> {
     if (this.#stopped) return Promise.reject(toStoreError(STOPPED))
-    if (this.#unsent.push({ ...command, needsTransaction }) === 1) queueMicrotask(() => this.#send())
+    if (this.#unsent.push({ needsTransaction, ...command }) === 1) queueMicrotask(() => this.#send())
     return new Promise((resolve, reject) => {
       this.#waiting.push((answer) => ('code' in answer ? reject(toStoreError(answer)) : resolve(answer)))
     })

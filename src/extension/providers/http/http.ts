@@ -15,7 +15,7 @@ export function openHttp(entry: EntryOf<'http'>): Origin {
     const { statusCode, body } = await pool.request({
       method: 'POST',
       path: `${basePath}/${operation}${url.search}`,
-      headers: { ...headers, ...traceHeaders() },
+      headers: Object.assign({}, headers, traceHeaders()),
       body: JSON.stringify(request),
       signal,
     })
