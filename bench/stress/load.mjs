@@ -1,4 +1,5 @@
 // The heavy requests that the stress benchmarks share, and how their answers are counted.
+import { readFile } from 'node:fs/promises'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { quantile } from '../support/measure.mjs'
 import { newRun, sourceIds } from '../support/work.mjs'
@@ -27,13 +28,6 @@ export class Tally {
 
   count = (outcome) => this.#times.get(outcome)?.length ?? 0
 
-  get slowestDenialMs() {
-    return Math.max(
-      0,
-      ...[...this.#times].filter(([outcome]) => outcome !== 'allow').map(([, times]) => quantile(times, 1)),
-    )
-  }
-
   toString() {
     const describe = ([outcome, times]) =>
       `${times.length} ${outcome} (median ${quantile(times, 0.5).toFixed(0)} ms, slowest ${quantile(times, 1).toFixed(0)} ms)`
@@ -47,6 +41,19 @@ export function keepSending(tally, gateway, { path, body }, clients, endsAt) {
     while (performance.now() < endsAt) if ((await tally.send(gateway, path, body)) !== 'allow') await sleep(250)
   }
   return Promise.all(Array.from({ length: clients }, client))
+}
+
+/** From a request's arrival at the handler to its reply, by the gateway's log. */
+export async function slowestDenialMs({ logFile }) {
+  await sleep(300)
+  const lines = (await readFile(logFile, 'utf8'))
+    .trim()
+    .split('\n')
+    .map((line) => JSON.parse(line))
+  return lines.reduce(
+    (slowest, { code, durationMs }) => (code === 'denied' ? Math.max(slowest, durationMs) : slowest),
+    0,
+  )
 }
 
 export const gateRequest = (run, step) => ({ path: `${run.path}/gate`, body: JSON.stringify({ uses: [{ step }] }) })

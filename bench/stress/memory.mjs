@@ -5,7 +5,7 @@ import { sha256 } from '../../dist/src/protocol/digest.js'
 import { median } from '../support/measure.mjs'
 import { seedChain, withStore } from '../support/seed.mjs'
 import { gateOver, newRun, sourceIds } from '../support/work.mjs'
-import { gateRequest, keepSending, LARGEST, startStressed, Tally } from './load.mjs'
+import { gateRequest, keepSending, LARGEST, slowestDenialMs, startStressed, Tally } from './load.mjs'
 
 const LIMIT_MIB = 512
 
@@ -71,6 +71,6 @@ export async function limits(rig, store) {
   const peak = await peakMib(gateway.pid)
   console.log(`Peak memory on ${store} with every limit pushed at once, against ${LIMIT_MIB} MiB`)
   console.log(
-    `  ${(peak / LIMIT_MIB).toFixed(2)}×: ${peak.toFixed(0)} MiB, ${peak < LIMIT_MIB ? 'under' : 'OVER'} it\n${lines.join('\n')}`,
+    `  ${(peak / LIMIT_MIB).toFixed(2)}×: ${peak.toFixed(0)} MiB, ${peak < LIMIT_MIB ? 'under' : 'OVER'} it; slowest denial ${await slowestDenialMs(gateway)} ms\n${lines.join('\n')}`,
   )
 }

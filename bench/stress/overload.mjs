@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises'
 import { perSecond } from '../support/measure.mjs'
 import { gateOver, newRun, sourceIds } from '../support/work.mjs'
-import { gateRequest, ON_TIME_MS, Tally } from './load.mjs'
+import { gateRequest, ON_TIME_MS, slowestDenialMs, Tally } from './load.mjs'
 
 const DURATION_MS = 10_000
 /** Gates heavy enough that one process on the same machine can offer ten times as many as are served. */
@@ -23,9 +23,11 @@ export async function overload(rig, store) {
     await sleep(5)
   }
   await Promise.all(sent)
-  const served = (tally.count('allow') / (performance.now() - startedAt)) * 1000
+  const tookMs = performance.now() - startedAt
+  const slowestMs = await slowestDenialMs(gateway)
+  const served = (tally.count('allow') / tookMs) * 1000
   console.log(`Gates served on ${store} at ten times the load that it can serve, against that load`)
   console.log(
-    `  ${(served / capacity).toFixed(2)}×: ${served.toFixed(0)} a second against ${capacity.toFixed(0)}; denials ${tally.slowestDenialMs <= ON_TIME_MS ? 'on time' : 'LATE'}\n  ${tally}`,
+    `  ${(served / capacity).toFixed(2)}×: ${served.toFixed(0)} a second against ${capacity.toFixed(0)}; slowest denial ${slowestMs} ms, ${slowestMs <= ON_TIME_MS ? 'on time' : 'LATE'}\n  ${tally}`,
   )
 }

@@ -1,4 +1,4 @@
-import { keepSending, ON_TIME_MS, startStressed, Tally } from './load.mjs'
+import { keepSending, ON_TIME_MS, slowestDenialMs, startStressed, Tally } from './load.mjs'
 
 const WAITERS = 500
 
@@ -12,9 +12,12 @@ export async function silence(rig, store) {
     keepSending(waiting, gateway, unanswered, WAITERS, endsAt),
     keepSending(reading, gateway, largest, 2, endsAt),
   ])
-  const ratio = Math.max(waiting.slowestDenialMs, reading.slowestDenialMs) / ON_TIME_MS
+  const slowestMs = await slowestDenialMs(gateway)
+  const ratio = slowestMs / ON_TIME_MS
   console.log(
     `The slowest denial on ${store}, with ${WAITERS} gates on a silent provider beside gates of 64 MiB, against ${ON_TIME_MS} ms`,
   )
-  console.log(`  ${ratio.toFixed(2)}×: ${ratio <= 1 ? 'on time' : 'LATE'}\n  silent: ${waiting}\n  64 MiB: ${reading}`)
+  console.log(
+    `  ${ratio.toFixed(2)}×: ${slowestMs} ms, ${ratio <= 1 ? 'on time' : 'LATE'}\n  silent: ${waiting}\n  64 MiB: ${reading}`,
+  )
 }

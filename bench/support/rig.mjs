@@ -98,6 +98,6 @@ export class Rig {
       await sleep(100)
     }
     const { key } = await this.#caller(url, ADMIN_KEY).post('/v1/keys', { role: 'engine' })
-    return { ...this.#caller(url, key), pid }
+    return { ...this.#caller(url, key), pid, logFile: join(dir, 'log') }
   }
 }

@@ -1,3 +1,4 @@
+import { setFlagsFromString } from 'node:v8'
 import { destination, type Logger, pino } from 'pino'
 import { type OpenGateway, openGateway } from '../gateway/open.js'
 import { addOperatorRoutes } from '../server/console/mount.js'
@@ -23,12 +24,15 @@ export async function startServer(config: Config, log?: Logger): Promise<Server>
     const keyFile = await provideAdminKey(config, gateway.services)
     if (keyFile) log?.info({ keyFile }, `made an admin key, which is in ${keyFile}`)
     addOperatorRoutes(gateway.app, gateway.services, Object.keys(config.providers))
-    const listener = await listen(gateway.app.fetch, config.listen).catch(({ code }: NodeJS.ErrnoException) => {
-      const { host, port } = config.listen
-      throw new Error(
-        `Can't listen on ${host}:${port} (${code}). Change "listen" in ${config.file}, or stop what uses that port.`,
-      )
-    })
+    const onConnection = () => gateway.services.events.emit('connection')
+    const listener = await listen(gateway.app.fetch, config.listen, onConnection).catch(
+      ({ code }: NodeJS.ErrnoException) => {
+        const { host, port } = config.listen
+        throw new Error(
+          `Can't listen on ${host}:${port} (${code}). Change "listen" in ${config.file}, or stop what uses that port.`,
+        )
+      },
+    )
     async function close(): Promise<void> {
       gateway.services.isStopping = true
       await listener.close()
@@ -50,6 +54,8 @@ export async function serve(options: { config?: string }): Promise<void> {
   const config = loadConfig(options.config)
   // Sources of a few KiB then come from Node's pool, and are not each an allocation.
   Buffer.poolSize = 128 * 1024
+  // On a large machine V8 lets the heap grow to four times what is live before it collects.
+  setFlagsFromString('--heap-growing-percent=150')
   const stream = destination({
     dest: process.stderr.fd,
     sync: false,

@@ -31,7 +31,11 @@ export class Denial extends Error {
   readonly retryable: boolean
 
   constructor(readonly decision: Decision) {
+    // A denial is an answer and no fault, and a stack trace would be most of its cost.
+    const { stackTraceLimit } = Error
+    Error.stackTraceLimit = 0
     super(`Denied: ${[...new Set(decision.reasons.map(({ code }) => code))].join(', ')}.`)
+    Error.stackTraceLimit = stackTraceLimit
     this.retryable = decision.reasons.every(isRetryable)
   }
 }

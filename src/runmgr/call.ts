@@ -3,7 +3,7 @@ import type { Action } from '../protocol/facts.js'
 import type { Decision, Reason } from '../protocol/shapes.js'
 import { StoreError } from '../store/database.js'
 import type { Work } from '../store/work.js'
-import { Deadline } from './deadline.js'
+import { type Caller, Deadline } from './deadline.js'
 import type { Runtime } from './runtime.js'
 
 /** One request to one project. */
@@ -12,6 +12,8 @@ export interface Call extends Runtime {
   deadline: Deadline
   /** What a denial can still say if the store fails. */
   known: { action?: Action } & Partial<Pick<Decision, 'consumer' | 'reasons' | 'redo' | 'drop'>>
+  /** How much work it is, in steps and receipts, once that is known. */
+  weight?: number
   /** Run when the request's work has ended. */
   cleanups: (() => void)[]
 }
@@ -37,7 +39,7 @@ export function unrecordedDenial({ project, deadline, known, onDecision }: Call,
 interface CallOptions {
   project: string
   /** Aborts when the caller disconnects. */
-  signal: AbortSignal
+  signal: Caller
   /** For work that is no check and may be long, such as a report. */
   timeoutMs?: number | undefined
 }

@@ -1,11 +1,12 @@
 import { limits } from '../protocol/limits.js'
 import { type Call, unrecordedDenial } from '../runmgr/call.js'
+import type { Services } from './services.js'
 import { Turnstile } from './turnstile.js'
 
 const MAX_REQUESTS = 2048
 /** Room for urgent requests alone, so that a revocation or a `finish` gets through an overload. */
 const RESERVED_REQUESTS = 128
-const MAX_BODY_BYTES = 4 * limits.maxRequestBytes
+const MAX_BODY_BYTES = 2 * limits.maxRequestBytes
 /** Small bodies are bounded by the number of requests, and must not be starved by large ones. */
 const FREE_BODY_BYTES = 16 * 1024
 const MAX_UNSENT_BYTES = 2 * limits.maxGateBytes
@@ -17,15 +18,19 @@ export class Admission {
   #unsentBytes = 0
   readonly #turnstile: Turnstile
 
-  constructor(deadlineMs: number) {
-    this.#turnstile = new Turnstile(deadlineMs / 2)
+  constructor({ runtime, events }: Services) {
+    this.#turnstile = new Turnstile(runtime.deadlineMs / 2)
+    events.on('connection', () => this.#turnstile.noteConnection())
   }
 
   async enter(call: Call, isUrgent: boolean): Promise<void> {
     if (this.#requests >= MAX_REQUESTS + (isUrgent ? RESERVED_REQUESTS : 0)) throw overloaded(call, 'requests')
     this.#requests++
-    call.cleanups.push(() => this.#requests--)
-    if (!isUrgent && !(await this.#turnstile.pass())) throw overloaded(call, 'requests')
+    call.cleanups.push(() => {
+      this.#requests--
+      this.#turnstile.leave(call)
+    })
+    if (!isUrgent && !(await this.#turnstile.pass(call))) throw overloaded(call, 'requests')
   }
 
   /** Returns a function to call with each further part of the request's body. */

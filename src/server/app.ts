@@ -14,7 +14,7 @@ import { tracingFor } from './telemetry/spans.js'
 /** The HTTP API. */
 export function createApp(services: Services): Hono {
   const app = new Hono()
-  const admission = new Admission(services.runtime.deadlineMs)
+  const admission = new Admission(services)
   // A probe that fails is not a decision.
   const quiet = { ...services.runtime, onDecision: undefined, deadlineMs: limits.maxDeadlineMs }
   let document: Promise<object> | undefined

@@ -6,6 +6,7 @@ import { idSchema } from '../protocol/values.js'
 import { type Call, withCall } from '../runmgr/call.js'
 import { authenticate, authorise } from './access.js'
 import type { Admission } from './admission.js'
+import { callerOf } from './caller.js'
 import { readJson, validate } from './input.js'
 import { largeContentLength, streamJson } from './large-reply.js'
 import { describeError, problemResponse } from './problem.js'
@@ -76,7 +77,7 @@ export function handlerFor(
       return successResponse(route, result, call, admission, requestId)
     }
 
-    const options = { project: project ?? '', signal: req.raw.signal, timeoutMs }
+    const options = { project: project ?? '', signal: callerOf(context), timeoutMs }
     const response = await withCall(services.runtime, options, serve).catch((error: unknown) => {
       const problem = describeError(error)
       const reasons = problem.decision && [...new Set(problem.decision.reasons.map(({ code }) => code))]

@@ -69,10 +69,10 @@ export async function readJson(request: Request, call: Call, meter: (bytes: numb
         error instanceof Error && 'errno' in error ? new Problem('invalid_request', 'The body was cut short.') : error,
       )
     if (deadline.signal.aborted) return giveUp()
-    deadline.signal.addEventListener('abort', giveUp)
-    void readBytes(request, meter)
-      .then(resolve, fail)
-      .finally(() => deadline.signal.removeEventListener('abort', giveUp))
+    deadline.onAbort = giveUp
+    readBytes(request, meter).then(resolve, fail)
+  }).finally(() => {
+    deadline.onAbort = undefined
   })
   return parseJson(bytes)
 }

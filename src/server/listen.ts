@@ -37,13 +37,14 @@ export interface Listener {
 export async function listen(
   fetch: Parameters<typeof getRequestListener>[0],
   { host, port }: { host: string; port: number },
+  onConnection: () => void,
 ): Promise<Listener> {
   const errorHandler = () => problemResponse(describeError(MALFORMED), randomUUID())
   const server = createServer(
     { keepAliveTimeout: KEEP_ALIVE_MS, requireHostHeader: false },
     getRequestListener(fetch, { errorHandler }),
   )
-  server.on('clientError', refuseUnparsed)
+  server.on('clientError', refuseUnparsed).on('connection', onConnection)
   await once(server.listen({ host, port, backlog: BACKLOG }), 'listening')
   return {
     url: `http://${host.includes(':') ? `[${host}]` : host}:${(server.address() as AddressInfo).port}`,

@@ -5,6 +5,7 @@ import type { ReasonCode } from '../protocol/reasons.js'
 import type { DecisionEvent, Runtime } from '../runmgr/runtime.js'
 
 export type GatewayEvents = EventEmitter<{
+  connection: []
   decision: [DecisionEvent]
   providerRequest: [{ provider: string; durationMs: number; failure?: ReasonCode | undefined }]
 }>

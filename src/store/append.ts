@@ -14,7 +14,8 @@ export const toEntry = (fact: Fact, project: string, at: string): Entry => ({
 })
 
 export const leafOf = ({ at, kind }: Pick<Entry, 'at' | 'kind'>, body: string): string =>
-  canonicalJson({ at, digest: sha256(body), kind })
+  // Three strings under keys that are in order: this is their RFC 8785 text.
+  JSON.stringify({ at, digest: sha256(body), kind })
 
 function ledgerRow(entry: Entry): Record<string, Value> {
   const body = canonicalJson(entry)

@@ -22,9 +22,26 @@ export interface Connection {
   insert(table: keyof Tables, rows: readonly Record<string, Value>[]): Promise<void>
 }
 
-/** Outside a transaction it pays to wait for the requests that have just arrived. Inside one, locks are held. */
+let isSending = false
+
+/** Waits for the requests that have just arrived. A look-up that follows from a query just sent has them all with it. */
+function afterArrivals(send: () => void): void {
+  if (isSending) {
+    process.nextTick(send)
+    return
+  }
+  setImmediate(() => {
+    isSending = true
+    send()
+  })
+  setImmediate(() => {
+    isSending = false
+  })
+}
+
+/** Inside a transaction locks are held, so nothing is waited for. */
 export const gatherer = (inTransaction: boolean): Connection['whenGathered'] =>
-  inTransaction ? (send) => process.nextTick(send) : (send) => void setImmediate(send)
+  inTransaction ? (send) => process.nextTick(send) : afterArrivals
 
 export interface Lock {
   name: string

@@ -1,44 +1,73 @@
-import { setImmediate as nextTurn } from 'node:timers/promises'
 import { afterEach, beforeEach, expect, test, vi } from 'vitest'
 import { Turnstile } from '../../src/server/turnstile.js'
 
-beforeEach(() => void vi.useFakeTimers({ toFake: ['performance'] }))
+beforeEach(() => void vi.useFakeTimers({ toFake: ['performance', 'setTimeout'] }))
 afterEach(() => void vi.useRealTimers())
 
-/** Offers `arrivals` requests in each of `turns` turns of `turnMs`, and gives each request's answer and wait. */
-async function offer(turns: number, turnMs: number, arrivals: (turn: number) => number) {
-  const turnstile = new Turnstile(1500)
-  const answers: { mayStart: boolean; waitedMs: number; turn: number }[] = []
-  for (let turn = 0; turn < turns; turn++) {
+function world(isSaturated: boolean) {
+  const loop = { isSaturated }
+  const turnstile = new Turnstile(1500, () => Number(loop.isSaturated))
+  const answers: { mayStart: boolean; waitedMs: number; arrivedAt: number }[] = []
+  /** Each request that starts leaves after `workMs`. */
+  function arrive(count: number, workMs = 60_000, weight?: number) {
     const arrivedAt = performance.now()
-    for (let count = arrivals(turn); count > 0; count--) {
-      Promise.resolve(turnstile.pass()).then((mayStart) =>
-        answers.push({ mayStart, waitedMs: performance.now() - arrivedAt, turn }),
-      )
+    for (const request of Array.from({ length: count }, () => ({ weight }))) {
+      Promise.resolve(turnstile.pass(request)).then((mayStart) => {
+        answers.push({ mayStart, waitedMs: performance.now() - arrivedAt, arrivedAt })
+        if (mayStart) setTimeout(() => turnstile.leave(request), workMs)
+      })
     }
-    await Promise.resolve()
-    vi.advanceTimersByTime(turnMs)
-    await nextTurn()
   }
-  return answers
+  const started = async (afterMs: number) => {
+    await Promise.resolve()
+    await vi.advanceTimersByTimeAsync(afterMs)
+    return answers.filter(({ mayStart }) => mayStart).length
+  }
+  return { loop, turnstile, answers, arrive, started }
 }
 
-test('a burst of a thousand is let in whole', async () => {
-  const answers = await offer(40, 30, (turn) => (turn === 0 ? 1000 : 0))
-  expect(answers.filter(({ mayStart }) => mayStart)).toHaveLength(1000)
+test('while the event loop has time, any number start at once', async () => {
+  const { arrive, started } = world(false)
+  arrive(1000)
+  expect(await started(0)).toBe(1000)
+})
+
+test('a burst that saturates it waits, and is let in whole', async () => {
+  const { loop, arrive, started } = world(true)
+  arrive(800)
+  expect(await started(200)).toBe(63)
+  loop.isSaturated = false
+  expect(await started(1200)).toBe(800)
+})
+
+test('under saturation many light requests may be in flight, and few heavy ones', async () => {
+  for (const [weight, expected] of [
+    [1, 1000],
+    [200, 13],
+    [10_000, 3],
+  ]) {
+    const { arrive, started } = world(true)
+    arrive(1000, 60_000, weight)
+    expect(await started(100)).toBe(expected)
+  }
+})
+
+test('accepting connections goes before starting, but never starves it', async () => {
+  const { turnstile, arrive, started } = world(true)
+  turnstile.noteConnection()
+  arrive(10)
+  expect([await started(40), await started(20)]).toEqual([1, 10])
 })
 
 test('under a standing overload some start after a short wait, and the rest are refused at once', async () => {
-  const late = (await offer(200, 30, (turn) => (turn < 180 ? 320 : 0))).filter(({ turn }) => turn > 130)
+  const { answers, arrive, started } = world(true)
+  for (let tick = 0; tick < 500; tick++) {
+    arrive(32, 200)
+    await started(10)
+  }
   const waits = (mayStart: boolean) =>
-    late.filter((answer) => answer.mayStart === mayStart).map(({ waitedMs }) => waitedMs)
-  expect(waits(true).length).toBeGreaterThan(1000)
+    answers.filter((answer) => answer.arrivedAt > 2000 && answer.mayStart === mayStart).map(({ waitedMs }) => waitedMs)
+  expect(waits(true).length).toBeGreaterThan(800)
   expect(Math.max(...waits(true))).toBeLessThan(400)
   expect(new Set(waits(false))).toEqual(new Set([0]))
-})
-
-test('slow turns let few start, and nobody waits without end', async () => {
-  const answers = await offer(20, 100, (turn) => (turn === 0 ? 200 : 0))
-  expect(answers).toHaveLength(200)
-  expect(answers.filter(({ mayStart }) => mayStart).length).toBeLessThan(70)
 })

@@ -73,6 +73,7 @@ export async function loadCoverage(call: Call, question: Question): Promise<Cove
   // Receipts are read after the statuses, so those of a step that was seen closed are complete.
   const recorded = await loadRecorded(call.store.reader, steps, call.deadline)
   if (own) recorded.push(...manifest.map((receipt) => asRecorded(own, receipt)))
+  call.weight = Math.max(steps.length, recorded.length)
   const sources = new Map<string, Source>()
   for (const entry of recorded) sources.set(sourceKey(entry), entry)
   return { run: scope.uid, lineage, own: own ? lineage.get(own) : undefined, uses, steps, recorded, sources }

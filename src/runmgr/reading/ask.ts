@@ -27,6 +27,7 @@ export async function askProviders(call: Call, scope: Scope, wanted: readonly Wa
     const key = sourceKey(source)
     if (!distinct.get(key)?.content) distinct.set(key, source)
   }
+  call.weight ??= distinct.size
   if (distinct.size === 0) return { of: () => NOT_ANSWERED, overLimit: false, release() {} }
   const {
     readings,
