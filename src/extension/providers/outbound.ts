@@ -23,29 +23,35 @@ export const poolFor = (url: URL): Pool =>
   new Pool(url.origin, { connectTimeout: limits.maxDeadlineMs, headersTimeout: 0, bodyTimeout: 0 })
 
 /**
- * Gives `task` a signal for undici that follows `signal` within a few turns. When hundreds of deadlines fire together,
- * their denials must not wait for as many connections to close.
+ * Calls `hangUp` within a few turns of an abort, until the returned function is called. When hundreds of deadlines fire
+ * together, their denials must not wait for as many connections to close.
  */
-export async function withHangUp<Result>(signal: AbortSignal, task: (hangUp: EventEmitter) => Promise<Result>) {
-  const hangUp = new EventEmitter().setMaxListeners(0)
+export function whenHungUp(signal: AbortSignal, hangUp: () => void): () => void {
   const follow = async () => {
     await pace(HANG_UP_COST)
-    Object.assign(hangUp, { aborted: true, reason: signal.reason }).emit('abort')
+    hangUp()
   }
   signal.addEventListener('abort', follow)
+  return () => signal.removeEventListener('abort', follow)
+}
+
+/** Gives `task` a signal for undici that follows `signal` in that way. */
+export async function withHangUp<Result>(signal: AbortSignal, task: (hangUp: EventEmitter) => Promise<Result>) {
+  const hangUp = new EventEmitter().setMaxListeners(0)
+  const stop = whenHungUp(signal, () => Object.assign(hangUp, { aborted: true, reason: signal.reason }).emit('abort'))
   try {
     return await task(hangUp)
   } catch (error) {
     throw faultOf(error)
   } finally {
-    signal.removeEventListener('abort', follow)
+    stop()
   }
 }
 
 /** Drops a body that may never end. */
 export const discard = (body: Readable): void => void body.on('error', () => {}).destroy()
 
-function faultOf(error: unknown): Fault {
+export function faultOf(error: unknown): Fault {
   if (error instanceof Fault) return error
   const code = String(errorCode(error))
   const cause = /^[A-Z_]{3,40}$/.test(code) ? ` (${code})` : ''

@@ -1,5 +1,5 @@
 import type { Asker, Reading, Wanted } from '../../extension/reader.js'
-import { type Reason, type Source, sourceKey } from '../../protocol/shapes.js'
+import type { Reason, Source } from '../../protocol/shapes.js'
 import type { Scope } from '../../store/queries/scope.js'
 import type { Call } from '../call.js'
 
@@ -22,24 +22,22 @@ export const askerOf = ({ project, actor, id }: Scope): Asker => ({ project, act
 
 /** Reads each distinct source once, with its content if any entry wants that. */
 export async function askProviders(call: Call, scope: Scope, wanted: readonly Wanted[]): Promise<Answers> {
-  const distinct = new Map<string, Wanted>()
+  // Two maps, since a key made of both names would have to be built and hashed for each look-up.
+  const places = new Map<string, Map<string, number>>()
+  const distinct: Wanted[] = []
   for (const source of wanted) {
-    const key = sourceKey(source)
-    if (!distinct.get(key)?.content) distinct.set(key, source)
+    const ofProvider = places.get(source.provider) ?? new Map<string, number>()
+    const place = ofProvider.get(source.id) ?? distinct.length
+    places.set(source.provider, ofProvider.set(source.id, place))
+    if (!distinct[place]?.content) distinct[place] = source
   }
-  call.weight ??= distinct.size
-  if (distinct.size === 0) return { of: () => NOT_ANSWERED, overLimit: false, release() {} }
-  const {
-    readings,
-    overLimit,
-    release: giveBack,
-  } = await call.reader.read(askerOf(scope), [...distinct.values()], call.deadline.signal)
-  const byKey = new Map<string, Reading | undefined>()
-  for (const key of distinct.keys()) byKey.set(key, readings[byKey.size])
+  call.weight ??= distinct.length
+  if (distinct.length === 0) return { of: () => NOT_ANSWERED, overLimit: false, release() {} }
+  const held = await call.reader.read(askerOf(scope), distinct, call.deadline.signal)
+  const { readings, overLimit } = held
   const release = () => {
-    giveBack()
-    byKey.clear()
+    if (readings.splice(0).length > 0) held.release()
   }
   call.cleanups.push(release)
-  return { of: (source) => byKey.get(sourceKey(source)) ?? NOT_ANSWERED, overLimit, release }
+  return { of: ({ provider, id }) => readings[places.get(provider)?.get(id) ?? -1] ?? NOT_ANSWERED, overLimit, release }
 }

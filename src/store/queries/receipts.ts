@@ -12,18 +12,26 @@ export type Recorded = Source &
 const selectOfSteps = gathered(
   ['step'],
   ({ lookUp }, { table, limit }) => sql<Recorded>`
-    select wanted.asker, receipts.step, receipts.provider, receipts.source_id as id, receipts.match_mode, receipts.revision,
-      receipts.source_hash, receipts.input_sha256, receipts.range_start, receipts.range_end
+    select wanted.asker, receipts.step, receipts.provider, receipts.source_id as id, receipts.match_mode, receipts.source_hash,
+      nullif(receipts.revision, receipts.source_hash) as revision,
+      nullif(receipts.input_sha256, receipts.source_hash) as input_sha256, receipts.range_start, receipts.range_end
     from ${table} ${lookUp('receipts', sql`receipts.step = wanted.step`)}
     limit ${limit}`,
 )
 
-export const selectRecorded = (connection: Connection, { steps, limit }: { steps: string[]; limit: number }) =>
-  selectOfSteps(
+/** Most receipts hold one hash three times, which is sent once. */
+export async function selectRecorded(connection: Connection, { steps, limit }: { steps: string[]; limit: number }) {
+  const rows = await selectOfSteps(
     connection,
     steps.map((step) => ({ step })),
     { limit },
   )
+  for (const row of rows) {
+    row.revision ??= row.sourceHash
+    row.inputSha256 ??= row.sourceHash
+  }
+  return rows
+}
 
 export type Link = Source & Pick<Row<'writes'>, 'step' | 'fromHash' | 'toHash'>
 

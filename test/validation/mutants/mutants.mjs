@@ -84,11 +84,12 @@ export const mutants = [
     rule: 4,
     name: 'a gate joins a read that is under way',
     file: 'src/runmgr/reading/ask.ts',
-    from: 'let held = await call.reader.read(askerOf(scope), [...distinct.values()], call.deadline.signal)',
+    from: 'const held = await call.reader.read(askerOf(scope), distinct, call.deadline.signal)',
     to: `const underWay = call.reader as unknown as Record<string, ReturnType<Call['reader']['read']> | undefined>
-      const name = [scope.uid, ...distinct.keys()].join()
-      underWay[name] ??= call.reader.read(askerOf(scope), [...distinct.values()], call.deadline.signal)
-      let held = await underWay[name].finally(() => delete underWay[name])`,
+      const name = [scope.uid, ...distinct.map(({ id }) => id)].join()
+      underWay[name] ??= call.reader.read(askerOf(scope), distinct, call.deadline.signal)
+      const held = { ...(await underWay[name].finally(() => delete underWay[name])) }
+      held.readings = [...held.readings]`,
     test: [sources, 'on sqlite a gate that arrives during a read makes its own'],
   },
   {

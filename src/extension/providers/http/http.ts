@@ -1,37 +1,30 @@
-import type { EventEmitter } from 'node:events'
 import type { EntryOf } from '../../config.js'
 import { Fault, type Origin, type Work } from '../../origin.js'
 import type { Operation } from '../../reading/tracing.js'
-import { credentialHeaders, discard, poolFor, refusedWith, withHangUp } from '../outbound.js'
+import { credentialHeaders, poolFor, refusedWith } from '../outbound.js'
 import { readJson, readRecheckBody } from './body.js'
+import { Exchange } from './exchange.js'
+
+const unsupported = (operation: Operation) =>
+  new Fault('provider_unsupported', `This provider has no ${operation}.`, `Serve POST /${operation}.`)
 
 export function openHttp(entry: EntryOf<'http'>): Origin {
   const url = new URL(entry.url)
   const pool = poolFor(url)
   const basePath = url.pathname.replace(/\/+$/, '')
-  const headers = { ...credentialHeaders(entry), 'content-type': 'application/json', accept: 'application/json' }
+  const fixed = { ...credentialHeaders(entry), 'content-type': 'application/json', accept: 'application/json' }
 
-  async function post(operation: Operation, request: object, { traceHeaders }: Work, signal: EventEmitter) {
-    const { statusCode, body } = await pool.request({
-      method: 'POST',
-      path: `${basePath}/${operation}${url.search}`,
-      headers: Object.assign({}, headers, traceHeaders()),
-      body: JSON.stringify(request),
-      signal,
-    })
-    if (statusCode === 200) return body
-    discard(body)
-    if (statusCode !== 501) throw refusedWith(statusCode)
-    throw new Fault('provider_unsupported', `This provider has no ${operation}.`, `Serve POST /${operation}.`)
+  function post(operation: Operation, request: object, { signal, traceHeaders }: Work): Exchange {
+    const exchange = new Exchange(signal, (status) => (status === 501 ? unsupported(operation) : refusedWith(status)))
+    const headers = Object.assign({}, fixed, traceHeaders())
+    const path = `${basePath}/${operation}${url.search}`
+    pool.dispatch({ method: 'POST', path, headers, body: JSON.stringify(request) }, exchange)
+    return exchange
   }
 
   return {
-    recheck: (request, work) =>
-      withHangUp(work.signal, async (hangUp) =>
-        readRecheckBody(await post('recheck', request, work, hangUp), request.sources, work),
-      ),
-    resolve: (request, work) =>
-      withHangUp(work.signal, async (hangUp) => readJson(await post('resolve', request, work, hangUp), work)),
+    recheck: (request, work) => readRecheckBody(post('recheck', request, work), request.sources, work),
+    resolve: (request, work) => readJson(post('resolve', request, work), work),
     close: () => pool.destroy(),
   }
 }
