@@ -2,7 +2,8 @@ import type { Reason } from '../protocol/shapes.js'
 import { takeTurn } from '../protocol/time-slice.js'
 
 /** How long past the deadline a denial may wait to be recorded. It must be sent within 250 ms. */
-const GRACE_MS = 120
+const GRACE_MS = 180
+const GRACE_IN_CROWD_MS = 100
 const MIN_GRACE_MS = 20
 /** Denying takes time too. In a crowd of requests the timer fires a little early, so that the last denial is not late. */
 const CROWD = 64
@@ -44,7 +45,8 @@ export class Deadline {
     running++
     const expire = () => {
       this.#abort()
-      this.#timer = setTimeout(giveUp, Math.max(MIN_GRACE_MS, durationMs + GRACE_MS - this.elapsedMs))
+      const graceMs = running > CROWD ? GRACE_IN_CROWD_MS : GRACE_MS
+      this.#timer = setTimeout(giveUp, Math.max(MIN_GRACE_MS, durationMs + graceMs - this.elapsedMs))
     }
     this.#timer = setTimeout(
       () => {

@@ -44,6 +44,15 @@ const insertEdges = ({ run, step, record }: StepRecord, edges: Edge[]): Change[]
     }),
   )
 
+export const versionCells = (receipt: Receipt) => ({
+  matchMode: receipt.match,
+  revision: receipt.revision ?? null,
+  sourceHash: receipt.sourceHash ?? null,
+  inputSha256: receipt.inputSha256 ?? null,
+  rangeStart: receipt.range?.start ?? null,
+  rangeEnd: receipt.range?.end ?? null,
+})
+
 const insertReceipts = (entry: Entry & StepRecord & { attempt?: string | undefined; receipts: Receipt[] }): Change[] =>
   entry.receipts.map((receipt, position) =>
     insert('receipts', {
@@ -55,12 +64,7 @@ const insertReceipts = (entry: Entry & StepRecord & { attempt?: string | undefin
       kind: receipt.kind,
       provider: receipt.provider,
       sourceId: receipt.id,
-      matchMode: receipt.match,
-      revision: receipt.revision ?? null,
-      sourceHash: receipt.sourceHash ?? null,
-      inputSha256: receipt.inputSha256 ?? null,
-      rangeStart: receipt.range?.start ?? null,
-      rangeEnd: receipt.range?.end ?? null,
+      ...versionCells(receipt),
     }),
   )
 

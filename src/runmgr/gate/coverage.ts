@@ -1,5 +1,6 @@
 import type { Receipt } from '../../protocol/facts.js'
 import { type Consumer, type Source, sourceKey, type Uses } from '../../protocol/shapes.js'
+import { versionCells } from '../../store/changes.js'
 import type { LineageStep } from '../../store/queries/lineage.js'
 import type { Recorded } from '../../store/queries/receipts.js'
 import type { Scope } from '../../store/queries/scope.js'
@@ -38,12 +39,7 @@ const asRecorded = (step: string, receipt: Receipt): Recorded => ({
   step,
   provider: receipt.provider,
   id: receipt.id,
-  matchMode: receipt.match,
-  revision: receipt.revision ?? null,
-  sourceHash: receipt.sourceHash ?? null,
-  inputSha256: receipt.inputSha256 ?? null,
-  rangeStart: receipt.range?.start ?? null,
-  rangeEnd: receipt.range?.end ?? null,
+  ...versionCells(receipt),
 })
 
 async function resolveUses({ store, project, deadline }: Call, { scope, consumer, uses, own, isRestart }: Question) {

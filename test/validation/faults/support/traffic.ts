@@ -66,8 +66,10 @@ export class Traffic {
   }
 
   /** By when a request must have its answer. A busy machine delays the probes as much as the request. */
-  limitMs(span: Span): number {
-    return this.cluster.deadlineMs + GRACE_MS + Math.min(this.maxExcuseMs, 3 * this.stallMs(span))
+  limitMs(span: Span & { route?: string }): number {
+    // The configured deadline is for checks. All else has 3 seconds.
+    const isCheck = !span.route || /\/(gate|filter|steps|attempts|read|resolve)$/.test(span.route)
+    return (isCheck ? this.cluster.deadlineMs : 3000) + GRACE_MS + Math.min(this.maxExcuseMs, 3 * this.stallMs(span))
   }
 
   late(): string[] {
