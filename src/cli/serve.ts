@@ -1,4 +1,3 @@
-import { setFlagsFromString } from 'node:v8'
 import { destination, type Logger, pino } from 'pino'
 import { type OpenGateway, openGateway } from '../gateway/open.js'
 import { addOperatorRoutes } from '../server/console/mount.js'
@@ -6,6 +5,7 @@ import { listen } from '../server/listen.js'
 import { startTracing } from '../server/telemetry/export.js'
 import { type Config, inFile, loadConfig } from './config.js'
 import { provideAdminKey } from './first-key.js'
+import { tuneMemory } from './memory.js'
 
 /** When nobody reads the log, lines past this are dropped: waiting for it would hold up every deadline. */
 const MAX_UNWRITTEN_LOG_BYTES = 8 * 1024 * 1024
@@ -52,10 +52,7 @@ export const untilStopped = (): Promise<string> =>
 
 export async function serve(options: { config?: string }): Promise<void> {
   const config = loadConfig(options.config)
-  // Sources of a few KiB then come from Node's pool, and are not each an allocation.
-  Buffer.poolSize = 128 * 1024
-  // On a large machine V8 lets the heap grow to four times what is live before it collects.
-  setFlagsFromString('--heap-growing-percent=150')
+  tuneMemory()
   const stream = destination({
     dest: process.stderr.fd,
     sync: false,
