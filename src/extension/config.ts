@@ -1,92 +1,16 @@
 import { z } from 'zod'
 import { idSchema } from '../protocol/values.js'
-import {
-  credentialFields,
-  filled,
-  flag,
-  headerName,
-  httpUrl,
-  isDatabase,
-  isPostgresUrl,
-  refuse,
-  settingsFields,
-  word,
-} from './config-values.js'
+import { credentialFields, filled, httpUrl, settingsFields } from './config-values.js'
 import { isProvider, type Provider } from './provider.js'
-import { selectsByIds } from './providers/sql/placeholders.js'
-
-const filesSchema = z.strictObject({
-  type: z.literal('files'),
-  ...settingsFields,
-  root: filled,
-  access: filled.optional(),
-})
+import { filesSchema } from './providers/files/config.js'
+import { gitSchema } from './providers/git/config.js'
+import { mcpSchema } from './providers/mcp/config.js'
+import { sqlSchema } from './providers/sql/config.js'
+import { webSchema } from './providers/web/config.js'
 
 const httpSchema = z.strictObject({ type: z.literal('http'), ...settingsFields, url: httpUrl, ...credentialFields })
 
 const moduleSchema = z.strictObject({ type: z.literal('module'), ...settingsFields, path: filled })
-
-const gitSchema = z.strictObject({
-  type: z.literal('git'),
-  ...settingsFields,
-  repo: filled,
-  ref: z
-    .string('must be text: put quotes around it')
-    .regex(/^(?!-)(?!.*(\.\.|@\{))[^\s\p{Cc}~^:?*[\\]+$/u, 'must be the name of a branch or tag')
-    .default('HEAD'),
-  access: filled.optional(),
-})
-
-const sqlSchema = z
-  .strictObject({
-    type: z.literal('sql'),
-    ...settingsFields,
-    database: filled.refine(isDatabase, 'must be a postgres:// URL or the path of a SQLite file'),
-    query: filled.refine(selectsByIds, 'must select rows with "in (:ids)"'),
-    actorRole: flag.optional(),
-    actorSetting: z
-      .string()
-      .regex(/^[A-Za-z_]\w*(\.[A-Za-z_]\w*)+$/, 'must be a name with a dot, like app.actor')
-      .optional(),
-  })
-  .superRefine((entry, context) => {
-    if (!isPostgresUrl(entry.database))
-      refuse(context, entry, ['actorRole', 'actorSetting'], 'needs Postgres: on SQLite, use :actor in the query')
-  })
-
-const webSchema = z.strictObject({
-  type: z.literal('web'),
-  ...settingsFields,
-  url: httpUrl.refine((url) => !/[?#]/.test(url), 'must not have a query or a fragment'),
-  ...credentialFields,
-  selector: z
-    .string('must be text: put quotes around a selector that starts with # or [')
-    .min(1, 'must not be empty')
-    .optional(),
-  actorHeader: headerName.optional(),
-})
-
-const mcpSchema = z
-  .strictObject({
-    type: z.literal('mcp'),
-    ...settingsFields,
-    command: filled.optional(),
-    args: z.array(word).optional(),
-    env: z.record(filled, word).optional(),
-    url: httpUrl.optional(),
-    ...credentialFields,
-    tool: filled.optional(),
-    argument: filled.optional(),
-    prefix: filled.optional(),
-  })
-  .superRefine((entry, context) => {
-    const require = (key: string, message: string) => context.addIssue({ code: 'custom', path: [key], message })
-    if (entry.url) refuse(context, entry, ['command', 'args', 'env'], "can't be used with url")
-    else if (entry.command) refuse(context, entry, ['token', 'headers'], 'needs url: give a command its secrets in env')
-    else require('command', 'is required, unless there is a url')
-    if (!entry.tool) refuse(context, entry, ['argument'], 'needs tool')
-    else if (!entry.argument) require('argument', "is required with tool: it names the tool's argument for the id")
-  })
 
 const configuredSchemas = [filesSchema, gitSchema, sqlSchema, webSchema, mcpSchema, httpSchema, moduleSchema] as const
 

@@ -25,6 +25,8 @@ export interface Origin {
   /** The reply is validated by the caller. */
   resolve?: ((request: ResolveRequest, work: Work) => Promise<unknown>) | undefined
   requires?: Provider['requires']
+  /** For `doctor`: what works, but may not protect as the operator expects. Each says how to mend it. */
+  warnings?(signal: AbortSignal): Promise<string[]>
   close?(): Promise<unknown>
 }
 
@@ -84,6 +86,9 @@ export const outcomes = {
   unreadable: failure('source_unreadable', "This source exists, but can't be read."),
   unavailable: failure('provider_unavailable', "The provider can't reach this source now."),
 } satisfies Record<string, Reading>
+
+/** A source that is missing, from a provider that has checked the actor's right to that id all the same. */
+export const missingButAllowed: Failure = Object.freeze({ ...outcomes.missing, isRightConfirmed: true })
 
 export const sourceTooLarge = failure('limit_exceeded', 'This source is over the limit of 16 MiB.')
 export const gateTooLarge = failure('limit_exceeded', 'The sources together are over the limit of 64 MiB.')

@@ -28,6 +28,8 @@ export interface Failure {
   ok: false
   code: ReasonCode
   detail: string
+  /** With `source_missing`: the actor could read the source if it existed. Many origins say "missing" for what they hide. */
+  isRightConfirmed?: true
 }
 
 /** A successful reading has `content` exactly when it was wanted. */

@@ -1,6 +1,6 @@
 import { accessSync, constants, existsSync, statSync } from 'node:fs'
 import { dirname } from 'node:path'
-import { problemsOf } from '../../extension/checks/readiness.js'
+import { readinessOf } from '../../extension/checks/readiness.js'
 import { databaseOf } from '../../gateway/open.js'
 import { ConfigError } from '../../protocol/errors.js'
 import { dialectOf } from '../../store/database.js'
@@ -20,6 +20,7 @@ interface Finding {
   ready: boolean
   /** What is wrong and how to fix it, or what a ready part is. */
   detail: string
+  warnings?: string[]
 }
 
 /** SQLite writes beside its file, and `serve` makes the folders that are missing. */
@@ -61,20 +62,24 @@ function examine(config: Config, actor: string): Promise<Finding[]> {
     { name: 'configuration', ready: true, detail: config.file },
     examineStore(config).then((finding) => ({ name: 'store', ...finding })),
     ...Object.entries(providers).map(async ([name, entry]) => {
-      const problems = await problemsOf(entry, { name, baseDir }, { actor, deadlineMs })
-      return { name: `providers.${name}`, ready: problems.length === 0, detail: problems.join(' ') || entry.type }
+      const { problems, warnings } = await readinessOf(entry, { name, baseDir }, { actor, deadlineMs })
+      const finding = {
+        name: `providers.${name}`,
+        ready: problems.length === 0,
+        detail: problems.join(' ') || entry.type,
+      }
+      return warnings.length > 0 ? { ...finding, warnings } : finding
     }),
   ])
 }
 
 function print(findings: Finding[], { json }: Options): void {
+  if (json) return void console.log(JSON.stringify({ ready: findings.every(({ ready }) => ready), findings }))
   const width = Math.max(...findings.map(({ name }) => name.length))
-  if (json) console.log(JSON.stringify({ ready: findings.every(({ ready }) => ready), findings }))
-  else
-    for (const { name, ready, detail } of findings)
-      console.log(
-        `${ready ? paint('green', 'ready    ') : paint('red', 'not ready')}  ${name.padEnd(width)}  ${detail}`,
-      )
+  for (const { name, ready, detail, warnings = [] } of findings) {
+    console.log(`${ready ? paint('green', 'ready    ') : paint('red', 'not ready')}  ${name.padEnd(width)}  ${detail}`)
+    for (const warning of warnings) console.log(`${paint('yellow', 'warning  ')}  ${name.padEnd(width)}  ${warning}`)
+  }
 }
 
 export async function doctor(options: Options): Promise<void> {

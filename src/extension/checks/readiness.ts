@@ -51,17 +51,25 @@ async function probe(entry: Entry, origin: Origin, { actor, deadlineMs }: Probe)
   return isDown ? [`${reading.detail} See its own log.`] : []
 }
 
-/** What keeps a provider from being ready, each with its fix. It reads no source's content, and tells no secret. */
-export async function problemsOf(entry: Entry, place: Place, options: Probe): Promise<string[]> {
+export interface Readiness {
+  /** What keeps the provider from being ready, each with its fix. */
+  problems: string[]
+  warnings: string[]
+}
+
+/** It reads no source's content, and tells no secret. */
+export async function readinessOf(entry: Entry, place: Place, options: Probe): Promise<Readiness> {
   let origin: Origin | undefined
   try {
     origin = await openOrigin(entry, place)
     const unmet = unmetNeeds(entry, origin, place)
-    return unmet.length > 0 ? unmet : await probe(entry, origin, options)
+    const problems = unmet.length > 0 ? unmet : await probe(entry, origin, options)
+    const signal = AbortSignal.timeout(startTimeoutMs(entry))
+    return { problems, warnings: (problems.length === 0 && (await origin.warnings?.(signal))) || [] }
   } catch (error) {
-    if (error instanceof ConfigError) return [error.message]
+    if (error instanceof ConfigError) return { problems: [error.message], warnings: [] }
     const { message, fix = 'Check that its origin is running and can be reached.' } = asFault(error)
-    return [`${message} ${fix}`]
+    return { problems: [`${message} ${fix}`], warnings: [] }
   } finally {
     if (origin) await closeOrigin(origin)
   }

@@ -2,5 +2,5 @@
 export function patched(text, { file, from, to }) {
   const parts = text.split(from)
   if (parts.length === 2) return parts.join(to)
-  throw new Error(`${file} holds ${JSON.stringify(from)} ${parts.length - 1} times, not once. Update mutants.mjs.`)
+  throw new Error(`${file} holds ${JSON.stringify(from)} ${parts.length - 1} times, not once. Update the mutant.`)
 }

@@ -12,5 +12,5 @@ test.for(mutants)('the patch for $name still applies', (mutant) => {
 })
 
 test('each of the eleven rules has a mutant', () => {
-  expect([...new Set(mutants.map(({ rule }) => rule))]).toEqual([1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11])
+  expect([...new Set(mutants.map(({ rule }) => rule))].filter(Number)).toEqual([1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11])
 })

@@ -1,5 +1,5 @@
 // Breaks each rule in a copy of the project, and expects the test that guards it to fail.
-// Arguments choose mutants: a rule's number, or a part of a name.
+// Arguments choose mutants: a rule's number, a part such as "client", or a part of a name.
 import { spawn } from 'node:child_process'
 import { once } from 'node:events'
 import { cpSync, mkdtempSync, readFileSync, realpathSync, rmSync, symlinkSync, writeFileSync } from 'node:fs'
@@ -15,10 +15,12 @@ const COPIED = ['src', 'migrate', 'test', 'package.json', 'tsconfig.json', 'vite
 const MAX_TOOL_MS = 30 * 60_000
 
 const words = process.argv.slice(2)
-const fits = ({ rule, name }, word) => (/^\d+$/.test(word) ? rule === Number(word) : name.includes(word))
+const fits = ({ rule, name }, word) => String(rule) === word || (!/^\d+$/.test(word) && name.includes(word))
 const unknown = words.find((word) => !mutants.some((mutant) => fits(mutant, word)))
 if (unknown !== undefined) {
-  console.error(`No mutant fits "${unknown}". Give a rule's number, or a part of a name in mutants.mjs.`)
+  console.error(
+    `No mutant fits "${unknown}". Give a rule's number, a part such as client, or a part of a mutant's name.`,
+  )
   process.exit(2)
 }
 const chosen = mutants.filter((mutant) => words.length === 0 || words.some((word) => fits(mutant, word)))
@@ -90,7 +92,7 @@ try {
   let caught = 0
   for (const mutant of chosen) {
     if (interrupted.signal.aborted) break
-    const title = `rule ${mutant.rule}: ${mutant.name}`
+    const title = `${typeof mutant.rule === 'number' ? 'rule ' : ''}${mutant.rule}: ${mutant.name}`
     try {
       console.log(`caught  ${title}\n        ${(await kill(mutant, control)).slice(0, 140)}`)
       caught++

@@ -1,7 +1,7 @@
 import { resolve } from 'node:path'
 import type { EntryOf } from '../../config.js'
 import { isolate } from '../../isolation/isolate.js'
-import { type Origin, outcomes, type Place, unavailable } from '../../origin.js'
+import { missingButAllowed, type Origin, outcomes, type Place, unavailable } from '../../origin.js'
 import { mapBounded } from '../../reading/pool.js'
 import { isPlainPath, openAccess } from '../access.js'
 import { Folder } from './folder.js'
@@ -25,7 +25,7 @@ export function openFiles(entry: EntryOf<'files'>, place: Place): Origin {
       // A root that went away meanwhile is an outage, not the deletion of every file.
       if (readings.includes(outcomes.missing) && (await Folder.at(root)).root !== folder.root)
         throw unavailable("The provider's root moved while it was read.")
-      return readings
+      return readings.map((reading) => (reading === outcomes.missing ? missingButAllowed : reading))
     },
     resolve: search.resolve,
     close: search.close,

@@ -1,7 +1,7 @@
 import { realpath } from 'node:fs/promises'
 import { resolve } from 'node:path'
 import type { EntryOf } from '../../config.js'
-import { type Origin, outcomes, type Place, type Work } from '../../origin.js'
+import { missingButAllowed, type Origin, outcomes, type Place, type Work } from '../../origin.js'
 import type { RecheckRequest } from '../../provider.js'
 import type { Reading } from '../../reader.js'
 import { pacedReadingOf } from '../../reading/content.js'
@@ -28,7 +28,7 @@ export function openGit(entry: EntryOf<'git'>, place: Place): Origin {
 
     async function read(id: string, content: boolean): Promise<Reading> {
       const oid = isPlainPath(id) && mayRead(id) ? await snapshot.blobAt(id) : outcomes.forbidden
-      if (typeof oid !== 'string') return oid
+      if (typeof oid !== 'string') return oid === outcomes.missing ? missingButAllowed : oid
       if (!content) return outcomes.ok
       const blob = await sizes.find(oid)
       if (!blob) return outcomes.unavailable

@@ -1,0 +1,9 @@
+import { z } from 'zod'
+import { filled, settingsFields } from '../../config-values.js'
+
+export const filesSchema = z.strictObject({
+  type: z.literal('files'),
+  ...settingsFields,
+  root: filled,
+  access: filled.optional(),
+})

@@ -1,0 +1,24 @@
+import { z } from 'zod'
+import { credentialFields, filled, httpUrl, refuse, settingsFields, word } from '../../config-values.js'
+
+export const mcpSchema = z
+  .strictObject({
+    type: z.literal('mcp'),
+    ...settingsFields,
+    command: filled.optional(),
+    args: z.array(word).optional(),
+    env: z.record(filled, word).optional(),
+    url: httpUrl.optional(),
+    ...credentialFields,
+    tool: filled.optional(),
+    argument: filled.optional(),
+    prefix: filled.optional(),
+  })
+  .superRefine((entry, context) => {
+    const require = (key: string, message: string) => context.addIssue({ code: 'custom', path: [key], message })
+    if (entry.url) refuse(context, entry, ['command', 'args', 'env'], "can't be used with url")
+    else if (entry.command) refuse(context, entry, ['token', 'headers'], 'needs url: give a command its secrets in env')
+    else require('command', 'is required, unless there is a url')
+    if (!entry.tool) refuse(context, entry, ['argument'], 'needs tool')
+    else if (!entry.argument) require('argument', "is required with tool: it names the tool's argument for the id")
+  })
