@@ -2,6 +2,7 @@ import type { Reply } from '../protocol/replies.js'
 import { ignore } from './errors.js'
 import { hashValue } from './hash.js'
 import type { Lineage } from './lineage.js'
+import { reading, shareWithEnclosing } from './reads.js'
 import { newId, passes, sourceOf } from './routes.js'
 import type { Attempt, CallOptions, OpenAttempt } from './types.js'
 
@@ -17,6 +18,8 @@ export async function openAttempt(lineage: Lineage, options: CallOptions): Promi
   const path = `/attempts/${id}`
   const promptSha256 = hashValue(options.prompt)
   const userInputSha256 = options.userInput === undefined ? undefined : hashValue(options.userInput)
+  shareWithEnclosing(lineage)
+  await lineage.catchUp()
   const { included, offered, onStored } = await lineage.manifest(options.included, options.offered)
   await routes.send<Reply<'startedAttempt'>>({
     path: `/steps/${step}/attempts`,
@@ -32,7 +35,9 @@ export async function openAttempt(lineage: Lineage, options: CallOptions): Promi
     id,
     async evidence(source) {
       const accepts = ({ item }: Reply<'evidence'>) => item.id === source.id
-      const { item } = await routes.send({ path: `${path}/evidence`, body: sourceOf(source), signal, accepts })
+      const { item } = await reading(lineage, () =>
+        routes.send({ path: `${path}/evidence`, body: sourceOf(source), signal, accepts }),
+      )
       lineage.noteRecorded([item])
       return item
     },

@@ -1,20 +1,25 @@
 import { ownDenial } from './errors.js'
 import { hashValue } from './hash.js'
-import type { Use, Uses } from './types.js'
+import type { Reason, Use, Uses } from './types.js'
 
 /** A use as the gateway takes it. */
 export interface Claim {
   step: string
   outputSha256?: string
+  unfinished?: true
 }
 export type Claims = readonly Claim[] | 'all'
 
-export const claimKey = ({ step, outputSha256 }: Claim): string => `${step} ${outputSha256}`
+export const claimKey = ({ step, outputSha256, unfinished }: Claim): string => `${step} ${outputSha256 ?? unfinished}`
+
+export const unfinishedClaim = (step: string): Claim => ({ step, unfinished: true })
 
 function claimOf(use: Use): Claim {
   if (typeof use === 'object' && use !== null) {
     if ('step' in use && typeof use.step === 'string') return { step: use.step, outputSha256: hashValue(use.value) }
-    if ('stepId' in use && typeof use.stepId === 'string') return { step: use.stepId }
+    if ('stepId' in use && typeof use.stepId === 'string') {
+      return use.unfinished === true ? unfinishedClaim(use.stepId) : { step: use.stepId }
+    }
   }
   throw new TypeError('Expected a handle, { value, step }, as run.step returns it. Did you forget an await?')
 }
@@ -37,6 +42,12 @@ export function claimEach<U extends Use>(uses: readonly U[]): Claimed<U>[] {
   })
 }
 
+export const changedMeanwhile = (steps: string[]): Reason => ({
+  code: 'output_mismatch',
+  steps,
+  detail: 'The value was changed while its gate ran.',
+})
+
 export function claimAll(uses: Uses): { claims: Claims; assertIntact(): void } {
   const claimed = uses === 'all' ? [] : claimEach(uses)
   return {
@@ -44,7 +55,7 @@ export function claimAll(uses: Uses): { claims: Claims; assertIntact(): void } {
     assertIntact() {
       const steps = claimed.filter(({ isIntact }) => !isIntact()).map(({ claim }) => claim.step)
       if (steps.length === 0) return
-      throw ownDenial({ code: 'output_mismatch', steps, detail: 'The value was changed while its gate ran.' })
+      throw ownDenial(changedMeanwhile(steps))
     },
   }
 }

@@ -1,5 +1,7 @@
 import type { Reply } from '../protocol/replies.js'
+import { enclosing } from './ambient.js'
 import { RefusedError } from './errors.js'
+import { FailureReports } from './failures.js'
 import { either, gatesOf } from './gates.js'
 import { hashValue } from './hash.js'
 import { newId, Routes } from './routes.js'
@@ -9,10 +11,11 @@ import type { Client, ConnectOptions, Handle, Run, RunOptions, Step, StepOptions
 
 export function connect(options: ConnectOptions): Client {
   const send = createSend(options)
+  const failures = new FailureReports(send)
   return {
     async run({ id = newId(), ...rest }) {
       await createOrAttach(send, id, rest)
-      return runOf(new Routes(send, id), rest)
+      return runOf(new Routes(send, failures, id), rest)
     },
   }
 }
@@ -34,13 +37,19 @@ function runOf(routes: Routes, { actor, signal }: RunOptions): Run {
   const start = (name: string, options: StepOptions) =>
     startStep(routes, name, { ...options, signal: either(signal, options?.signal) })
 
+  async function discard(stepIds: readonly string[]): Promise<string[]> {
+    const discarded = await routes.discard(stepIds, signal)
+    for (const lineage of enclosing()) lineage.noteDiscarded(discarded)
+    return discarded
+  }
+
   return {
     ...gatesOf(routes, signal),
     id: routes.run,
     actor,
     start,
     steps: () => routes.steps(signal),
-    discard: (stepIds) => routes.discard(stepIds, signal),
+    discard,
     end: () => routes.end(signal),
 
     async step<T>(name: string, options: StepOptions, body: (step: Step) => T): Promise<Handle<Awaited<T>>> {
@@ -56,10 +65,7 @@ function runOf(routes: Routes, { actor, signal }: RunOptions): Run {
     },
 
     async repair({ decision: { redo, drop, reasons } }) {
-      const discarded = await routes.discard(
-        redo.map(({ step }) => step),
-        signal,
-      )
+      const discarded = await discard(redo.map(({ step }) => step))
       // A step that the gateway does not know, or has discarded before, may be in neither of its lists.
       const gone = reasons.filter(({ code }) => code === 'provenance_unknown' || code === 'output_discarded')
       return { redo, drop: [...new Set([...discarded, ...drop, ...gone.flatMap(({ steps = [] }) => steps)])] }

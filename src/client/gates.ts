@@ -1,8 +1,8 @@
 import { enclosing } from './ambient.js'
-import { claimAll, claimEach } from './claims.js'
+import { changedMeanwhile, claimAll, claimEach } from './claims.js'
 import { claimsFor, type Lineage } from './lineage.js'
 import type { Routes } from './routes.js'
-import type { Decision, GateOptions, Gates, Uses } from './types.js'
+import type { Decision, Filtered, GateOptions, Gates, Uses } from './types.js'
 
 type Signal = AbortSignal | undefined
 
@@ -57,17 +57,20 @@ export function gatesOf(routes: Routes, baseSignal: Signal, own?: Lineage): Gate
       const claimed = claimEach(uses)
       const { first, others } = consumers()
       const signal = either(either(baseSignal, first?.signal), options.signal)
-      let claims = claimed.map(({ claim }) => claim)
-      claims =
+      const claims = claimed.map(({ claim }) => claim)
+      const stale =
         (await actFor(first, (lineage) => lineage.filter(claims, signal))) ??
         (await routes.filter(claims, undefined, signal))
       for (const lineage of others) {
-        claims = (await lineage.whileOpen(() => lineage.filter(claims, signal))) ?? claims
+        const rest = claims.filter((claim) => !stale.has(claim))
+        for (const entry of (await lineage.whileOpen(() => lineage.filter(rest, signal))) ?? []) stale.set(...entry)
       }
-      const passed = new Set(claims)
-      const sorted: Record<'fresh' | 'dropped', (typeof uses)[number][]> = { fresh: [], dropped: [] }
-      for (const { use, claim, isIntact } of claimed)
-        sorted[passed.has(claim) && isIntact() ? 'fresh' : 'dropped'].push(use)
+      const sorted: Filtered<(typeof uses)[number]> = { fresh: [], dropped: [], reasons: [] }
+      for (const { use, claim, isIntact } of claimed) {
+        const reasons = stale.get(claim) ?? (isIntact() ? undefined : [changedMeanwhile([claim.step])])
+        sorted[reasons ? 'dropped' : 'fresh'].push(use)
+        if (reasons) sorted.reasons.push(reasons)
+      }
       return sorted
     },
   }

@@ -1,5 +1,6 @@
 export { connect } from './connect.js'
 export { type DeniedError, isDenied } from './errors.js'
+export { isNotFound } from './not-found.js'
 export type {
   Attempt,
   CallOptions,
@@ -7,6 +8,7 @@ export type {
   ConnectOptions,
   Consumer,
   Decision,
+  Filtered,
   GateOptions,
   Handle,
   Item,

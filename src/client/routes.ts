@@ -1,5 +1,6 @@
 import type { Reply } from '../protocol/replies.js'
 import type { Claim, Claims } from './claims.js'
+import type { FailureReports } from './failures.js'
 import type { Send } from './transport.js'
 import type { Consumer, Decision, Item, Query, Reason, Ref, Source, StepRecord } from './types.js'
 
@@ -40,6 +41,7 @@ export class Routes {
 
   constructor(
     readonly send: Send,
+    readonly failures: FailureReports,
     readonly run: string,
   ) {
     this.path = `/runs/${run}`
@@ -50,8 +52,14 @@ export class Routes {
     return this.send === other.send && this.run === other.run
   }
 
+  /** Before a gate: the gateway must know what the failed steps that it covers had seen. */
+  private async reportFailuresIn(claims: Claims): Promise<void> {
+    if (claims === 'all' || claims.some(({ unfinished }) => unfinished)) await this.failures.resend()
+  }
+
   async start(name: string, uses: Claims, consumer: Consumer | undefined, signal: Signal): Promise<string> {
     const id = newId()
+    await this.reportFailuresIn(uses)
     await this.send<Reply<'startedStep'>>({
       path: `${this.path}/steps`,
       body: { id, name, consumer, uses },
@@ -67,6 +75,7 @@ export class Routes {
       const body = { consumer, uses, step }
       return (await this.send<Reply<'decision'>>({ path: `${this.path}/gate`, body, signal, accepts: passes })).decision
     }
+    await this.reportFailuresIn(claims)
     if (claims === 'all') return ask(claims)
     const [first, ...rest] = parts(claims)
     let decision = await ask(first)
@@ -77,9 +86,10 @@ export class Routes {
     return decision
   }
 
-  /** The claims that are fresh. */
-  async filter(claims: readonly Claim[], step: string | undefined, signal: Signal): Promise<Claim[]> {
-    const fresh: Claim[] = []
+  /** The claims that are not fresh, each with its reasons. */
+  async filter(claims: readonly Claim[], step: string | undefined, signal: Signal): Promise<Map<Claim, Reason[]>> {
+    const stale = new Map<Claim, Reason[]>()
+    await this.reportFailuresIn(claims)
     for (const uses of parts(claims)) {
       const { results } = await this.send<Reply<'filter'>>({
         path: `${this.path}/filter`,
@@ -87,9 +97,11 @@ export class Routes {
         signal,
         accepts: (reply) => passes(reply) && reply.results.length === uses.length,
       })
-      fresh.push(...uses.filter((_, index) => results[index]?.fresh === true))
+      for (const [index, claim] of uses.entries()) {
+        if (results[index]?.fresh !== true) stale.set(claim, results[index]?.reasons ?? [])
+      }
     }
-    return fresh
+    return stale
   }
 
   async resolve(query: Query, signal: Signal): Promise<Reply<'resolve'>> {

@@ -1,30 +1,33 @@
 import { enclosing, within } from './ambient.js'
 import { iterable, openAttempt, sendAs, settling, type TrackedAttempt } from './attempts.js'
 import { claimAll } from './claims.js'
-import { ignore, ownDenial, RefusedError } from './errors.js'
+import { ownDenial, RefusedError } from './errors.js'
 import { gatesOf } from './gates.js'
 import { hashContent, hashValue } from './hash.js'
 import { Lineage } from './lineage.js'
+import { readsOf } from './reads.js'
 import { parts, type Routes, sourceOf } from './routes.js'
-import type { Attempt, CallOptions, OpenStep, Ref, Source, Step, StepOptions } from './types.js'
+import type { Attempt, CallOptions, OpenStep, Source, StepOptions } from './types.js'
 
 export async function startStep(routes: Routes, name: string, options: StepOptions): Promise<OpenStep> {
   const { consumer, signal } = options
   const { claims, assertIntact } = claimAll(options.uses)
   const outer = enclosing()
   const [first, ...rest] = claims === 'all' ? [claims] : parts(claims)
-  const lineage = new Lineage(routes, await routes.start(name, first, consumer, signal), signal, outer)
+  const reportsNotFound = options.reportNotFound ?? outer.some((each) => each.reportsNotFound)
+  const lineage = new Lineage(routes, await routes.start(name, first, consumer, signal), signal, outer, reportsNotFound)
   const step = stepOf(lineage, name)
   try {
     lineage.noteClaims(first)
     // Each of these gates covers the step's lineage so far, so the last covers the whole list at one moment.
     if (rest.length > 0) await lineage.gate(rest.flat(), consumer, signal)
-    await lineage.inherit()
+    await lineage.catchUp()
     assertIntact()
   } catch (error) {
     await step.fail()
     throw error
   }
+  for (const each of outer) each.noteUnfinished(lineage)
   return step
 }
 
@@ -33,13 +36,6 @@ function stepOf(lineage: Lineage, name: string): OpenStep {
   const attempts: Promise<TrackedAttempt | undefined>[] = []
   let cites: Source[] | undefined
   let hasEnded = false
-
-  async function read(refs: Ref | readonly Ref[], options?: { partial: true }) {
-    const result = await routes.read(id, [refs].flat(), options?.partial ?? false, signal)
-    lineage.noteRecorded(result.items)
-    if (options?.partial) return result
-    return Array.isArray(refs) ? result.items : result.items[0]
-  }
 
   async function attempt(options: CallOptions) {
     const opening = openAttempt(lineage, options)
@@ -52,18 +48,18 @@ function stepOf(lineage: Lineage, name: string): OpenStep {
   async function fail() {
     if (hasEnded) return
     hasEnded = true
-    lineage.isOpen = false
-    // A gate on 'all' covers a failed step too, since a conversation may hold what it saw.
-    const recording = lineage.recordCandidates(undefined)
-    await Promise.allSettled([recording, ...attempts.map(async (each) => (await each)?.settle('failed'))])
-    await routes.finish(id, { outcome: 'failed' }).catch(ignore)
+    await lineage.fail(Promise.allSettled(attempts.map(async (each) => (await each)?.settle('failed'))))
+  }
+
+  async function flush() {
+    await lineage.catchUp()
+    await lineage.recordCandidates(signal)
   }
 
   async function bind(value: unknown): Promise<string> {
     const outputSha256 = hashValue(value)
     await Promise.all(attempts.map(async (each) => (await each)?.settling))
-    await lineage.inherit()
-    await lineage.recordCandidates(signal)
+    await flush()
     lineage.isOpen = false
     const { status } = await routes.finish(id, { outcome: 'succeeded', outputSha256, cites })
     hasEnded = true
@@ -76,18 +72,13 @@ function stepOf(lineage: Lineage, name: string): OpenStep {
 
   return {
     ...gatesOf(routes, signal, lineage),
+    ...readsOf(lineage),
     id,
     signal,
-    read: read as Step['read'],
     attempt,
     fail,
+    flush,
     within: (body) => within(lineage, body),
-
-    async resolve(query) {
-      const resolved = await routes.resolve(query, signal)
-      lineage.noteResolved(resolved.items, resolved.references)
-      return resolved
-    },
 
     async call<T>(options: CallOptions, send: (attempt: Attempt) => T): Promise<Awaited<T>> {
       const opened = await attempt(options)
@@ -124,10 +115,7 @@ function stepOf(lineage: Lineage, name: string): OpenStep {
         await fail()
         throw error
       })
-      // The body around this one gets the output without asking a gate.
-      for (const outer of lineage.outer) {
-        await outer.whileOpen(() => outer.gate([{ step: id, outputSha256 }], undefined, signal))
-      }
+      for (const outer of lineage.outer) await outer.whileOpen(() => outer.takeOutput(lineage, outputSha256, signal))
       return { value, step: id }
     },
   }

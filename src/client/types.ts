@@ -14,8 +14,11 @@ export interface Handle<T = unknown> {
   step: string
 }
 
-/** A handle, or only a step's id. With an id the lineage is checked, but not your copy of the output. */
-export type Use = Handle | { stepId: string }
+/**
+ * A handle, or only a step's id. With an id the lineage is checked, but not your copy of the output. With `unfinished`
+ * the step may be open or failed: use that for its error, or for state that it saved.
+ */
+export type Use = Handle | { stepId: string; unfinished?: boolean }
 export type Uses = readonly Use[] | 'all'
 
 export interface ConnectOptions {
@@ -46,6 +49,11 @@ export interface GateOptions {
 
 export interface StepOptions extends GateOptions {
   uses: Uses
+  /**
+   * For ids that a model chose. In this step and its inner ones, reading a source that is missing, hidden or unreadable
+   * throws one and the same plain error, which is no denial: see `isNotFound`.
+   */
+  reportNotFound?: boolean | undefined
 }
 
 export interface CallOptions {
@@ -68,6 +76,13 @@ export interface Resolved {
   rejected: Reason[]
 }
 
+export interface Filtered<U extends Use = Use> {
+  fresh: U[]
+  dropped: U[]
+  /** For each entry of `dropped`, why it was dropped. */
+  reasons: Reason[][]
+}
+
 export interface Repair {
   /** The steps to run again, parents first. */
   redo: Decision['redo']
@@ -84,7 +99,7 @@ export interface Client {
 export interface Gates {
   use<T>(handle: Handle<T>, options?: GateOptions): Promise<T>
   gate(uses: Uses, options?: GateOptions): Promise<Decision>
-  filter<U extends Use>(uses: readonly U[], options?: { signal?: AbortSignal }): Promise<{ fresh: U[]; dropped: U[] }>
+  filter<U extends Use>(uses: readonly U[], options?: { signal?: AbortSignal }): Promise<Filtered<U>>
 }
 
 export interface Run extends Gates {
@@ -140,6 +155,8 @@ export interface OpenStep extends Step {
   attempt(options: CallOptions): Promise<OpenAttempt>
   /** Runs `body` as a part of this step's body. */
   within<T>(body: () => T): Promise<Awaited<T>>
+  /** Records all that the body has been handed so far. Await it before you save state that can outlive a crash. */
+  flush(): Promise<void>
   /** Binds the output. Throws if the step ends `unbound`. */
   finish<T>(value: T): Promise<Handle<T>>
   /** Closes the step, and its unsettled attempts, as failed. Never throws. */

@@ -87,7 +87,11 @@ export const requests = {
         outputSha256: hashSchema,
         cites: listOf(sourceSchema).optional(),
       }),
-      z.strictObject({ outcome: z.literal('failed') }),
+      z.strictObject({
+        outcome: z.literal('failed'),
+        seen: listOf(includedEntry).optional(),
+        seenSteps: listOf(idSchema).optional(),
+      }),
     ],
     'must be succeeded or failed',
   ),

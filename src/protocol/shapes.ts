@@ -47,8 +47,11 @@ export const useSchema = z
     [
       z.strictObject({ step: idSchema, outputSha256: hashSchema.optional() }),
       z.strictObject({ name: textSchema, outputSha256: hashSchema }),
+      z
+        .strictObject({ step: idSchema, unfinished: z.literal(true) })
+        .meta({ description: 'The lineage of a step that may be open or failed, without its output.' }),
     ],
-    'must be {step, outputSha256?} or {name, outputSha256}',
+    'must be {step, outputSha256?}, {name, outputSha256} or {step, unfinished: true}',
   )
   .meta({ id: 'Use' })
 export type Use = z.infer<typeof useSchema>

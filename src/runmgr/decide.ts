@@ -27,13 +27,15 @@ export type Findings = Pick<Decision, 'reasons'> & Partial<Pick<Decision, 'redo'
 export interface Judgement<Result> extends Findings {
   /** What an allow adds to the store, and what it answers. */
   grant(decision: Decision, at: string): { facts: Fact[]; result: Result; stepId?: string }
-  /** Recorded whatever the verdict. */
-  facts?: Fact[]
+  /** What is recorded whatever the verdict, after the facts of the verdict itself. */
+  sequel?(planned: Fact[]): Promise<Fact[]>
 }
 
 export interface Check<Result> extends Subject {
   scope: Scope
   locks: Lock[]
+  /** As for the store's `Work`. */
+  exclusive?: boolean
   /** A gate records its allows too. A read's allow is recorded by its receipts. */
   isGate: boolean
   /** Whether observe mode turns a denial into `would_deny`. */
@@ -112,7 +114,8 @@ export async function decide<Result>(call: Call, check: Check<Result>): Promise<
 
   async function plan(tx: Connection, at: string): Promise<Plan<Denial | { decision: Decision; result: Result }>> {
     const now = await currentScope(tx, check.scope.uid)
-    const { facts = [], grant, reasons, redo, drop } = await check.judge(tx, now)
+    const { sequel, grant, reasons, redo, drop } = await check.judge(tx, now)
+    const withSequel = async (facts: Fact[]) => [...facts, ...((await sequel?.(facts)) ?? [])]
     const findings = { reasons: allReasons(call, check.scope, now, reasons), redo, drop }
     const isClean = findings.reasons.length === 0
     const isSoftened =
@@ -122,19 +125,20 @@ export async function decide<Result>(call: Call, check: Check<Result>): Promise<
       !findings.reasons.some(({ code }) => NEVER_SOFTENED.has(code))
     if (!isClean && !isSoftened) {
       const denial = planDenial(call, check, findings, at)
-      return { ...denial, facts: [...denial.facts, ...facts] }
+      return { ...denial, facts: await withSequel(denial.facts) }
     }
     const decision = newDecision(call, check, isClean ? 'allow' : 'would_deny', findings, at)
     const granted = grant(decision, at)
     decision.step ??= granted.stepId
     return {
-      facts: [...(check.isGate ? [factOf(decision, check)] : []), ...granted.facts, ...facts],
+      facts: await withSequel([...(check.isGate ? [factOf(decision, check)] : []), ...granted.facts]),
       result: { decision, result: granted.result },
       stillHolds: isClean ? () => !deadline.passed : callerWaits,
     }
   }
 
-  const { decision, result } = throwIfDenied(call, check.action, await write(call, { locks: check.locks, plan }))
+  const { locks, exclusive } = check
+  const { decision, result } = throwIfDenied(call, check.action, await write(call, { locks, exclusive, plan }))
   if (check.isGate) call.onDecision?.({ project: call.project, action: check.action, decision })
   return result
 }

@@ -1,6 +1,6 @@
 // Finds the records that a request names, or refuses it.
 import { Problem } from '../protocol/errors.js'
-import type { StepRecord } from '../protocol/facts.js'
+import type { Fact, StepRecord } from '../protocol/facts.js'
 import type { Project } from '../protocol/shapes.js'
 import type { Connection } from '../store/database.js'
 import { type AttemptRow, findAttempt } from '../store/queries/attempts.js'
@@ -55,8 +55,9 @@ export function requireOpen(step: StepRow, scope: Scope): StepRow {
   throw new Problem('step_closed', `The step is closed: its status is ${step.status}.`)
 }
 
-export const nextRecord = (step: Pick<StepRow, 'uid' | 'run' | 'recordCount'>): StepRecord => ({
+/** `planned` are the facts that come before this one in the same transaction. */
+export const nextRecord = (step: Pick<StepRow, 'uid' | 'run' | 'recordCount'>, planned: Fact[] = []): StepRecord => ({
   run: step.run,
   step: step.uid,
-  record: step.recordCount + 1,
+  record: step.recordCount + planned.filter((fact) => 'step' in fact && fact.step === step.uid).length + 1,
 })

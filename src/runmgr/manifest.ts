@@ -25,6 +25,24 @@ function checkContent({ text, base64, inputSha256 }: Included, entry: string): v
   if (base64 !== undefined && sha256(Buffer.from(base64, 'base64')) !== inputSha256) throw refuse('base64')
 }
 
+function sourceOf(call: Call, { provider, id }: Pick<Included, 'provider' | 'id'>, entry: string) {
+  const source = { provider: required(provider, entry, 'provider'), id: required(id, entry, 'id') }
+  return { ...source, match: matchOf(call, source.provider) }
+}
+
+function receiptOf(call: Call, kind: Receipt['kind'], item: Included, entry: string): Receipt {
+  const receipt: Receipt = {
+    kind,
+    ...sourceOf(call, item, entry),
+    revision: required(item.revision, entry, 'revision'),
+    sourceHash: required(item.sourceHash, entry, 'sourceHash'),
+    inputSha256: required(item.inputSha256, entry, 'inputSha256'),
+    range: item.range,
+  }
+  checkContent(item, entry)
+  return receipt
+}
+
 /** The manifest as it is stored: without its content. */
 export function receiptsOf(
   call: Call,
@@ -34,25 +52,12 @@ export function receiptsOf(
   if (userInputSha256 && scope.origin === 'automated') {
     throw new Problem('receipt_rejected', "An automated run can't record userInputSha256: nobody types in it.")
   }
-  const sourceOf = ({ provider, id }: Pick<Included, 'provider' | 'id'>, entry: string) => {
-    const source = { provider: required(provider, entry, 'provider'), id: required(id, entry, 'id') }
-    return { ...source, match: matchOf(call, source.provider) }
-  }
-  const receiptOf = (item: Included, index: number): Receipt => {
-    const entry = `included[${index}]`
-    const receipt: Receipt = {
-      kind: 'included',
-      ...sourceOf(item, entry),
-      revision: required(item.revision, entry, 'revision'),
-      sourceHash: required(item.sourceHash, entry, 'sourceHash'),
-      inputSha256: required(item.inputSha256, entry, 'inputSha256'),
-      range: item.range,
-    }
-    checkContent(item, entry)
-    return receipt
-  }
   return [
-    ...included.map(receiptOf),
-    ...offered.map((source, index): Receipt => ({ kind: 'offered', ...sourceOf(source, `offered[${index}]`) })),
+    ...included.map((item, index) => receiptOf(call, 'included', item, `included[${index}]`)),
+    ...offered.map((source, index): Receipt => ({ kind: 'offered', ...sourceOf(call, source, `offered[${index}]`) })),
   ]
 }
+
+/** The candidates that a failing step has seen are stored as its reads. */
+export const receiptsOfSeen = (call: Call, seen: Included[]): Receipt[] =>
+  seen.map((item, index) => receiptOf(call, 'read', item, `seen[${index}]`))

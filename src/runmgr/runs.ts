@@ -4,6 +4,7 @@ import type { Fact } from '../protocol/facts.js'
 import type { Reply } from '../protocol/replies.js'
 import type { Parsed } from '../protocol/requests.js'
 import type { Run } from '../protocol/shapes.js'
+import type { Connection } from '../store/database.js'
 import { bySeq, readPage } from '../store/queries/page.js'
 import { findRun, selectRuns } from '../store/queries/runs.js'
 import type { Scope } from '../store/queries/scope.js'
@@ -43,33 +44,35 @@ export async function startRun(call: Call, request: Parsed<'run'>): Promise<Repl
   return { run: throwIfDenied(call, 'run', outcome) }
 }
 
-/** A run that has ended can still be halted, which withdraws its outputs. A halt is for good. */
-export function closeRun(
-  call: Call,
-  { uid: run }: Scope,
-  status: 'ended' | 'halted',
-  by: 'request' | 'kill_switch',
-): Promise<void> {
-  return write(call, {
-    exclusive: status === 'halted',
-    locks: [runLock(run)],
-    async plan(tx) {
-      const now = await currentScope(tx, run)
-      if (now.status === status || now.status === 'halted') return { facts: [], result: undefined }
-      const cuts = (await selectOpenSteps(tx, { run })).map(
-        (step): Fact => ({ kind: 'step.cut', ...nextRecord({ ...step, run }), closedAfter: now.stepCount }),
-      )
-      return { facts: [...cuts, { kind: 'run.closed', run, status, by }], result: undefined }
-    },
-  })
+/** Closes the run with its open steps, after the facts `planned`. A halt must be written as `exclusive` work. */
+export async function planClosing(
+  tx: Connection,
+  { uid: run, stepCount }: Scope,
+  closing: { status: 'ended' | 'halted'; by: 'request' | 'kill_switch' },
+  planned: Fact[] = [],
+): Promise<Fact[]> {
+  const cuts = (await selectOpenSteps(tx, { run })).map(
+    (step): Fact => ({ kind: 'step.cut', ...nextRecord({ ...step, run }, planned), closedAfter: stepCount }),
+  )
+  return [...cuts, { kind: 'run.closed', run, ...closing }]
 }
 
 export async function getRun(call: Call, id: string): Promise<Reply<'run'>> {
   return { run: showRun((await findRun(call.store.reader, call.project, id)) ?? (await notFound(call, 'run'))) }
 }
 
+/** A run that has ended can still be halted, which withdraws its outputs. A halt is for good. */
 export async function stopRun(call: Call, id: string, status: 'ended' | 'halted'): Promise<Reply<'run'>> {
-  await closeRun(call, await requireRun(call, id), status, 'request')
+  const { uid } = await requireRun(call, id)
+  await write(call, {
+    exclusive: status === 'halted',
+    locks: [runLock(uid)],
+    async plan(tx) {
+      const now = await currentScope(tx, uid)
+      const isClosed = now.status === status || now.status === 'halted'
+      return { facts: isClosed ? [] : await planClosing(tx, now, { status, by: 'request' }), result: undefined }
+    },
+  })
   return getRun(call, id)
 }
 

@@ -14,6 +14,7 @@ import { recordUses } from './consume.js'
 import { nextRecord, requireOpen, requireRun, requireStep } from './find.js'
 import { gate } from './gate/gate.js'
 import { LineageTooLarge, loadLineage, loadRecorded } from './lineage/load.js'
+import { prepareSeen } from './seen.js'
 import { showStep } from './views.js'
 
 export async function startStep(call: Call, runId: string, request: Parsed<'step'>): Promise<Reply<'startedStep'>> {
@@ -69,6 +70,7 @@ export async function finishStep(call: Call, id: string, request: Parsed<'finish
   const { step: named } = await requireStep(call, id)
   const requestSha256 = sha256(canonicalJson(request))
   const output = request.outcome === 'succeeded' ? request : undefined
+  const recordSeen = await prepareSeen(call, id, request)
   const cites = output?.cites && (await countCites(call, named, output.cites))
   const finished = await closingWork<Step>(call, 'finish', named, async (tx, step, scope) => {
     if (step.finishSha256 === requestSha256) return { repeated: showStep(step, scope.id) }
@@ -80,11 +82,13 @@ export async function finishStep(call: Call, id: string, request: Parsed<'finish
       cited: cites?.total ?? null,
       citedOutside: cites?.outside ?? null,
     } as const
+    const seen = recordSeen(step)
     return {
       facts: [
+        ...seen,
         {
           kind: 'step.finished',
-          ...nextRecord(step),
+          ...nextRecord(step, seen),
           status,
           closedAfter: scope.stepCount,
           requestSha256,

@@ -1,29 +1,10 @@
-import { readFileSync } from 'node:fs'
 import * as langgraph from '@langchain/langgraph'
 import * as ai from 'ai'
 import { MockLanguageModelV3 } from 'ai/test'
 import { expect, test, vi } from 'vitest'
 import { z } from 'zod'
 import { denied, newGatedDesk } from './support/desk.js'
-
-const IMPORT = /^import \{ (.+) \} from 'source-recheck\/(.+)'$/gm
-const AsyncFunction: any = (async () => {}).constructor
-
-function snippetsOf(page: string): string[] {
-  const text = readFileSync(new URL(`../../docs/${page}.md`, import.meta.url), 'utf8')
-  return [...text.matchAll(/^```js\n(.*?)^```/gms)].map(([, code]) => code!)
-}
-
-/** Runs a snippet with its imports and the names that the page leaves to the reader, and evaluates `result`. */
-async function runSnippet(code: string, given: object, result = 'undefined') {
-  const scope = { ...given }
-  for (const [, names, adapter] of code.matchAll(IMPORT)) {
-    const exported = await import(`../../src/adapters/${adapter}/index.ts`)
-    for (const name of names!.split(', ')) scope[name] = exported[name] ?? expect.fail(`${name} is not exported.`)
-  }
-  const body = `${code.replace(IMPORT, '').replace(/^export /gm, '')}\nreturn ${result}`
-  return new AsyncFunction(...Object.keys(scope), body)(...Object.values(scope))
-}
+import { runSnippet, snippetsOf } from './support/snippets.js'
 
 test('the snippets of the LangGraph page deny, repair and publish', async () => {
   const { client, change } = await newGatedDesk()

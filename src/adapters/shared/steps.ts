@@ -1,3 +1,4 @@
+import { enclosing } from '../../client/ambient.js'
 import type { Handle, Run, StepRecord } from '../../client/index.js'
 
 /**
@@ -9,8 +10,12 @@ export const unknownHandle = (what: string): Handle<null> => ({
   value: null,
 })
 
-/** Discards the earlier tries under `name` that made no output. One that succeeded may be in use. */
+/**
+ * Discards the earlier tries under `name` that made no output. One that succeeded may be in use. Inside another step's
+ * body so may any try, since that step and its other inner ones cover it.
+ */
 export async function discardCrashed(run: Run, steps: readonly StepRecord[], name: string): Promise<void> {
+  if (enclosing().length > 0) return
   const crashed = steps.filter((step) => step.name === name && !['succeeded', 'discarded'].includes(step.status))
   await run.discard(crashed.map(({ id }) => id))
 }

@@ -1,4 +1,4 @@
-import type { Wanted } from '../../extension/reader.js'
+import type { Reading, Wanted } from '../../extension/reader.js'
 import { sha256 } from '../../protocol/digest.js'
 import { limits } from '../../protocol/limits.js'
 import { sourceKey } from '../../protocol/shapes.js'
@@ -17,6 +17,10 @@ export interface Recheck {
 }
 
 const partKey = (source: Recorded): string => `${source.rangeStart} ${source.rangeEnd} ${sourceKey(source)}`
+
+/** Many origins answer "missing" for what they hide. */
+const mayBeHidden = (reading: Reading): boolean =>
+  !reading.ok && reading.code === 'source_missing' && !reading.isRightConfirmed
 
 /** Hashes each distinct range once, for sources that are otherwise unchanged. */
 async function hashParts(
@@ -65,8 +69,14 @@ export async function recheck(call: Call, scope: Scope, coverage: Coverage, revo
     const ranOutOfTime = mismatch?.code === 'excerpt_not_found' && !partHashes.has(partKey(source))
     if (mismatch) mismatches.push(ranOutOfTime ? call.deadline.reason : mismatch)
   }
+  const maybeHidden = new Set(
+    mismatches.length > 0 ? recorded.filter((source) => mayBeHidden(answers.of(source))).map(sourceKey) : [],
+  )
   answers.release()
   // Read after the sources, so that an edit which a parallel step has just made is already announced.
   const needsLinks = mismatches.some(({ change }) => change)
-  return { mismatches, links: needsLinks ? await loadForSteps(selectLinks, call.store.reader, coverage.steps) : [] }
+  const links = needsLinks ? await loadForSteps(selectLinks, call.store.reader, coverage.steps) : []
+  // Someone else's deletion does not show that this actor ever had the right to the source.
+  const counts = (link: Link) => link.toHash !== null || link.actor === scope.actor || !maybeHidden.has(sourceKey(link))
+  return { mismatches, links: links.filter(counts) }
 }

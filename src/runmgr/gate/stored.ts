@@ -38,7 +38,8 @@ function stateFaults({ uid: holder, status, epoch, runStatus }: StepState, scope
 
 const edgeFaults = ({ uid: holder, uses }: LineageStep, lineage: Lineage): Fault[] =>
   uses.flatMap((edge) => {
-    if ('fault' in edge) return { code: edge.fault, holder, detail: 'Observe mode let the step make a faulty use.' }
+    if ('fault' in edge)
+      return { code: edge.fault, holder, detail: 'The step made a faulty use, in observe mode or as it failed.' }
     return 'parent' in edge && !lineage.get(edge.parent) ? erasure(holder) : []
   })
 

@@ -18,7 +18,9 @@ const unbound = ({ uid, status }: LineageStep): Fault => ({
   detail: `The step has no output: it ${status === 'open' ? 'is still open' : 'failed'}.`,
 })
 
-function faultsOfListing(step: LineageStep, { outputSha256 }: Use): Fault[] {
+function faultsOfListing(step: LineageStep, use: Use): Fault[] {
+  if ('unfinished' in use) return []
+  const { outputSha256 } = use
   if (step.status === 'open' || step.status === 'failed') return [unbound(step)]
   if (!outputSha256 || !step.outputSha256 || outputSha256 === step.outputSha256) return []
   return [

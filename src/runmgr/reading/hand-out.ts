@@ -9,7 +9,7 @@ import type { Call } from '../call.js'
 import { decide } from '../decide.js'
 import { currentStep, requireOpen } from '../find.js'
 import { weighRefusal } from '../kill-switch.js'
-import { closeRun } from '../runs.js'
+import { planClosing } from '../runs.js'
 import { EPOCH_CHANGED, revokedAmong, SOURCE_REVOKED } from '../standing.js'
 import { bare, type Fetched } from './fetch.js'
 
@@ -42,44 +42,57 @@ interface Handout<Result, Step extends StepRow | undefined> {
   grant(fetched: Fetched, step: Step): { facts: Fact[]; result: Result }
 }
 
-export async function handOut<Result, Step extends StepRow | undefined>(
+/** The kill switch has tripped in work that does not hold the project's lock, which a halt needs. */
+class NeedsProjectLock extends Error {}
+
+function decideOn<Result, Step extends StepRow | undefined>(
   call: Call,
   handout: Handout<Result, Step>,
+  exclusive: boolean,
 ): Promise<Result> {
   const { action, scope, partial } = handout
   const isWatched = action === 'read' || action === 'evidence'
-  let isTripped = false
-  try {
-    return await decide(call, {
-      action,
-      consumer: action === 'write' ? 'tool' : 'prompt',
-      scope,
-      stepId: handout.step?.id,
-      stepName: handout.step?.name,
-      checkedSources: countSources(handout.fetched),
-      locks: [runLock(scope.uid, handout.step !== undefined)],
-      isGate: false,
-      observable: false,
-      async judge(tx, now) {
-        const step = handout.step && requireOpen(await currentStep(tx, handout.step.uid), now)
-        const hasMoved = now.projectVersion !== scope.projectVersion
-        const fetched = hasMoved ? await withoutRevoked(tx, now, handout.fetched) : handout.fetched
-        const outdated = step && step.epoch !== now.epoch ? [step] : []
-        const weighed = weighRefusal(isWatched ? call.killSwitch : undefined, now, fetched)
-        isTripped = weighed.isTripped
-        return {
-          reasons: [
-            ...outdated.map(({ id }) => ({ ...EPOCH_CHANGED, steps: [id] })),
-            ...(partial ? [] : fetched.rejected),
-            ...fetched.failed,
-          ],
-          redo: outdated.map(({ id, name }) => ({ step: id, name })),
-          facts: weighed.facts,
-          grant: () => handout.grant(fetched, step as Step),
-        }
-      },
-    })
-  } finally {
-    if (isTripped) await closeRun(call, scope, 'halted', 'kill_switch')
-  }
+  return decide(call, {
+    action,
+    consumer: action === 'write' ? 'tool' : 'prompt',
+    scope,
+    stepId: handout.step?.id,
+    stepName: handout.step?.name,
+    checkedSources: countSources(handout.fetched),
+    locks: [runLock(scope.uid, handout.step !== undefined)],
+    exclusive,
+    isGate: false,
+    observable: false,
+    async judge(tx, now) {
+      const step = handout.step && requireOpen(await currentStep(tx, handout.step.uid), now)
+      const hasMoved = now.projectVersion !== scope.projectVersion
+      const fetched = hasMoved ? await withoutRevoked(tx, now, handout.fetched) : handout.fetched
+      const outdated = step && step.epoch !== now.epoch ? [step] : []
+      const { facts, isTripped } = weighRefusal(isWatched ? call.killSwitch : undefined, now, fetched)
+      if (isTripped && !exclusive) throw new NeedsProjectLock()
+      return {
+        reasons: [
+          ...outdated.map(({ id }) => ({ ...EPOCH_CHANGED, steps: [id] })),
+          ...(partial ? [] : fetched.rejected),
+          ...fetched.failed,
+        ],
+        redo: outdated.map(({ id, name }) => ({ step: id, name })),
+        grant: () => handout.grant(fetched, step as Step),
+        sequel: async (planned) =>
+          isTripped
+            ? [...facts, ...(await planClosing(tx, now, { status: 'halted', by: 'kill_switch' }, planned))]
+            : facts,
+      }
+    },
+  })
 }
+
+/** A refusal that trips the kill switch commits together with the halt, or not at all. */
+export const handOut = <Result, Step extends StepRow | undefined>(
+  call: Call,
+  handout: Handout<Result, Step>,
+): Promise<Result> =>
+  decideOn(call, handout, false).catch((error) => {
+    if (error instanceof NeedsProjectLock) return decideOn(call, handout, true)
+    throw error
+  })

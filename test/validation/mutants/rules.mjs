@@ -248,8 +248,8 @@ export const rules = [
     rule: 10,
     name: "a manifest's text is stored",
     file: 'src/runmgr/manifest.ts',
-    from: "kind: 'included',",
-    to: "kind: 'included', ...{ text: item.text },",
+    from: 'range: item.range,',
+    to: 'range: item.range, ...{ text: item.text },',
     test: noText,
   },
   {

@@ -1,0 +1,45 @@
+// How a step is handed sources.
+import { enclosing } from './ambient.js'
+import type { Lineage } from './lineage.js'
+import { asNotFound, maskReason, meansNotFound } from './not-found.js'
+import type { Query, Ref, Step } from './types.js'
+
+/** A step may be used from the body of another, which then sees what it is handed. */
+export function shareWithEnclosing(lineage: Lineage): void {
+  for (const around of enclosing()) around.noteUnfinished(lineage)
+}
+
+export async function reading<T>(lineage: Lineage, request: () => Promise<T>): Promise<T> {
+  shareWithEnclosing(lineage)
+  try {
+    return await request()
+  } catch (error) {
+    throw lineage.reportsNotFound ? asNotFound(error) : error
+  }
+}
+
+export function readsOf(lineage: Lineage): Pick<Step, 'read' | 'resolve'> {
+  const { routes, signal, step, reportsNotFound } = lineage
+
+  async function read(refs: Ref | readonly Ref[], options?: { partial: true }) {
+    const partial = options?.partial ?? false
+    const { items, rejected } = await reading(lineage, () => routes.read(step, [refs].flat(), partial, signal))
+    lineage.noteRecorded(items)
+    if (partial) return { items, rejected: reportsNotFound ? rejected.map(maskReason) : rejected }
+    return Array.isArray(refs) ? items : items[0]
+  }
+
+  async function resolve(query: Query) {
+    const resolved = await reading(lineage, () => routes.resolve(query, signal))
+    await lineage.noteResolved(resolved.items, resolved.references)
+    if (!reportsNotFound) return resolved
+    // That a search had a hit which was then refused would tell that the source exists.
+    const { rejected } = resolved
+    return {
+      ...resolved,
+      rejected: 'sources' in query ? rejected.map(maskReason) : rejected.filter((reason) => !meansNotFound(reason)),
+    }
+  }
+
+  return { read: read as Step['read'], resolve }
+}
