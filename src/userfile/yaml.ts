@@ -1,21 +1,10 @@
 import { type Document, isMap, isNode, isScalar, isSeq, LineCounter, parseDocument } from 'yaml'
+import { type Position, UserFileError } from './errors.js'
+import { linkNodes } from './nodes.js'
 
-export interface Position {
-  line: number
-  column: number
-}
+export { type Position, UserFileError }
 
-/** A mistake in a file that a person wrote. The message holds none of the file's text, which may be secret. */
-export class UserFileError extends Error {
-  override name = 'UserFileError'
-
-  constructor(
-    message: string,
-    readonly position?: Position,
-  ) {
-    super(message)
-  }
-}
+const MAX_ALIASED_VALUES = 1_000_000
 
 export interface YamlFile {
   /** `null` for a file that is empty or all comments. */
@@ -29,7 +18,7 @@ export interface YamlFile {
 }
 
 /** UTF-8, or UTF-16 with a byte order mark, as Windows tools write it. */
-function decode(bytes: Uint8Array): string {
+export function decode(bytes: Uint8Array): string {
   const mark = ((bytes[0] ?? 0) << 8) | (bytes[1] ?? 0)
   const encoding = mark === 0xfffe ? 'utf-16le' : mark === 0xfeff ? 'utf-16be' : 'utf-8'
   try {
@@ -61,10 +50,16 @@ function likelyCause(text: string): string | undefined {
 }
 
 /** Parses YAML, and so JSON. Keys are always text: an actor `007` is not the number 7. */
-export function parseYamlFile(bytes: Uint8Array): YamlFile {
+export function parseYamlFile(bytes: Uint8Array, maxAliasedValues = MAX_ALIASED_VALUES): YamlFile {
   const text = decode(bytes)
   const lineCounter = new LineCounter()
-  const document = parseDocument(text, { lineCounter, prettyErrors: false, stringKeys: true, merge: true })
+  const document = parseDocument(text, {
+    lineCounter,
+    prettyErrors: false,
+    stringKeys: true,
+    merge: true,
+    uniqueKeys: false,
+  })
   const positionAt = (offset: number): Position => {
     const { line, col } = lineCounter.linePos(offset)
     return { line, column: col }
@@ -78,9 +73,10 @@ export function parseYamlFile(bytes: Uint8Array): YamlFile {
     )
   }
   const positionOf = (path: readonly PropertyKey[]) => positionAt(offsetOf(document.contents, path) ?? 0)
+  linkNodes(document.contents, maxAliasedValues, positionAt)
   try {
-    return { value: document.toJS(), document, text, positionAt, positionOf }
+    return { value: document.toJS({ maxAliasCount: -1 }), document, text, positionAt, positionOf }
   } catch {
-    throw new UserFileError('is not valid YAML: an alias has no anchor. Put quotes around a value that starts with *')
+    throw new UserFileError('is not valid YAML: << must be followed by a map, or a list of maps')
   }
 }

@@ -1,9 +1,9 @@
 import { resolve } from 'node:path'
+import { openAccess } from '../../access/access.js'
 import type { EntryOf } from '../../config.js'
 import { isolate } from '../../isolation/isolate.js'
 import { missingButAllowed, type Origin, outcomes, type Place, unavailable } from '../../origin.js'
 import { mapBounded } from '../../reading/pool.js'
-import { isPlainPath, openAccess } from '../access.js'
 import { Folder } from './folder.js'
 import { readSource } from './read-file.js'
 
@@ -15,12 +15,10 @@ export function openFiles(entry: EntryOf<'files'>, place: Place): Origin {
   const search = isolate({ kind: 'search', entry, place })
   return {
     async recheck({ actor, sources }, work) {
-      const [folder, mayRead] = await Promise.all([Folder.at(root), rightsOf(actor)])
+      const [folder, mayRead] = await Promise.all([Folder.at(root), rightsOf(actor, work.signal)])
       const readings = await mapBounded(sources, { width: FILES_AT_ONCE, signal: work.signal }, async (source) =>
         // Rights come first, so that nobody learns which files exist beyond their own.
-        isPlainPath(source.id) && mayRead(source.id)
-          ? readSource(folder, source.id, source.content, work)
-          : outcomes.forbidden,
+        (await mayRead(source.id)) ? readSource(folder, source.id, source.content, work) : outcomes.forbidden,
       )
       // A root that went away meanwhile is an outage, not the deletion of every file.
       if (readings.includes(outcomes.missing) && (await Folder.at(root)).root !== folder.root)

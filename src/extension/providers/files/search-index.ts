@@ -3,7 +3,6 @@ import { sha256 } from '../../../protocol/digest.js'
 import type { Range } from '../../../protocol/shapes.js'
 import { Fault } from '../../origin.js'
 import { pace } from '../../reading/content.js'
-import type { MayRead } from '../access.js'
 import { passagesOf } from './passages.js'
 import { fold } from './terms.js'
 
@@ -53,7 +52,7 @@ export class SearchIndex {
     for (const id of this.#files.keys()) if (!ids.has(id)) this.remove(id)
   }
 
-  passagesFor(mayRead: MayRead): Passage[] {
-    return [...this.#files].flatMap(([id, { passages }]) => (mayRead(id) ? passages : []))
+  passagesIn(ids: string[]): Passage[] {
+    return ids.flatMap((id) => this.#files.get(id)?.passages ?? [])
   }
 }

@@ -1,11 +1,11 @@
 import { closeSync, fstatSync, lstatSync, openSync, readdirSync, readFileSync } from 'node:fs'
 import { join, resolve } from 'node:path'
 import { limits } from '../../../protocol/limits.js'
+import { type MayRead, openAccess } from '../../access/access.js'
 import type { EntryOf } from '../../config.js'
 import { Fault, type Origin, type Place } from '../../origin.js'
 import { pace } from '../../reading/content.js'
 import { Turns } from '../../reading/pool.js'
-import { type MayRead, openAccess } from '../access.js'
 import { Folder, OPEN_FLAGS } from './folder.js'
 import { rank } from './ranking.js'
 import { SearchIndex } from './search-index.js'
@@ -63,14 +63,19 @@ export function openSearch(entry: EntryOf<'files'>, place: Place): Pick<Origin, 
   const index = new SearchIndex()
   const turns = new Turns(1)
 
-  /** What was indexed before an abort stays, so that a large folder is finished by the searches that follow. */
-  async function refresh(folder: Folder, mayRead: MayRead, signal: AbortSignal): Promise<void> {
+  /**
+   * Returns the files that the actor may read. What was indexed before an abort stays, so that a large folder is
+   * finished by the searches that follow.
+   */
+  async function refresh(folder: Folder, mayRead: MayRead, signal: AbortSignal): Promise<string[]> {
     const files = await listFiles(folder.root, signal)
     index.keepOnly(files)
+    const readable: string[] = []
     for (const id of files) {
       await pace(CALL_COST)
       signal.throwIfAborted()
-      if (!mayRead(id)) continue
+      if (!(await mayRead(id))) continue
+      readable.push(id)
       const stats = orNothing(() => lstatSync(join(folder.root, id)))
       const stamp = `${stats?.ino} ${stats?.size} ${stats?.mtimeMs} ${stats?.ctimeMs}`
       if (index.isCurrent(id, stamp)) continue
@@ -79,14 +84,15 @@ export function openSearch(entry: EntryOf<'files'>, place: Place): Pick<Origin, 
       if (bytes) await index.put(id, isSettled ? stamp : '', bytes)
       else index.remove(id)
     }
+    return readable
   }
 
   return {
     resolve: ({ actor, goal, limit }, { signal }) =>
       turns.run(signal, async () => {
-        const [folder, mayRead] = await Promise.all([Folder.at(root), rightsOf(actor)])
-        await refresh(folder, mayRead, signal)
-        const ranked = await rank(index.passagesFor(mayRead), goal, signal)
+        const [folder, mayRead] = await Promise.all([Folder.at(root), rightsOf(actor, signal)])
+        const readable = await refresh(folder, mayRead, signal)
+        const ranked = await rank(index.passagesIn(readable), goal, signal)
         return { candidates: ranked.slice(0, limit).map(({ id, range, sourceHash }) => ({ id, range, sourceHash })) }
       }),
   }
