@@ -21,6 +21,19 @@ test.each([
   expect(await see(['a'])).toEqual([code])
 })
 
+test.each([
+  [{ age: '300' }, 'provider_unavailable'],
+  [{ 'x-cache-status': 'HIT' }, 'provider_unavailable'],
+  [{ age: '0', 'x-cache-status': 'MISS' }, 'a'],
+])('invites no cache, and a reply with %j gives %s', async (headers, outcome) => {
+  let cacheControl = ''
+  const { see } = await serve((request: any, response: any) => {
+    cacheControl = request.headers['cache-control']
+    response.writeHead(200, headers).end(JSON.stringify({ sources: [{ id: 'a', status: 'ok', text: 'a' }] }))
+  })
+  expect([await see(['a']), cacheControl]).toEqual([[outcome], 'no-cache, no-store'])
+})
+
 test('sends its token, and hangs up when the signal aborts', async () => {
   const controller = new AbortController()
   let [authorization, closed]: any[] = []

@@ -1,4 +1,5 @@
 import type { Dispatcher } from 'undici'
+import type { Headers } from '../caches.js'
 import { faultOf, whenHungUp } from '../outbound.js'
 
 const MAX_UNREAD_BYTES = 128 * 1024
@@ -16,10 +17,10 @@ export class Exchange implements Dispatcher.DispatchHandler {
   #wake: (() => void) | undefined
   readonly #stopListening: () => void
 
-  /** `refusalOf` gives the error for a status other than 200. */
+  /** `refusalOf` gives the error for a reply whose body must not be read. */
   constructor(
     signal: AbortSignal,
-    private readonly refusalOf: (status: number) => Error,
+    private readonly refusalOf: (status: number, headers: Headers) => Error | undefined,
   ) {
     this.#stopListening = whenHungUp(signal, () => this.#fail(ABANDONED))
   }
@@ -29,8 +30,9 @@ export class Exchange implements Dispatcher.DispatchHandler {
     if (this.#end) controller.abort(ABANDONED)
   }
 
-  onResponseStart(_: unknown, status: number): void {
-    if (status > 200) this.#fail(this.refusalOf(status))
+  onResponseStart(_: unknown, status: number, headers: Headers): void {
+    const refusal = status < 200 ? undefined : this.refusalOf(status, headers)
+    if (refusal) this.#fail(refusal)
   }
 
   onResponseData(controller: Dispatcher.DispatchController, chunk: Buffer): void {

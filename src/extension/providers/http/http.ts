@@ -1,6 +1,7 @@
 import type { EntryOf } from '../../config.js'
-import { Fault, type Origin, type Work } from '../../origin.js'
+import { Fault, type Origin, unavailable, type Work } from '../../origin.js'
 import type { Operation } from '../../reading/tracing.js'
+import { ageOfCopy, type Headers, NO_CACHE } from '../caches.js'
 import { credentialHeaders, poolFor, refusedWith } from '../outbound.js'
 import { readJson, readRecheckBody } from './body.js'
 import { Exchange } from './exchange.js'
@@ -8,14 +9,35 @@ import { Exchange } from './exchange.js'
 const unsupported = (operation: Operation) =>
   new Fault('provider_unsupported', `This provider has no ${operation}.`, `Serve POST /${operation}.`)
 
+const cached = () =>
+  unavailable(
+    'A cache answered in place of the provider.',
+    'Turn off caching for POST /recheck, or point its url past the cache.',
+  )
+
+function refusalOf(operation: Operation, status: number, headers: Headers, waitedMs: number): Fault | undefined {
+  // Search results are only hints, so an old one does no harm.
+  if (operation === 'recheck' && ageOfCopy(headers, waitedMs) !== undefined) return cached()
+  if (status === 200) return undefined
+  return status === 501 ? unsupported(operation) : refusedWith(status)
+}
+
 export function openHttp(entry: EntryOf<'http'>): Origin {
   const url = new URL(entry.url)
   const pool = poolFor(url)
   const basePath = url.pathname.replace(/\/+$/, '')
-  const fixed = { ...credentialHeaders(entry), 'content-type': 'application/json', accept: 'application/json' }
+  const fixed = {
+    ...NO_CACHE,
+    ...credentialHeaders(entry),
+    'content-type': 'application/json',
+    accept: 'application/json',
+  }
 
   function post(operation: Operation, request: object, { signal, traceHeaders }: Work): Exchange {
-    const exchange = new Exchange(signal, (status) => (status === 501 ? unsupported(operation) : refusedWith(status)))
+    const startedMs = performance.now()
+    const exchange = new Exchange(signal, (status, headers) =>
+      refusalOf(operation, status, headers, performance.now() - startedMs),
+    )
     const headers = Object.assign({}, fixed, traceHeaders())
     const path = `${basePath}/${operation}${url.search}`
     pool.dispatch({ method: 'POST', path, headers, body: JSON.stringify(request) }, exchange)
