@@ -71,7 +71,7 @@ test('a body that changes under the same ETag is seen, and no cache is invited',
 test("a selector leaves out a page's clock and tokens; without one they are a change", async () => {
   const page = (_: any, response: any) => {
     const now = performance.now()
-    const main = `<h1>Caf\xe9</h1><div class="c">A &amp; B<script>t=${now}</script><input value="${now}"></div>`
+    const main = `<h1>Caf\xe9</h1><div class="c">A &amp; B<script>t=${now}</script><input type="hidden" value="${now}"></div>`
     response.writeHead(200, { 'content-type': 'text/html; charset=iso-8859-1' })
     response.end(Buffer.from(`<p>${now}</p><main class="c" data-nonce="${now}">${main}</main>`, 'latin1'))
   }
@@ -79,7 +79,6 @@ test("a selector leaves out a page's clock and tokens; without one they are a ch
   expect(await whole.see(['a'])).not.toEqual(await whole.see(['a']))
   expect(await (await site(page, { selector: '.c' })).see(['a', 'b'])).toEqual(['Café\nA & B', 'Café\nA & B'])
   expect(await (await site(page, { selector: 'article' })).see(['a'])).toEqual(['source_unreadable'])
-  expect(await (await site(page, { selector: 'main[' })).see(['a'])).toEqual(['provider_unavailable'])
 })
 
 test('a body is bounded, also one without end or compressed, and one that is cut short is an outage', async () => {

@@ -13,12 +13,19 @@ function mayClimb(path: string): boolean {
 }
 
 /** `base` ends in a slash. */
-export const isBelow = (base: URL, url: URL): boolean =>
+const isBelow = (base: URL, url: URL): boolean =>
   url.origin === base.origin &&
   !url.username &&
   !url.password &&
   url.pathname.startsWith(base.pathname) &&
   !mayClimb(url.pathname.slice(base.pathname.length))
+
+/** A site may redirect the base itself to its spelling without the last slash. */
+export function mayFollow(base: URL, target: URL): boolean {
+  const url = new URL(target)
+  if (`${url.pathname}/` === base.pathname) url.pathname = base.pathname
+  return isBelow(base, url)
+}
 
 /** An id is a path below the base with an optional query, or `.` for the base itself. */
 export function addressOf(base: URL, id: string): URL | undefined {

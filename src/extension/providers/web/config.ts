@@ -1,5 +1,15 @@
 import { z } from 'zod'
-import { credentialFields, headerName, httpUrl, settingsFields } from '../../config-values.js'
+import { credentialFields, filled, headerName, httpUrl, settingsFields } from '../../config-values.js'
+
+const AGE = 'must be a whole number of seconds, or "any"'
+
+// `${NAME}` always expands to text, so the number may arrive as text.
+const maxAge = z.union([z.int().min(0, AGE), z.string().regex(/^\d+$/, AGE).transform(Number), z.literal('any')], AGE)
+
+const mediaType = z
+  .string()
+  .regex(/^[\w.+-]+\/[\w.+-]+$/, 'must be a media type, like application/json')
+  .toLowerCase()
 
 export const webSchema = z.strictObject({
   type: z.literal('web'),
@@ -10,5 +20,8 @@ export const webSchema = z.strictObject({
     .string('must be text: put quotes around a selector that starts with # or [')
     .min(1, 'must not be empty')
     .optional(),
+  readWhole: z.array(mediaType, 'must be a list of media types, like [application/json]').optional(),
   actorHeader: headerName.optional(),
+  maxAgeSeconds: maxAge.optional(),
+  refusalTexts: z.array(filled, 'must be a list of texts, like ["Please sign in"]').optional(),
 })

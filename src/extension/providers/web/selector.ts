@@ -1,56 +1,43 @@
-import { isUtf8 } from 'node:buffer'
-import { type HTMLElement, parse } from 'node-html-parser'
 import type { EntryOf } from '../../config.js'
-import { failure, type Origin, unavailable } from '../../origin.js'
+import { Fault, failure, type Origin } from '../../origin.js'
 import { readingOf } from '../../reading/content.js'
+import { isHtml, mediaTypeOf } from './body.js'
+import { excerptOf, parsePage } from './page/excerpt.js'
 import { openWeb, readWhole } from './web.js'
 
-const noMatch = failure('source_unreadable', "The provider's selector matches nothing on this page.")
+/** Formats in which people expect a selector to select. Any other file that is not HTML is a document, and read whole. */
+const dataFormats = new Map([
+  ['JSON', /json/],
+  ['XML', /^(application|text)\/(.*\+)?xml$/],
+])
 
-function decode(bytes: Buffer, contentType: string): string {
-  const declared = /charset\s*=\s*["']?([\w-]+)/i.exec(`${contentType} ${bytes.toString('latin1', 0, 1024)}`)?.[1]
-  const fallback = isUtf8(bytes) ? 'utf-8' : 'windows-1252'
-  try {
-    return new TextDecoder(declared ?? fallback).decode(bytes)
-  } catch {
-    return new TextDecoder(fallback).decode(bytes)
-  }
-}
-
-function select(html: string, selector: string): HTMLElement[] {
-  const page = parse(html, {
-    blockTextElements: { script: false, style: false, noscript: false },
-    parseNoneClosedTags: true,
-  })
-  return page.querySelectorAll(selector)
-}
-
-/** The text of what matches, a line for each block. Markup is left out, since tokens and nonces live there. */
-function textOf(matches: HTMLElement[]): string {
-  const matched = new Set<HTMLElement | null>(matches)
-  const isNested = ({ parentNode }: HTMLElement): boolean =>
-    parentNode !== null && (matched.has(parentNode) || isNested(parentNode))
-  return matches
-    .filter((element) => !isNested(element))
-    .map((element) => element.structuredText)
-    .join('\n')
-}
+const notHtml = (format: string) =>
+  failure(
+    'source_unreadable',
+    `The provider's selector needs HTML, and this source is ${format}. To read all of it, list its media type in "readWhole".`,
+  )
 
 /** Parsing a page takes long enough to stall other gates, so this runs in a child process. */
 export function openSelectingWeb(entry: EntryOf<'web'>): Origin {
   const selector = entry.selector ?? ''
   try {
-    select('<p></p>', selector)
+    parsePage('<p></p>').querySelectorAll(selector)
   } catch {
-    throw unavailable("The provider's selector is not valid CSS.", 'Correct the key "selector".')
+    throw new Fault('provider_unsupported', "The provider's selector is not valid CSS.", 'Correct the key "selector".')
   }
   return openWeb(entry, async (body, contentType, work) => {
-    if (contentType && !/html/i.test(contentType)) return readWhole(body, contentType, work)
-    const matches = select(decode(body.bytes(), contentType), selector)
+    if (!isHtml(contentType)) {
+      const mediaType = mediaTypeOf(contentType) ?? ''
+      const [format] = [...dataFormats].find(([, pattern]) => pattern.test(mediaType)) ?? []
+      if (!format || entry.readWhole?.includes(mediaType)) return readWhole(body, contentType, work)
+      body.discard()
+      return notHtml(format)
+    }
+    const excerpt = excerptOf(body.bytes(), contentType, selector)
     body.discard()
-    if (matches.length === 0) return noMatch
-    const bytes = Buffer.from(textOf(matches))
+    if ('ok' in excerpt) return excerpt
+    const bytes = Buffer.from(excerpt.text)
     await work.hold(bytes.length)
-    return work.admit(bytes.length) ?? readingOf(bytes, { mediaType: 'text/plain' })
+    return work.admit(bytes.length) ?? readingOf(bytes, { mediaType: 'text/plain', revision: excerpt.revision })
   })
 }

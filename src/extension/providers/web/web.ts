@@ -1,57 +1,33 @@
 import type { EventEmitter } from 'node:events'
-import { pipeline, type Readable, type Transform } from 'node:stream'
-import { createBrotliDecompress, createUnzip } from 'node:zlib'
-import type { Dispatcher } from 'undici'
-import { limits } from '../../../protocol/limits.js'
 import type { EntryOf } from '../../config.js'
-import { failureOf, type Origin, outcomes, sourceTooLarge, type Work } from '../../origin.js'
-import type { Failure, Reading } from '../../reader.js'
-import { Collector } from '../../reading/collector.js'
-import { pace } from '../../reading/content.js'
+import { failure, type Origin, outcomes, type Work } from '../../origin.js'
+import type { Reading } from '../../reader.js'
+import type { Collector } from '../../reading/collector.js'
 import { mapBounded } from '../../reading/pool.js'
-import { credentialHeaders, discard, poolFor, refusedWith, withHangUp } from '../outbound.js'
-import { addressOf, isBelow } from './address.js'
+import { NO_CACHE } from '../caches.js'
+import { credentialHeaders, discard, poolFor, withHangUp } from '../outbound.js'
+import { addressOf, mayFollow } from './address.js'
+import { mediaTypeOf } from './body.js'
+import { signInRefusal } from './refusals.js'
+import { interpret, type Page } from './reply.js'
+import { leadsToSignIn } from './sign-in.js'
 
 const PAGES_AT_ONCE = 16
 const MAX_REDIRECTS = 5
-const REDIRECTS = [301, 302, 303, 307, 308]
 
-const decompressors = new Map<string, () => Transform>([
-  ['gzip', createUnzip],
-  ['x-gzip', createUnzip],
-  ['deflate', createUnzip],
-  ['br', createBrotliDecompress],
-])
-
-type Response = Dispatcher.ResponseData
+const badRedirect = failure('source_unreadable', 'The site redirects this source to an address that is not valid.')
+const redirectLoop = failure('source_unreadable', `The site redirects this source more than ${MAX_REDIRECTS} times.`)
+const redirectedAway = failure('source_forbidden', `The site redirects this source out of the provider's "url".`)
 
 /** Makes a reading of a whole body. */
 export type ReadPage = (body: Collector, contentType: string, work: Work) => Promise<Reading>
 
-export const readWhole: ReadPage = (body, contentType) =>
-  body.reading({ mediaType: /^[\w.+-]{1,127}\/[\w.+-]{1,127}/.exec(contentType)?.[0].toLowerCase() })
+export const readWhole: ReadPage = (body, contentType) => body.reading({ mediaType: mediaTypeOf(contentType) })
 
-function refusalFor(status: number): Failure {
-  if (status === 401 || status === 403 || status === 451) return outcomes.forbidden
-  if (status === 404 || status === 410) return outcomes.missing
-  const isFinal = status >= 400 && status < 500 && ![407, 408, 421, 423, 425, 429].includes(status)
-  return isFinal ? outcomes.unreadable : failureOf(refusedWith(status))
-}
-
-async function collect({ headers, body }: Response, work: Work): Promise<Collector | Failure> {
-  if (Number(headers['content-length']) > limits.maxSourceBytes) return sourceTooLarge
-  const encoding = String(headers['content-encoding'] ?? 'identity').toLowerCase()
-  // Some servers compress unasked, and put the time into what they compress.
-  const decompress = decompressors.get(encoding)
-  if (!decompress && encoding !== 'identity') return outcomes.unreadable
-  const plain: Readable = decompress ? pipeline(body, decompress(), () => {}) : body
-  const collector = new Collector(work)
-  for await (const chunk of plain) {
-    await pace(chunk.length)
-    await collector.add(chunk)
-    if (collector.isTooLarge) return sourceTooLarge
-  }
-  return collector
+interface Request {
+  headers: Record<string, string>
+  content: boolean
+  signal: EventEmitter
 }
 
 export function openWeb(entry: EntryOf<'web'>, readPage = readWhole): Origin {
@@ -61,33 +37,32 @@ export function openWeb(entry: EntryOf<'web'>, readPage = readWhole): Origin {
     'user-agent': 'source-recheck',
     ...credentialHeaders(entry),
     'accept-encoding': 'identity',
-    'cache-control': 'no-cache, no-store',
-    pragma: 'no-cache',
+    ...NO_CACHE,
   }
 
-  async function get(first: URL, headers: Record<string, string>, signal: EventEmitter): Promise<Response | Failure> {
+  async function readBody({ body, contentType }: Page, work: Work): Promise<Reading> {
+    const collected = 'ok' in body ? body : (work.admit(0) ?? (await body.collect(work)))
+    return 'ok' in collected ? collected : readPage(collected, contentType, work)
+  }
+
+  async function read(first: URL, { headers, content, signal }: Request, work: Work): Promise<Reading> {
     let url = first
     for (let redirects = 0; redirects <= MAX_REDIRECTS; redirects++) {
+      const startedMs = performance.now()
       const response = await pool.request({ method: 'GET', path: url.pathname + url.search, headers, signal })
-      const { statusCode, headers: received } = response
-      if (statusCode === 200 || statusCode === 203) return response
-      discard(response.body)
-      if (!REDIRECTS.includes(statusCode) || typeof received.location !== 'string') return refusalFor(statusCode)
-      url = new URL(received.location, url)
-      if (!isBelow(base, url)) return outcomes.forbidden
+      try {
+        const reply = await interpret(response, { first, url, content, waitedMs: performance.now() - startedMs }, entry)
+        if ('ok' in reply) return reply
+        if ('body' in reply) return content ? await readBody(reply, work) : outcomes.ok
+        if (!reply.target) return badRedirect
+        if (!reply.isPermanent && leadsToSignIn(url, reply.target)) return signInRefusal(entry)
+        if (!mayFollow(base, reply.target)) return redirectedAway
+        url = reply.target
+      } finally {
+        discard(response.body)
+      }
     }
-    return outcomes.unreadable
-  }
-
-  async function read(response: Response | Failure, content: boolean, work: Work): Promise<Reading> {
-    if ('ok' in response) return response
-    try {
-      if (!content) return outcomes.ok
-      const body = work.admit(0) ?? (await collect(response, work))
-      return 'ok' in body ? body : await readPage(body, String(response.headers['content-type'] ?? ''), work)
-    } finally {
-      discard(response.body)
-    }
+    return redirectLoop
   }
 
   return {
@@ -97,7 +72,7 @@ export function openWeb(entry: EntryOf<'web'>, readPage = readWhole): Origin {
       return mapBounded(sources, { width: PAGES_AT_ONCE, signal: work.signal }, async ({ id, content }) => {
         const url = addressOf(base, id)
         if (!url) return outcomes.forbidden
-        return withHangUp(work.signal, async (hangUp) => read(await get(url, headers, hangUp), content, work))
+        return withHangUp(work.signal, (signal) => read(url, { headers, content, signal }, work))
       })
     },
     close: () => pool.destroy(),

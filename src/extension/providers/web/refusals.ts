@@ -1,0 +1,78 @@
+import type { EntryOf } from '../../config.js'
+import { failure, failureOf, outcomes } from '../../origin.js'
+import type { Failure } from '../../reader.js'
+import { type Headers, headerOf } from '../caches.js'
+import { refusedWith } from '../outbound.js'
+
+const RETRYABLE_4XX = [407, 408, 420, 421, 423, 425, 429]
+/** Besides 401, what Laravel, IIS and ArcGIS answer to a session or token that has run out. */
+const SIGNED_OUT = [401, 419, 440, 498]
+
+/** GitHub's messages, and the reasons of Google's APIs. Whole phrases, since a real refusal may mention limits too. */
+const THROTTLED =
+  /(rate|daily) ?limit ?(exceeded|reached)|rate_limit_exceeded|exceeded (a|the|your) (\w+ )?rate limit|(been|being|are) rate.limited|abuse detection|quota ?exceeded|too many requests/i
+/** The pages of Cloudflare, DataDome, HUMAN and Imperva. */
+const CHALLENGED = /_cf_chl_opt|<title>Just a moment|captcha-delivery\.com|px-captcha|Incapsula incident ID/
+const EXPIRED = /expired_?token|(token|session|credentials?|jwt)[ _]?((has|have|is) )?expired|"invalid_token"/i
+
+const throttled = failure('provider_unavailable', 'The site has a rate limit, and the gateway is over it.')
+const challenged = failure(
+  'provider_unavailable',
+  'The site answered with a challenge for bots. Have its firewall let the gateway through.',
+)
+const credentialsRefused = failure(
+  'provider_unavailable',
+  `The site does not accept the gateway's own credentials. Renew the provider's "token" or "headers".`,
+)
+const signInAsked = failure('source_forbidden', 'The site asks the actor to sign in.')
+
+/** Any header may be a key, except those that are known not to be. */
+const hasCredentials = ({ token, headers = {} }: EntryOf<'web'>): boolean =>
+  Boolean(token) || Object.keys(headers).some((name) => !/^(accept(-.*)?|user-agent|host|referer|from)$/i.test(name))
+
+/**
+ * With the gateway's credentials alone, a sign-in page says that they have run out. If the site is told the actor, it
+ * may as well be how the site refuses that actor.
+ */
+export const signInRefusal = (entry: EntryOf<'web'>): Failure =>
+  hasCredentials(entry) && !entry.actorHeader ? credentialsRefused : signInAsked
+
+/** Firewalls send these headers with any status, 200 too. */
+export function refuseChallenge(headers: Headers): Failure | undefined {
+  const actions = ['cf-mitigated', 'x-vercel-mitigated', 'x-amzn-waf-action'].map((name) => headerOf(headers, name))
+  return /challenge|captcha/i.test(actions.join()) ? challenged : undefined
+}
+
+function isThrottled(status: number, headers: Headers): boolean {
+  if (headers['retry-after']) return true
+  const isExhausted = ([name, value]: [string, unknown]) =>
+    /^(x-)?rate-?limit-remaining/.test(name) && Number.parseFloat(String(value)) === 0
+  return (
+    status === 403 &&
+    (Object.entries(headers).some(isExhausted) || /\b(r|remaining)=0\b/.test(headerOf(headers, 'ratelimit')))
+  )
+}
+
+export interface Refusal {
+  status: number
+  headers: Headers
+  /** Reads the start of the body. */
+  text(): Promise<string>
+}
+
+/** Tells what a site holds against the actor, which is final, from what it holds against the gateway. */
+export async function reasonFor({ status, headers, text }: Refusal, entry: EntryOf<'web'>): Promise<Failure> {
+  if (status < 400 || status >= 500 || RETRYABLE_4XX.includes(status)) return failureOf(refusedWith(status))
+  if (status === 404 || status === 410) return outcomes.missing
+  if (isThrottled(status, headers)) return throttled
+  // RFC 9110, 15.5.2: a 401 refuses the credentials that were sent, and those are not the actor's.
+  if (hasCredentials(entry) && SIGNED_OUT.includes(status)) return credentialsRefused
+  if (status === 400 || status === 403) {
+    const words = await text()
+    if (THROTTLED.test(words)) return throttled
+    if (CHALLENGED.test(words)) return challenged
+    if (hasCredentials(entry) && EXPIRED.test(`${headerOf(headers, 'www-authenticate')} ${words}`))
+      return credentialsRefused
+  }
+  return [401, 403, 451].includes(status) ? outcomes.forbidden : outcomes.unreadable
+}
