@@ -108,3 +108,18 @@ test.each([{}, { selector: 'main' }])('an abort hangs up (%j)', async (more) => 
   expect(await see(['a'], { signal: controller.signal })).toEqual(['deadline_exceeded'])
   await closed
 })
+
+test.each([1, 2])('a healthy page is read after %i that timed out in the parser', async (count) => {
+  let controller = new AbortController()
+  const handler = ({ url }: any, response: any) => {
+    if (url.endsWith('healthy')) return response.end('<main>fine</main>')
+    // The selector looks at all earlier siblings of each paragraph, which takes many minutes.
+    response.end('<p>a</p>'.repeat(300_000), () => setTimeout(() => controller.abort(), 1000))
+  }
+  const { see } = await site(handler, { selector: 'main, h1 ~ p' })
+  for (let page = 0; page < count; page++) {
+    controller = new AbortController()
+    expect(await see(['stuck'], { signal: controller.signal })).toEqual(['deadline_exceeded'])
+  }
+  expect(await see(['healthy'])).toEqual(['fine'])
+})

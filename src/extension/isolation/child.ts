@@ -90,7 +90,7 @@ process.on('message', (message: ToChild) => {
       new Worker(new URL('./watchdog-thread.js', import.meta.url), { workerData: message.gatewayPid }).unref()
     opened = open(message.assignment)
     // Each job reports the failure.
-    opened.catch(() => {})
+    void opened.catch(() => {}).then(() => send({ type: 'ready' }))
   } else if (message.type === 'end') {
     jobs.get(message.id)?.end()
     jobs.delete(message.id)

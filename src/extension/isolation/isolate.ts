@@ -6,8 +6,7 @@ import { Subprocess } from './subprocess.js'
 /** Work that blocks its process gets a second one. An MCP connection and a search index must not be doubled. */
 const maxProcesses = { sqlite: 2, page: 2, mcp: 1, search: 1 }
 
-async function receiveReadings(next: () => Promise<unknown>, work: Work): Promise<Reading[]> {
-  const summary = (await next()) as Summary
+async function receiveReadings(summary: Summary, next: () => Promise<unknown>, work: Work): Promise<Reading[]> {
   // The child counted only its own batch towards the gate's limit.
   if (summary.some((reading) => !reading.ok && reading.detail === gateTooLarge.detail)) work.exceed()
   const sizes = summary.map((reading) => (reading.ok ? (reading.content?.size ?? 0) : 0))
@@ -40,17 +39,29 @@ export function isolate(assignment: Assignment) {
   function leastBusy(): Subprocess {
     if (isClosed) throw unavailable('The gateway is stopping.')
     children = children.filter(({ isAlive }) => isAlive)
-    const [best] = children.toSorted((a, b) => a.load - b.load)
-    if (best && (best.load < 2 || children.length >= maxProcesses[assignment.kind])) return best
+    const [best] = children.toSorted((a, b) => Number(a.mayBeStuck) - Number(b.mayBeStuck) || a.load - b.load)
+    if (best && ((best.load < 2 && !best.mayBeStuck) || children.length >= maxProcesses[assignment.kind])) return best
     const child = new Subprocess(assignment)
     children.push(child)
     return child
   }
 
-  const recheck: Origin['recheck'] = async (request, work) =>
-    leastBusy().run({ operation: 'recheck', request, traceHeaders: work.traceHeaders() }, work.signal, (next) =>
-      receiveReadings(next, work),
-    )
+  const recheck: Origin['recheck'] = async (request, work) => {
+    const child = leastBusy()
+    let hasAnswered = false
+    try {
+      const job = { operation: 'recheck', request, traceHeaders: work.traceHeaders() } as const
+      return await child.run(job, work.signal, async (next) => {
+        const summary = (await next()) as Summary
+        hasAnswered = true
+        return receiveReadings(summary, next, work)
+      })
+    } catch (error) {
+      // A job that waited behind a stuck one goes to another process. After an answer its bytes would count twice.
+      if (child.wasStuck && !hasAnswered && !work.signal.aborted) return recheck(request, work)
+      throw error
+    }
+  }
 
   const resolve: Origin['resolve'] = async (request, work) =>
     leastBusy().run({ operation: 'resolve', request, traceHeaders: {} }, work.signal, (next) => next())

@@ -27,6 +27,7 @@ export type ToChild =
   | { type: 'end'; id: number }
 
 export type FromChild =
+  | { type: 'ready' }
   | { type: 'result'; id: number; value: unknown }
   | { type: 'fault'; id: number; code: ReasonCode; detail: string; fix: string | undefined }
   | { type: 'ended'; id: number }

@@ -14,11 +14,14 @@ const died = () => unavailable("The provider's process ended.")
 /** One child process, and the jobs that it runs. */
 export class Subprocess {
   isAlive = true
+  /** It was stuck in a job that had been given up. Its other jobs are not at fault. */
+  wasStuck = false
   #lastId = 0
   #isStarting = true
   readonly #child: ChildProcess
   readonly #exited: Promise<void>
   readonly #jobs = new Set<number>()
+  readonly #abandoned = new Set<number>()
   readonly #waiting = new Map<number, { resolve(value: unknown): void; reject(error: unknown): void }>()
 
   constructor(assignment: Assignment) {
@@ -40,6 +43,11 @@ export class Subprocess {
 
   get load(): number {
     return this.#jobs.size
+  }
+
+  /** It has yet to confirm the end of a job that was given up. */
+  get mayBeStuck(): boolean {
+    return this.#abandoned.size > 0
   }
 
   /** `receive` takes the job's results one by one, so that no more is sent than there is room for. */
@@ -76,8 +84,14 @@ export class Subprocess {
   }
 
   #killUnlessEnded(id: number): void {
+    this.#abandoned.add(id)
     // The confirmation may have arrived while this process was busy, so the check waits for one more turn.
-    const check = () => setImmediate(() => this.#jobs.has(id) && this.#kill())
+    const check = () =>
+      setImmediate(() => {
+        if (!this.#abandoned.has(id)) return
+        this.wasStuck = true
+        this.#kill()
+      })
     setTimeout(check, this.#isStarting ? START_TIMEOUT_MS : END_TIMEOUT_MS).unref()
   }
 
@@ -88,6 +102,8 @@ export class Subprocess {
 
   #receive(message: FromChild): void {
     this.#isStarting = false
+    if (message.type === 'ready') return
+    if (message.type === 'ended') this.#abandoned.delete(message.id)
     const waiting = this.#waiting.get(message.id)
     if (message.type === 'result') waiting?.resolve(message.value)
     else if (message.type === 'fault') waiting?.reject(new Fault(message.code, message.detail, message.fix))
