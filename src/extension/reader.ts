@@ -17,6 +17,8 @@ export interface Content {
   bytes: Buffer
   /** SHA-256 of `bytes`, computed by the gateway. */
   sourceHash: string
+  /** SHA-256 of other bytes that the origin stores as `bytes` when they are written, as git does with CRLF. */
+  writtenHash?: string
   revision: string
   /** The provider sent text, so `bytes` is valid UTF-8. */
   isText: boolean

@@ -7,7 +7,7 @@ import type { Fault } from './fault.js'
 /** A fault that the agent's own edits would excuse, if their links lead from `from` to `to`. */
 export interface Mismatch extends Fault {
   /** `from: 'any'` for a source whose version does not count. `to: null` for one that is gone. */
-  change?: { from: string; to: string | null }
+  change?: { from: string; to: string | null; writtenHash?: string | undefined }
 }
 
 export interface Current {
@@ -20,7 +20,7 @@ export interface Current {
 
 function compareContent(source: Recorded, content: Content, partHash: string | undefined): Mismatch | undefined {
   const changed = { code: 'source_changed', source, holder: source.step } as const
-  const change = { from: source.sourceHash ?? '', to: content.sourceHash }
+  const change = { from: source.sourceHash ?? '', to: content.sourceHash, writtenHash: content.writtenHash }
   if (source.sourceHash !== content.sourceHash)
     return { ...changed, change, detail: "The source's content has changed." }
   if (partHash === undefined)
@@ -44,11 +44,11 @@ export function compare(source: Recorded, { reading, isExact, partHash }: Curren
   return compareContent(source, reading.content, partHash)
 }
 
-/** Every version from which one or more links lead to `to`. */
-function versionsLeadingTo(to: string | null, links: Link[]): Set<string | null> {
+/** Every version from which one or more links lead to `to`, or to what the origin stores as `to`. */
+function versionsLeadingTo({ to, writtenHash }: NonNullable<Mismatch['change']>, links: Link[]): Set<string | null> {
   const origins = new Map<string | null, (string | null)[]>()
   for (const { fromHash, toHash } of links) if (!origins.get(toHash)?.push(fromHash)) origins.set(toHash, [fromHash])
-  const versions = new Set(origins.get(to))
+  const versions = new Set([...(origins.get(to) ?? []), ...((writtenHash && origins.get(writtenHash)) || [])])
   for (const version of versions) for (const origin of origins.get(version) ?? []) versions.add(origin)
   return versions
 }
@@ -60,7 +60,7 @@ export function notExcused(mismatches: readonly Mismatch[], links: readonly Link
   return mismatches.filter(({ source, change }) => {
     if (!source || !change) return true
     const key = sourceKey(source)
-    const versions = excused.get(key) ?? versionsLeadingTo(change.to, linksOf.get(key) ?? [])
+    const versions = excused.get(key) ?? versionsLeadingTo(change, linksOf.get(key) ?? [])
     excused.set(key, versions)
     return change.from === 'any' ? ![...versions].some((version) => version !== null) : !versions.has(change.from)
   })

@@ -14,7 +14,7 @@ async function readStanding(
   call: Call,
   scope: Scope,
   source: Source,
-): Promise<{ fetched: Fetched; from: string | null }> {
+): Promise<{ fetched: Fetched; from: string | null; writtenHash?: string | undefined }> {
   const standing = standingReasons(scope)
   if (call.reader.settings(call.project, source.provider)?.writable === false) {
     standing.push({
@@ -31,6 +31,7 @@ async function readStanding(
   return {
     fetched: { ...fetchedNothing(), references: [source] },
     from: (reading.ok && reading.content?.sourceHash) || null,
+    writtenHash: reading.ok ? reading.content?.writtenHash : undefined,
   }
 }
 
@@ -41,7 +42,9 @@ export async function announceWrite(
 ): Promise<Reply<'write'>> {
   const { scope, step } = await requireStep(call, stepId)
   requireOpen(step, scope)
-  const { fetched, from } = await readStanding(call, scope, source)
+  const { fetched, from, writtenHash } = await readStanding(call, scope, source)
+  // An earlier edit may have announced the standing version as it was written, so that form gets a link too.
+  const fromHashes = writtenHash ? [from, writtenHash] : [from]
   return handOut(call, {
     action: 'write',
     scope,
@@ -49,7 +52,13 @@ export async function announceWrite(
     fetched,
     partial: false,
     grant: (_, current) => ({
-      facts: [{ kind: 'step.wrote', ...nextRecord(current), source, fromHash: from, toHash: sourceHash }],
+      facts: fromHashes.map((fromHash, index) => ({
+        kind: 'step.wrote',
+        ...nextRecord({ ...current, recordCount: current.recordCount + index }),
+        source,
+        fromHash,
+        toHash: sourceHash,
+      })),
       result: { write: { step: step.id, source, from, sourceHash } },
     }),
   })

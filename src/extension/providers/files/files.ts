@@ -6,6 +6,7 @@ import { missingButAllowed, type Origin, outcomes, type Place, unavailable } fro
 import { mapBounded } from '../../reading/pool.js'
 import { Folder } from './folder.js'
 import { readSource } from './read-file.js'
+import { warningsOf } from './warnings.js'
 
 const FILES_AT_ONCE = 8
 
@@ -21,11 +22,15 @@ export function openFiles(entry: EntryOf<'files'>, place: Place): Origin {
         (await mayRead(source.id)) ? readSource(folder, source.id, source.content, work) : outcomes.forbidden,
       )
       // A root that went away meanwhile is an outage, not the deletion of every file.
-      if (readings.includes(outcomes.missing) && (await Folder.at(root)).root !== folder.root)
+      if (
+        readings.some((reading) => !reading.ok && reading.code === 'source_missing') &&
+        (await Folder.at(root)).root !== folder.root
+      )
         throw unavailable("The provider's root moved while it was read.")
       return readings.map((reading) => (reading === outcomes.missing ? missingButAllowed : reading))
     },
     resolve: search.resolve,
+    warnings: (signal) => warningsOf(root, signal),
     close: search.close,
   }
 }

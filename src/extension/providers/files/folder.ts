@@ -3,6 +3,7 @@ import { access, type FileHandle, lstat, open, readdir, realpath } from 'node:fs
 import { join, sep } from 'node:path'
 import { errorCode, outcomes, unavailable } from '../../origin.js'
 import type { Failure } from '../../reader.js'
+import { byNormalForm, inOtherForm, mayHaveOtherForm, misspelt, throughLink } from './spelling.js'
 
 const HAS_PROC = process.platform === 'linux' && existsSync('/proc/self/fd')
 // Without O_NONBLOCK, a FIFO swapped in for a file would hold a thread for good.
@@ -11,9 +12,12 @@ export const OPEN_FLAGS = constants.O_RDONLY | constants.O_NOFOLLOW | constants.
 export function failureFor(error: unknown): Failure {
   const code = errorCode(error)
   if (code === 'ENOENT' || code === 'ENOTDIR' || code === 'ENAMETOOLONG') return outcomes.missing
-  if (code === 'ELOOP') return outcomes.forbidden
+  if (code === 'ELOOP') return throughLink
   return code === 'EACCES' || code === 'EPERM' ? outcomes.unreadable : outcomes.unavailable
 }
+
+/** Names that neither search nor `doctor` looks at. They can still be read. */
+export const isSkipped = (name: string): boolean => name.startsWith('.') || name === 'node_modules'
 
 const otherCase = (name: string): string => (name === name.toUpperCase() ? name.toLowerCase() : name.toUpperCase())
 
@@ -23,6 +27,7 @@ const isFailure = (found: Stats | Failure): found is Failure => 'ok' in found
 export class Folder {
   readonly #found = new Map<string, Promise<Stats | Failure>>()
   readonly #listings = new Map<string, Promise<Set<string>>>()
+  readonly #spellings = new Map<string, Promise<Map<string, string>>>()
 
   private constructor(readonly root: string) {}
 
@@ -38,10 +43,11 @@ export class Folder {
 
   /** Why the plain path `id` is not a regular file that is reached without a link, if it is not. */
   async refusal(id: string): Promise<Failure | undefined> {
-    if (sep === '\\' && /[\\:]/.test(id)) return outcomes.forbidden
+    if (sep === '\\' && /[\\:]/.test(id)) return misspelt
     const found = await this.#find(id)
     // Where no name holds that backslash, it was meant as a separator.
-    if (found === outcomes.missing && id.includes('\\')) return outcomes.forbidden
+    if (found === outcomes.missing && id.includes('\\')) return misspelt
+    if (found === outcomes.missing && (await this.#existsInOtherForm(id))) return inOtherForm
     if (isFailure(found)) return found
     return found.isFile() ? undefined : outcomes.unreadable
   }
@@ -60,21 +66,41 @@ export class Folder {
     return outcomes.unavailable
   }
 
-  #find(id: string): Promise<Stats | Failure> {
-    const found = this.#found.get(id) ?? this.#look(id).catch(failureFor)
-    this.#found.set(id, found)
+  /** From the root down, so that a long id costs no more than the folders of it that exist. */
+  async #find(id: string): Promise<Stats | Failure> {
+    let path = this.root
+    let found: Stats | Failure = outcomes.missing
+    for (const name of id.split('/')) {
+      const looked = this.#found.get(join(path, name)) ?? this.#look(path, name).catch(failureFor)
+      path = join(path, name)
+      this.#found.set(path, looked)
+      found = await looked
+      if (isFailure(found)) break
+    }
     return found
   }
 
-  async #look(id: string): Promise<Stats | Failure> {
-    const cut = id.lastIndexOf('/')
-    const [parentId, name] = [id.slice(0, Math.max(cut, 0)), id.slice(cut + 1)]
-    const parent = parentId ? await this.#find(parentId) : undefined
-    if (parent && isFailure(parent)) return parent
-    const folder = join(this.root, parentId)
+  async #look(folder: string, name: string): Promise<Stats | Failure> {
     const [stats, mayBeAlias] = await Promise.all([lstat(join(folder, name)), mayFold(folder, name)])
-    if (stats.isSymbolicLink()) return outcomes.forbidden
-    return mayBeAlias && !(await this.#list(folder)).has(name) ? outcomes.forbidden : stats
+    if (stats.isSymbolicLink()) return throughLink
+    return mayBeAlias && !(await this.#list(folder)).has(name) ? misspelt : stats
+  }
+
+  async #existsInOtherForm(id: string): Promise<boolean> {
+    if (!mayHaveOtherForm(id)) return false
+    let stored = ''
+    for (const name of id.split('/')) {
+      const spellings = mayHaveOtherForm(name) ? await this.#spellingsIn(stored) : undefined
+      stored += `${stored && '/'}${spellings?.get(name.normalize()) ?? name}`
+      if (isFailure(await this.#find(stored))) return false
+    }
+    return true
+  }
+
+  #spellingsIn(id: string): Promise<Map<string, string>> {
+    const spellings = this.#spellings.get(id) ?? this.#list(join(this.root, id)).then(byNormalForm, () => new Map())
+    this.#spellings.set(id, spellings)
+    return spellings
   }
 
   #list(folder: string): Promise<Set<string>> {

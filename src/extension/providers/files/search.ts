@@ -6,7 +6,7 @@ import type { EntryOf } from '../../config.js'
 import { Fault, type Origin, type Place } from '../../origin.js'
 import { pace } from '../../reading/content.js'
 import { Turns } from '../../reading/pool.js'
-import { Folder, OPEN_FLAGS } from './folder.js'
+import { Folder, isSkipped, OPEN_FLAGS } from './folder.js'
 import { rank } from './ranking.js'
 import { SearchIndex } from './search-index.js'
 
@@ -33,7 +33,7 @@ async function listFiles(root: string, signal: AbortSignal): Promise<Set<string>
   for (const folder of folders) {
     for (const entry of orNothing(() => readdirSync(join(root, folder), { withFileTypes: true })) ?? []) {
       const id = folder + entry.name
-      if (entry.name.startsWith('.') || entry.name === 'node_modules') continue
+      if (isSkipped(entry.name)) continue
       if (entry.isDirectory()) folders.push(`${id}/`)
       else if (entry.isFile() && Buffer.byteLength(id) <= limits.maxTextBytes) files.add(id)
     }

@@ -1,7 +1,4 @@
-import { type ChildProcessByStdio, spawn } from 'node:child_process'
-import { dirname } from 'node:path'
-import type { Readable, Writable } from 'node:stream'
-import { errorCode, unavailable } from '../../origin.js'
+import { type Git, noRepository } from './command.js'
 
 const MAX_HEADER_BYTES = 4096
 
@@ -10,57 +7,26 @@ export interface GitObject {
   size: number
 }
 
-function environmentFor(repo: string): NodeJS.ProcessEnv {
-  // Under a git hook, GIT_DIR and its like would name another repository.
-  const inherited = Object.entries(process.env).filter(([name]) => !/^GIT_(?!CONFIG)/.test(name))
-  return {
-    ...Object.fromEntries(inherited),
-    // Without it, a folder that is no repository would be read as the repository around it.
-    GIT_CEILING_DIRECTORIES: dirname(repo),
-    GIT_NO_REPLACE_OBJECTS: '1',
-    GIT_NO_LAZY_FETCH: '1',
-    GIT_TERMINAL_PROMPT: '0',
-  }
-}
-
-export const noRepository = (repo: string) =>
-  unavailable(
-    "The provider's repository can't be read.",
-    `Check that "git -C ${repo} log" works, and "repo" is its top.`,
-  )
-
 /** One `git cat-file`, which answers any number of questions, one at a time. */
 export class CatFile {
-  readonly #child: ChildProcessByStdio<Writable, Readable, null>
-  readonly #output: AsyncIterator<Buffer>
+  #process: ReturnType<Git['start']> & { output: AsyncIterator<Buffer> }
   #unread: Buffer = Buffer.alloc(0)
-  #isInstalled = true
 
   constructor(
-    private readonly repo: string,
-    mode: '--batch' | '--batch-check',
-    signal: AbortSignal,
+    private readonly git: Git,
+    private readonly mode: '--batch' | '--batch-check',
   ) {
-    this.#child = spawn('git', ['-C', repo, 'cat-file', mode], {
-      env: environmentFor(repo),
-      stdio: ['pipe', 'pipe', 'ignore'],
-      signal,
-      killSignal: 'SIGKILL',
-    })
-    // Every failure also ends the output, which is where it is reported.
-    this.#child.on('error', (error) => {
-      this.#isInstalled = errorCode(error) !== 'ENOENT'
-    })
-    this.#child.stdin.on('error', () => {})
-    this.#output = this.#child.stdout[Symbol.asyncIterator]()
+    this.#process = this.#start()
   }
 
   /** `undefined` when the repository has no such object. */
   async find(name: string): Promise<GitObject | undefined> {
-    this.#child.stdin.write(`${name}\n`)
+    this.#process.child.stdin.write(`${name}\n`)
     while (!this.#unread.includes('\n')) {
-      if (this.#unread.length > MAX_HEADER_BYTES) throw noRepository(this.repo)
-      this.#unread = Buffer.concat([this.#unread, await this.#more()])
+      if (this.#unread.length > MAX_HEADER_BYTES) throw noRepository(this.git.repo)
+      const more = await this.#more()
+      if (!more) return this.#restartAfterAbsentObject()
+      this.#unread = Buffer.concat([this.#unread, more])
     }
     const end = this.#unread.indexOf('\n')
     const [, oid, size] = /^([0-9a-f]{40,64}) \w+ (\d+)$/.exec(this.#unread.toString('latin1', 0, end)) ?? []
@@ -73,7 +39,7 @@ export class CatFile {
     // A line break follows it.
     const bytes = Buffer.allocUnsafe(size + 1)
     for (let filled = 0; filled < bytes.length; ) {
-      if (this.#unread.length === 0) this.#unread = await this.#more()
+      if (this.#unread.length === 0) this.#unread = (await this.#more()) ?? (await this.#fail())
       const count = this.#unread.copy(bytes, filled)
       this.#unread = this.#unread.subarray(count)
       filled += count
@@ -82,14 +48,29 @@ export class CatFile {
   }
 
   close(): void {
-    this.#child.stdin.destroy()
-    this.#child.stdout.destroy()
-    this.#child.kill('SIGKILL')
+    const { child } = this.#process
+    for (const stream of child.stdio) stream?.destroy()
+    child.kill('SIGKILL')
   }
 
-  async #more(): Promise<Buffer> {
-    const { done, value } = await this.#output.next()
-    if (!done) return value
-    throw this.#isInstalled ? noRepository(this.repo) : unavailable('git is not installed.', 'Install git.')
+  #start() {
+    const started = this.git.start(['cat-file', this.mode])
+    return { ...started, output: started.child.stdout[Symbol.asyncIterator]() }
+  }
+
+  /** Some versions of git exit when they are asked for an object that a partial clone lacks. */
+  async #restartAfterAbsentObject(): Promise<undefined> {
+    if (!(await this.#process.ended).complaint.includes('from promisor remote')) return this.#fail()
+    this.close()
+    this.#process = this.#start()
+    return undefined
+  }
+
+  async #more(): Promise<Buffer | undefined> {
+    return (await this.#process.output.next()).value
+  }
+
+  async #fail(): Promise<never> {
+    throw this.git.faultFor(await this.#process.ended)
   }
 }

@@ -1,8 +1,9 @@
 import { limits } from '../../../protocol/limits.js'
-import { Fault, outcomes, unavailable, type Work } from '../../origin.js'
+import { Fault, missingButAllowed, outcomes, unavailable, type Work } from '../../origin.js'
 import type { Failure } from '../../reader.js'
 import { pace } from '../../reading/content.js'
-import type { CatFile } from './cat-file.js'
+import { byNormalForm, inOtherForm, mayHaveOtherForm, throughLink } from '../files/spelling.js'
+import type { Repository } from './repository.js'
 
 const MODES = { folder: '40000', link: '120000', submodule: '160000' }
 
@@ -24,47 +25,70 @@ async function parseTree(bytes: Buffer, oidBytes: number): Promise<Tree> {
   return tree
 }
 
-/** The files of a branch or tag at one moment. The ref is looked up once, so a batch never mixes two commits. */
+const asBytes = (name: string): string => Buffer.from(name).toString('latin1')
+
+const submodule = { ...outcomes.unreadable, detail: 'This path is in a submodule, which needs a provider of its own.' }
+
+/** The files of one commit, so that a batch never mixes two. */
 export class Snapshot {
-  readonly #trees = new Map<string, Tree>()
+  /** The object id of each `.gitattributes` beside or above the paths that were looked up, by its path. */
+  readonly attributeFiles = new Map<string, string>()
+  readonly #trees = new Map<string, Tree | Failure>()
+  readonly #spellings = new Map<Tree, Map<string, string>>()
 
   constructor(
-    private readonly objects: CatFile,
-    private readonly ref: string,
+    private readonly repository: Repository,
+    private readonly tip: string,
     private readonly work: Work,
   ) {}
 
-  root(): Promise<Tree> {
-    return this.#tree(`${this.ref}^{tree}`)
-  }
-
   /** The object id of the regular file at the plain path `id`. */
   async blobAt(id: string): Promise<string | Failure> {
-    const names = Buffer.from(id).toString('latin1').split('/')
-    let tree = await this.root()
+    const found = await this.#walk(id, (_, name) => name)
+    if (found !== missingButAllowed || !mayHaveOtherForm(id)) return found
+    const other = await this.#walk(id, (tree, name) => this.#spellingsIn(tree).get(name.normalize()) ?? name)
+    return typeof other === 'string' ? inOtherForm : found
+  }
+
+  async #walk(id: string, spell: (tree: Tree, name: string) => string): Promise<string | Failure> {
+    const names = id.split('/')
+    let [oid, folder] = [`${this.tip}^{tree}`, '']
     for (const [depth, name] of names.entries()) {
-      const entry = tree.get(name)
-      const isLast = depth === names.length - 1
-      if (!entry) return outcomes.missing
-      if (entry.mode === MODES.link) return outcomes.forbidden
-      if (entry.mode === MODES.submodule) return outcomes.unreadable
-      if (entry.mode !== MODES.folder) return isLast ? entry.oid : outcomes.missing
-      if (!isLast) tree = await this.#tree(entry.oid)
+      const tree = await this.#tree(oid)
+      if ('ok' in tree) return tree
+      const attributes = tree.get('.gitattributes')
+      if (attributes?.mode.startsWith('100')) this.attributeFiles.set(`${folder}.gitattributes`, attributes.oid)
+      const entry = tree.get(asBytes(spell(tree, name)))
+      if (!entry) return missingButAllowed
+      if (entry.mode === MODES.link) return throughLink
+      if (entry.mode === MODES.submodule) return submodule
+      if (entry.mode !== MODES.folder) return depth === names.length - 1 ? entry.oid : missingButAllowed
+      oid = entry.oid
+      folder += `${spell(tree, name)}/`
     }
     return outcomes.unreadable
   }
 
-  async #tree(name: string): Promise<Tree> {
-    const known = this.#trees.get(name)
-    if (known) return known
-    const found = await this.objects.find(name)
-    if (!found)
-      throw unavailable("The provider's branch or tag can't be read.", `Fetch ${this.ref}, or correct the key "ref".`)
+  #spellingsIn(tree: Tree): Map<string, string> {
+    const spellings =
+      this.#spellings.get(tree) ??
+      byNormalForm([...tree.keys()].filter(mayHaveOtherForm).map((name) => Buffer.from(name, 'latin1').toString()))
+    this.#spellings.set(tree, spellings)
+    return spellings
+  }
+
+  async #tree(name: string): Promise<Tree | Failure> {
+    const tree = this.#trees.get(name) ?? (await this.#readTree(name))
+    this.#trees.set(name, tree)
+    return tree
+  }
+
+  async #readTree(name: string): Promise<Tree | Failure> {
+    const found = await this.repository.find(name)
+    if ('ok' in found) return found
     if (found.size > limits.maxSourceBytes)
       throw new Fault('limit_exceeded', "A folder's list of names is over the limit of 16 MiB.")
     await this.work.hold(found.size)
-    const tree = await parseTree(await this.objects.content(found), found.oid.length / 2)
-    this.#trees.set(name, tree)
-    return tree
+    return parseTree(await this.repository.content(found), found.oid.length / 2)
   }
 }
