@@ -3,7 +3,7 @@
 import { readFile, writeFile } from 'node:fs/promises'
 import { generateText, stepCountIs, tool } from 'ai'
 import { createGateway } from 'source-recheck'
-import { currentStep, dropStale, gated } from 'source-recheck/ai-sdk'
+import { currentStep, dropStale, finishedMessages, gated } from 'source-recheck/ai-sdk'
 import { isDenied } from 'source-recheck/client'
 import { z } from 'zod'
 import { model } from './model.mjs'
@@ -42,27 +42,33 @@ const tools = {
   }),
 }
 
+const options = { noteEffects: true }
+const save = (messages) => writeFile('chat.json', JSON.stringify(messages))
 const load = async () => JSON.parse(await readFile('chat.json', 'utf8'))
 const histories = {
   start: async () => [{ role: 'user', content: 'Can I send it back?' }],
-  repair: async () => dropStale(run, await load()),
+  repair: async () => dropStale(run, await load(), options),
   async approve() {
     const messages = await load()
-    const { approvalId } = messages.at(-1).content.find(({ type }) => type === 'tool-approval-request')
+    const { approvalId } = messages.at(-1).content.at(-1)
+    if (!approvalId) throw new Error('Nothing waits for approval. After a denial, run repair.')
     return [...messages, { role: 'tool', content: [{ type: 'tool-approval-response', approvalId, approved: true }] }]
   },
 }
 
+let messages = []
 try {
-  const messages = await histories[command]()
+  messages = await histories[command]()
   const settings = { model, tools, messages, stopWhen: stepCountIs(10) }
-  const { content, response } = await generateText(isGated ? gated(run, settings) : settings)
-  await writeFile('chat.json', JSON.stringify([...messages, ...response.messages]))
+  const { content, response } = await generateText(isGated ? gated(run, settings, options) : settings)
+  await save([...messages, ...response.messages])
   for (const { type, toolCall } of content) {
     if (type === 'tool-approval-request') console.log(`approve? ${toolCall.input.text}`)
   }
 } catch (error) {
   if (!isDenied(error)) throw error
+  const finished = finishedMessages(error)
+  if (finished.length > 0) await save([...messages, ...finished])
   for (const { code, source } of error.decision.reasons) console.log(`denied: ${code} ${source?.id ?? ''}`)
   process.exitCode = 3
 } finally {

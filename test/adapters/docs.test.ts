@@ -1,9 +1,6 @@
 import * as langgraph from '@langchain/langgraph'
-import * as ai from 'ai'
-import { MockLanguageModelV3 } from 'ai/test'
 import { expect, test, vi } from 'vitest'
-import { z } from 'zod'
-import { denied, newGatedDesk } from './support/desk.js'
+import { newGatedDesk } from './support/desk.js'
 import { runSnippet, snippetsOf } from './support/snippets.js'
 
 test('the snippets of the LangGraph page deny, repair and publish', async () => {
@@ -24,36 +21,6 @@ test('the snippets of the LangGraph page deny, repair and publish', async () => 
   expect(send).not.toHaveBeenCalled()
   await runSnippet(repair!, { graph, gate, config, Command })
   expect(send.mock.calls).toEqual([['When?\nRefunds take 7 days.']])
-})
-
-test('the snippets of the AI SDK page answer, with lineage', async () => {
-  const { client, change } = await newGatedDesk()
-  const [chat, retrieval] = snippetsOf('ai-sdk')
-  const answer: any = {
-    content: [{ type: 'text', text: 'A month.' }],
-    finishReason: { unified: 'stop' },
-    usage: { inputTokens: {}, outputTokens: {} },
-    warnings: [],
-  }
-  const model = new MockLanguageModelV3({ doGenerate: answer })
-  const { generateText, stepCountIs, tool } = ai
-  const own = {
-    client,
-    model,
-    chatId: 'c',
-    userId: 'alice',
-    send: vi.fn(),
-    history: [{ role: 'user', content: 'When?' }],
-  }
-  const { run, history } = await runSnippet(
-    `${chat}${retrieval}`,
-    { generateText, stepCountIs, tool, z, ...own },
-    '{ run, history }',
-  )
-  expect(history.map(({ role }) => role)).toEqual(['user', 'assistant'])
-  expect(model.doGenerateCalls[1]!.prompt[0]!.content).toBe('Refunds take 30 days.')
-  change()
-  expect(await denied(run.gate([{ stepId: (await run.steps()).at(-1).id }]))).toEqual(['source_changed'])
 })
 
 test('the snippets of the Temporal page deny, repair and publish, with the interceptor called directly', async () => {

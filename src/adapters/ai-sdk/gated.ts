@@ -1,24 +1,30 @@
 import {
-  gateway,
   type LanguageModel,
   type PrepareStepFunction,
   type StopCondition,
   stepCountIs,
   type streamText,
+  type ToolCallRepairFunction,
   type ToolSet,
-  wrapLanguageModel,
 } from 'ai'
 import { isDenied, type Run } from '../../client/index.js'
-import { middlewareOf } from './model.js'
-import { type GateOptions, RecentMap, type Session } from './session.js'
+import { gateModel } from './model.js'
+import { gateRounds, type OnStart, type Prompt, runHook } from './prepare.js'
+import { RecentMap } from './recent-map.js'
+import { refuseUnknownSettings } from './refusals.js'
+import { type Gate, type GateOptions, type Session, unwrap } from './session.js'
+import { gateRepair } from './tool-hooks.js'
 import { gateTools } from './tools.js'
 
-interface Settings {
+interface Settings extends Prompt {
   model: LanguageModel
   tools?: ToolSet
   stopWhen?: StopCondition<ToolSet> | StopCondition<ToolSet>[]
+  prepareCall?: (call: Settings) => PromiseLike<Settings | undefined> | Settings | undefined
   prepareStep?: PrepareStepFunction
   experimental_prepareStep?: PrepareStepFunction
+  experimental_onStart?: OnStart
+  experimental_repairToolCall?: ToolCallRepairFunction<ToolSet>
 }
 
 /** Types the messages and callbacks that are written inline, as the SDK would. */
@@ -37,17 +43,34 @@ type Inline<Tools extends ToolSet> = Pick<
   | 'onFinish'
 >
 
-function gateModel(session: Session, given: LanguageModel): LanguageModel {
-  const model = typeof given === 'string' ? (globalThis.AI_SDK_DEFAULT_PROVIDER ?? gateway).languageModel(given) : given
-  if (model?.specificationVersion !== 'v3') throw new TypeError('`model` must be a language model for AI SDK 6.')
-  return wrapLanguageModel({ model, middleware: middlewareOf(session) })
-}
-
 /** After a tool's denial the loop must go on to the next model call, which throws that denial before it sends. */
 const unlessDenied =
   (condition: StopCondition<ToolSet>): StopCondition<ToolSet> =>
   (state) =>
     !state.steps.at(-1)?.content.some((part) => part.type === 'tool-error' && isDenied(part.error)) && condition(state)
+
+/** The settings may hold wrappers of this gate already. Those are replaced, and not wrapped again. */
+function gateSettings(gate: Gate, settings: Settings): Settings {
+  refuseUnknownSettings(settings)
+  const { model, tools, prepareStep = settings.experimental_prepareStep } = settings
+  const session: Session = { ...gate, tools: tools ?? {}, callers: new RecentMap(), denials: new RecentMap() }
+  const rounds = gateRounds(session, unwrap(gate, prepareStep), unwrap(gate, settings.experimental_onStart))
+  const changes: Settings = { model: gateModel(session, model), ...rounds }
+  if (tools) changes.tools = gateTools(session)
+  // An agent, which has no prompt yet, has another default.
+  const stopWhen = settings.stopWhen ?? ('prompt' in settings || 'messages' in settings ? stepCountIs(1) : undefined)
+  if (stopWhen) changes.stopWhen = [stopWhen].flat().map(unlessDenied)
+  const repair = unwrap(gate, settings.experimental_repairToolCall)
+  if (repair) changes.experimental_repairToolCall = gateRepair(session, repair)
+  return { ...settings, ...changes }
+}
+
+/** An agent's call has its final settings only after `prepareCall`, so they are gated there. */
+async function gateAgentCall(gate: Gate, prepareCall: Settings['prepareCall'], call: Settings): Promise<Settings> {
+  if (!prepareCall) return gateSettings(gate, call)
+  const { result, uses } = await runHook(gate, 'prepareCall', call, () => prepareCall(call))
+  return gateSettings({ ...gate, uses: [...gate.uses, ...uses] }, result ?? call)
+}
 
 /** The settings of `generateText`, `streamText` or an agent, with a gate before each model call and each tool. */
 export function gated<Given extends { model: object | string }, Tools extends ToolSet = ToolSet>(
@@ -57,18 +80,7 @@ export function gated<Given extends { model: object | string }, Tools extends To
 ): NoInfer<Given> {
   if (typeof run?.start !== 'function') throw new TypeError('Call it as gated(run, settings). Did you forget an await?')
   const settings = given as Settings
-  const { model, tools, prepareStep = settings.experimental_prepareStep } = settings
-  const session: Session = { ...options, run, tools: tools ?? {}, callers: new RecentMap(), denials: new RecentMap() }
-  const changes: Settings = { model: gateModel(session, model) }
-  if (tools) changes.tools = gateTools(session)
-  // An agent, which has no prompt yet, has another default.
-  const stopWhen = settings.stopWhen ?? ('prompt' in given || 'messages' in given ? stepCountIs(1) : undefined)
-  if (stopWhen) changes.stopWhen = [stopWhen].flat().map(unlessDenied)
-  if (prepareStep) {
-    changes.prepareStep = async (state) => {
-      const prepared = await prepareStep({ ...state, model })
-      return prepared?.model ? { ...prepared, model: gateModel(session, prepared.model) } : prepared
-    }
-  }
-  return { ...given, ...changes }
+  const gate: Gate = { ...options, run, uses: options.uses ?? [], originals: new WeakMap(), subjects: new WeakMap() }
+  const prepareCall = (call: Settings) => gateAgentCall(gate, settings.prepareCall, call)
+  return { ...given, ...gateSettings(gate, settings), prepareCall }
 }

@@ -1,90 +1,75 @@
 // Traces a history to the steps that made it.
 import type { ModelMessage } from 'ai'
 import { hashValue } from '../../client/hash.js'
-import type { Handle, Run, StepRecord } from '../../client/index.js'
-import { isRecord, unknownHandle } from '../shared/steps.js'
-import { digestOf, invalidCallDigest, outputOf, type Part, stampOf } from './stamp.js'
-
-export interface Message {
-  role: string
-  content: string | readonly Part[]
-}
+import type { Handle, Run } from '../../client/index.js'
+import { unknownHandle } from '../shared/steps.js'
+import { type Message, type Part, partsOf } from './parts.js'
+import { claimOf, outputOf, stampOf } from './stamp.js'
+import { RunSteps, type ToolCall } from './tool-steps.js'
 
 export interface HistoryOptions {
   /** Tools with no `execute`, whose results are what the person typed or chose. */
   inputs?: readonly string[]
+  /**
+   * Keeps a tool from having its effect twice. `dropStale` leaves a note for each tool that ran in a round that it
+   * cuts, and `gated` does not try an approved call again that was started and never ended.
+   */
+  noteEffects?: boolean
 }
 
 /** An answer of the model with the results of its tool calls, or a user's or system message. */
-interface Round<M> {
+export interface Round<M> {
   messages: M[]
   uses: Handle[]
 }
 
-export const partsOf = ({ content }: Message): readonly Part[] =>
-  typeof content === 'string' ? [{ type: 'text', text: content }] : content
+export const isTyped = ({ role }: Message): boolean => role === 'user' || role === 'system'
 
-/** The SDK gives a tool no way to stamp its result, so the tool's step is found by this name. */
-export const toolStepName = (call: Part, modelStep: string | undefined): string =>
-  `${call.toolName}#${hashValue([modelStep, call.toolCallId]).slice(0, 32)}`
-
-export const isError = (output: Part['output']): boolean => /^(error-|execution-denied)/.test(String(output?.type))
-
-/** What a tool's step binds. An error's text may be masked on its way to a browser, and media may be downloaded. */
-export function resultOf(output: Part['output']): unknown[] {
-  if (isError(output)) return ['error']
-  if (output?.type !== 'content' || !Array.isArray(output.value)) return ['result', output?.value]
-  return ['content', output.value.map((item) => (isRecord(item) && item.type === 'text' ? item.text : null))]
+/** The tool call that a part is, or answers. `callers` holds the steps of the calls before it, by their ids. */
+export function callOf(part: Part, callers: Map<string | undefined, string | undefined>): ToolCall {
+  const { toolName, toolCallId } = part
+  if (part.type === 'tool-call') callers.set(toolCallId, stampOf(part)?.step)
+  return { toolName, toolCallId, caller: callers.get(toolCallId) }
 }
 
-function usesOfAnswer(parts: readonly Part[]): Handle[] {
+/** Reasoning with no text may be encrypted in its metadata. Version 0.1 stamped only the parts beside it. */
+function needsStamp(part: Part, parts: readonly Part[]): boolean {
+  if (part.type === 'tool-approval-request') return false
+  return part.text !== '' || (part.type === 'reasoning' && !!part.providerOptions && !parts.some(stampOf))
+}
+
+async function usesOfStamps(message: Message): Promise<Handle[]> {
+  const parts = partsOf(message)
   const bySteps = new Map<string, string[]>()
   for (const part of parts) {
-    if (part.type === 'tool-approval-request' || part.text === '') continue
     const stamp = stampOf(part)
-    if (!stamp) return [unknownHandle('assistant-message')]
-    const own = part.type === 'tool-call' && stamp.parts.includes(invalidCallDigest(part)) ? [] : [digestOf(part)]
-    bySteps.set(stamp.step, [...(bySteps.get(stamp.step) ?? []), ...stamp.parts, ...own])
+    if (stamp) bySteps.set(stamp.step, [...(bySteps.get(stamp.step) ?? []), ...(await claimOf(part, stamp))])
+    else if (!isTyped(message) && needsStamp(part, parts)) return [unknownHandle('assistant-message')]
   }
-  return [...bySteps].map(([step, digests]) => ({ step, value: outputOf(digests) }))
+  return [...bySteps].map(([step, claims]) => ({ step, value: outputOf(claims) }))
 }
 
-function usesOfResult(result: Part, tries: readonly StepRecord[]): Handle[] {
-  const value = resultOf(result.output)
-  const hash = hashValue(value)
-  const matching = tries.filter(({ outputSha256 }) => outputSha256 === hash)
-  // Which try an error came from can't be told, so all count.
-  const steps = matching.length === 0 ? tries.slice(-1) : matching.slice(isError(result.output) ? 0 : -1)
-  if (steps.length > 0) return steps.map(({ id }) => ({ step: id, value }))
-  // The SDK itself reports an invalid call or a refused approval. A denial at the tool's gate leaves no step either.
-  const isDenial = /^(DeniedError: )?Denied: [a-z_, ]+\.$/.test(String(result.output?.value))
-  return isError(result.output) && !isDenial ? [] : [unknownHandle(`tool-result:${result.toolName}`)]
-}
-
-async function stepsByName(run: Run): Promise<Map<string, StepRecord[]>> {
-  const byName = new Map<string, StepRecord[]>()
-  for (const step of await run.steps()) if (!byName.get(step.name)?.push(step)) byName.set(step.name, [step])
-  return byName
-}
-
-async function roundsOf<M extends Message>(run: Run, messages: readonly M[], { inputs = [] }: HistoryOptions) {
+function assertModelMessages(messages: readonly Message[]): void {
   if (!Array.isArray(messages) || messages.some((message) => message?.content === undefined)) {
     throw new TypeError('Expected a list of model messages. Pass UI messages through convertToModelMessages first.')
   }
-  const tries = messages.some(({ role }) => role === 'tool') ? await stepsByName(run) : undefined
+}
+
+export async function roundsOf<M extends Message>(run: Run, messages: readonly M[], { inputs = [] }: HistoryOptions) {
+  assertModelMessages(messages)
+  const steps = messages.some(({ role }) => role === 'tool') ? await RunSteps.of(run) : new RunSteps()
   const callers = new Map<string | undefined, string | undefined>()
   const rounds: Round<M>[] = []
-  for (const message of messages as readonly M[]) {
+  for (const message of messages) {
     const round = (message.role === 'tool' && rounds.pop()) || { messages: [], uses: [] }
     rounds.push(round)
     round.messages.push(message)
-    if (message.role === 'assistant') round.uses.push(...usesOfAnswer(partsOf(message)))
+    if (message.role !== 'tool') round.uses.push(...(await usesOfStamps(message)))
     for (const part of partsOf(message)) {
-      if (part.type === 'tool-call') callers.set(part.toolCallId, stampOf(part)?.step)
-      if (part.type !== 'tool-result' || message.role !== 'tool') continue
-      const ownTries = tries?.get(toolStepName(part, callers.get(part.toolCallId))) ?? []
-      if (ownTries.length > 0 || !inputs.includes(String(part.toolName)))
-        round.uses.push(...usesOfResult(part, ownTries))
+      const call = callOf(part, callers)
+      if (message.role !== 'tool' || part.type === 'tool-approval-response') continue
+      const isInput = inputs.includes(String(part.toolName)) && steps.triesOf(call).length === 0
+      if (!isInput) round.uses.push(...steps.usesOfResult(call, part.output))
     }
   }
   return rounds
@@ -108,14 +93,3 @@ export async function traceHistory(run: Run, messages: readonly Message[], optio
 /** The handles behind `messages`: the `uses` of a step of yours that consumes them. */
 export const usesOf = (run: Run, messages: readonly ModelMessage[], options: HistoryOptions = {}): Promise<Handle[]> =>
   traceHistory(run, messages, options).then(({ uses }) => uses)
-
-/** `messages` without the answers that no longer pass the gate, and without their tool results and approvals. */
-export async function dropStale<M extends ModelMessage>(
-  run: Run,
-  messages: readonly M[],
-  options: HistoryOptions = {},
-): Promise<M[]> {
-  const rounds = await roundsOf(run, messages, options)
-  const dropped = new Set((await run.filter(rounds.flatMap(({ uses }) => uses))).dropped)
-  return rounds.filter(({ uses }) => !uses.some((use) => dropped.has(use))).flatMap((round) => round.messages)
-}

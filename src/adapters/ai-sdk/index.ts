@@ -1,4 +1,6 @@
 export { currentStep } from '../shared/current-step.js'
+export { dropStale } from './drop-stale.js'
+export { finishedMessages } from './finished.js'
 export { gated } from './gated.js'
-export { dropStale, type HistoryOptions, usesOf } from './history.js'
+export { type HistoryOptions, usesOf } from './history.js'
 export type { GateOptions } from './session.js'

@@ -1,140 +1,112 @@
-// The middleware: each model call is a step with one attempt.
-import type { LanguageModelMiddleware, ProviderMetadata } from 'ai'
-import type { OpenAttempt, OpenStep } from '../../client/index.js'
-import { isError, partsOf, toolStepName, traceHistory } from './history.js'
-import type { Session } from './session.js'
-import { answerDigest, outputOf, type Part, stamped, stampOf } from './stamp.js'
+// Each model call is a step with one attempt.
+import { gateway, type LanguageModel, type LanguageModelMiddleware, wrapProvider } from 'ai'
+import type { OpenStep, Use } from '../../client/index.js'
+import { inStep } from '../shared/current-step.js'
+import { Answer, type ModelCall } from './answer.js'
+import { withFinished } from './finished.js'
+import { traceHistory } from './history.js'
+import { refuseAddedTools, refuseVendorHistory } from './refusals.js'
+import { isGatedAlready, type RoundStart, type Session, unwrap, wrapping } from './session.js'
+import { newStamper, withoutStamp } from './stamp.js'
+import { throwToolDenial } from './tools.js'
 
-type Call = Parameters<NonNullable<LanguageModelMiddleware['wrapStream']>>[0]
-type Prompt = Call['params']['prompt']
-type Chunk = Awaited<ReturnType<Call['doStream']>>['stream'] extends ReadableStream<infer Each> ? Each : never
+type Params = ModelCall['params']
+type Provider = Parameters<typeof wrapProvider>[0]['provider']
 
-/** One answer of the model, as it is collected. */
-class Answer {
-  private readonly digests = new Set<string>()
-  private readonly callIds: string[] = []
+const MODEL = 'model'
 
-  constructor(
-    private readonly session: Session,
-    readonly step: OpenStep,
-    private readonly attempt: OpenAttempt,
-    historyDigest: string,
-  ) {
-    this.digests.add(historyDigest)
-  }
-
-  async add(part: Part): Promise<void> {
-    this.digests.add(await answerDigest(part, this.session.tools))
-    if (part.type === 'tool-call') this.callIds.push(String(part.toolCallId))
-  }
-
-  stamp(metadata: ProviderMetadata | undefined): ProviderMetadata {
-    return stamped(metadata, this.step.id, this.digests)
-  }
-
-  async finish(): Promise<void> {
-    await this.attempt.settle('responded')
-    const handle = await this.step.finish(outputOf(this.digests))
-    for (const id of this.callIds) this.session.callers.set(id, handle)
-  }
-}
-
-const entersHistory = (part: Part) =>
-  ['text', 'reasoning', 'file', 'tool-call', 'tool-result'].includes(part.type) && part.text !== ''
-
-function throwToolDenial({ denials }: Session, prompt: Prompt): void {
-  const callers = new Map<string | undefined, string | undefined>()
-  for (const part of prompt.flatMap(partsOf)) {
-    if (part.type === 'tool-call') callers.set(part.toolCallId, stampOf(part)?.step)
-    const denial = isError(part.output) && denials.get(toolStepName(part, callers.get(part.toolCallId)))
-    if (denial) throw denial
-  }
-}
-
-function withoutStamps(prompt: Prompt): Prompt {
-  const strip = <P extends Part>(part: P): P => {
-    if (!stampOf(part)) return part
-    const { sourceRecheck: _, ...rest } = part.providerOptions ?? {}
-    return { ...part, providerOptions: Object.keys(rest).length > 0 ? rest : undefined }
-  }
-  return prompt.map((message) =>
-    message.role === 'system' ? message : Object.assign({ ...message }, { content: message.content.map(strip) }),
+const withoutStamps = (prompt: Params['prompt']): Params['prompt'] =>
+  prompt.map((message) =>
+    message.role === 'system' ? message : Object.assign({ ...message }, { content: message.content.map(withoutStamp) }),
   )
+
+function refuseUntraceable({ vendorHistory }: Session, request: unknown): void {
+  if (!vendorHistory) refuseVendorHistory(request)
 }
 
-/** Passes the gate and runs `send`. If that throws, the step has failed. */
-async function call<T>(
-  session: Session,
-  { params, model }: Call,
-  send: (answer: Answer, prompt: Prompt) => Promise<T>,
-) {
-  const { run } = session
-  throwToolDenial(session, params.prompt)
-  const history = await traceHistory(run, params.prompt, session)
-  const uses = [...(session.uses ?? []), ...history.uses]
-  const step = await run.start('model', { uses, signal: params.abortSignal })
-  try {
-    const prompt = withoutStamps(params.prompt)
-    const attempt = await step.attempt({ prompt, model: model.modelId })
-    return await send(new Answer(session, step, attempt, history.digest), prompt)
-  } catch (error) {
+async function startStep(session: Session, uses: Use[], signal: AbortSignal | undefined): Promise<OpenStep> {
+  if (!session.vendorHistory) return session.run.start(MODEL, { uses, signal })
+  const step = await session.run.start(MODEL, { uses: 'all', signal })
+  await step.gate(uses).catch(async (error) => {
     await step.fail()
     throw error
+  })
+  return step
+}
+
+/** Passes the gate and runs `send` within the step, so that what a middleware reads is lineage too. */
+async function call<T>(
+  session: Session,
+  round: RoundStart,
+  { params, model }: ModelCall,
+  send: (answer: Answer, params: Params) => Promise<T>,
+): Promise<T> {
+  let step: OpenStep | undefined
+  try {
+    refuseAddedTools(params.tools ?? [], [...Object.keys(session.tools), ...(session.inputs ?? [])])
+    refuseUntraceable(session, params)
+    throwToolDenial(session, params.prompt)
+    const history = await traceHistory(session.run, params.prompt, session)
+    step = await startStep(session, [...session.uses, ...round.uses, ...history.uses], params.abortSignal)
+    session.subjects.set(step, MODEL)
+    const stamper = await newStamper(step.id, history.digest)
+    const prompt = withoutStamps(params.prompt)
+    const answer = new Answer(session, round, step, await step.attempt({ prompt, model: model.modelId }), stamper)
+    return await inStep(step, () => send(answer, { ...params, prompt }))
+  } catch (error) {
+    await step?.fail()
+    throw withFinished(error, round.finished)
   }
 }
 
-/** Stamps each part as it ends. The step finishes before the SDK sees `finish`, at which it runs the tools. */
-function stamping(answer: Answer): TransformStream<Chunk, Chunk> {
-  const blocks = new Map<string, { text: string; metadata?: ProviderMetadata }>()
-  let hasFailed = false
-  return new TransformStream({
-    async transform(chunk, controller) {
-      const [, type, phase] = /^(text|reasoning)-(start|delta|end)$/.exec(chunk.type) ?? []
-      if (type && 'id' in chunk) {
-        const key = `${type} ${chunk.id}`
-        const block = blocks.get(key) ?? { text: '' }
-        blocks.set(key, block)
-        if ('delta' in chunk) block.text += chunk.delta
-        // The SDK keeps a block's latest metadata only, so the stamp must not displace the provider's.
-        if ('providerMetadata' in chunk) block.metadata = chunk.providerMetadata ?? block.metadata
-        if (phase !== 'end') return controller.enqueue(chunk)
-        blocks.delete(key)
-        if (block.text === '') return controller.enqueue(chunk)
-        await answer.add({ type, text: block.text })
-        return controller.enqueue(Object.assign({ ...chunk }, { providerMetadata: answer.stamp(block.metadata) }))
-      }
-      if (chunk.type === 'file' || chunk.type === 'tool-call' || chunk.type === 'tool-result') {
-        await answer.add(chunk)
-        return controller.enqueue({ ...chunk, providerMetadata: answer.stamp(chunk.providerMetadata) })
-      }
-      hasFailed ||= chunk.type === 'error'
-      if (chunk.type === 'finish') await (hasFailed ? answer.step.fail() : answer.finish())
-      controller.enqueue(chunk)
-    },
-  })
+/** For a gated model that the user wrapped in a middleware, and that has been gated again from outside. */
+function passThrough<T>(session: Session, { params }: ModelCall, send: () => T): T {
+  refuseUntraceable(session, params)
+  return send()
 }
 
-export const middlewareOf = (session: Session): LanguageModelMiddleware => ({
+const middlewareOf = (session: Session, round: RoundStart): LanguageModelMiddleware => ({
   specificationVersion: 'v3',
 
-  wrapGenerate: (request) =>
-    call(session, request, async (answer, prompt) => {
-      const result = await request.model.doGenerate({ ...request.params, prompt })
-      for (const part of result.content) if (entersHistory(part)) await answer.add(part)
+  async wrapGenerate(request) {
+    if (isGatedAlready(session, MODEL)) return passThrough(session, request, request.doGenerate)
+    return call(session, round, request, async (answer, params) => {
+      const result = await request.model.doGenerate(params)
+      refuseUntraceable(session, result.request?.body)
+      const content = await Promise.all(result.content.map((part) => answer.stamped(part)))
       await answer.finish()
-      const content = result.content.map((part) =>
-        entersHistory(part) ? { ...part, providerMetadata: answer.stamp(part.providerMetadata) } : part,
-      )
       return { ...result, content }
-    }),
+    })
+  },
 
-  wrapStream: (request) =>
-    call(session, request, async (answer, prompt) => {
-      const result = await request.model.doStream({ ...request.params, prompt })
-      const { readable, writable } = stamping(answer)
-      // However the stream ends, a step that has not finished by then has failed.
-      const fail = () => answer.step.fail()
-      result.stream.pipeTo(writable, { signal: request.params.abortSignal }).then(fail, fail)
-      return { ...result, stream: readable }
-    }),
+  async wrapStream(request) {
+    if (isGatedAlready(session, MODEL)) return passThrough(session, request, request.doStream)
+    return call(session, round, request, async (answer, params) => {
+      const result = await request.model.doStream(params)
+      try {
+        refuseUntraceable(session, result.request?.body)
+      } catch (error) {
+        await result.stream.cancel()
+        throw error
+      }
+      return { ...result, stream: answer.stampedStream(result.stream, params.abortSignal) }
+    })
+  },
 })
+
+export function gateModel(
+  session: Session,
+  given: LanguageModel,
+  round: RoundStart = { uses: [], finished: [] },
+): LanguageModel {
+  const original = unwrap(session, given)
+  const model =
+    typeof original === 'string' ? (globalThis.AI_SDK_DEFAULT_PROVIDER ?? gateway).languageModel(original) : original
+  if (!['v2', 'v3'].includes(model?.specificationVersion)) {
+    throw new TypeError('`model` must be a language model for AI SDK 6.')
+  }
+  // Unlike wrapLanguageModel, wrapProvider converts a model of specification v2, in the SDK's own way.
+  const provider = { languageModel: () => model } as unknown as Provider
+  const wrapped = wrapProvider({ provider, languageModelMiddleware: middlewareOf(session, round) })
+  return wrapping(session, original, wrapped.languageModel(model.modelId))
+}

@@ -1,29 +1,62 @@
-import type { ToolSet } from 'ai'
-import type { DeniedError, Handle, Run, Use } from '../../client/index.js'
+import type { ModelMessage, ToolSet } from 'ai'
+import type { DeniedError, Handle, Run, Step, Use } from '../../client/index.js'
+import { currentStep } from '../shared/current-step.js'
 import type { HistoryOptions } from './history.js'
+import type { RecentMap } from './recent-map.js'
 
 export interface GateOptions extends HistoryOptions {
   /** Outputs of other steps that you put in the prompt, such as retrieved passages in `system`. */
   uses?: readonly Use[]
+  /** A tool's read of a missing or hidden source comes back to the model as "not found", and the call goes on. */
+  reportNotFound?: boolean
+  /** Allows history that the model's vendor holds, if all of it came from this run. Each call then uses the whole run. */
+  vendorHistory?: boolean
 }
 
-const MAX_REMEMBERED = 10_000
-
-/** Forgetting is safe: a call with no known answer behind it is denied, and so is a denial found in a history. */
-export class RecentMap<Value> extends Map<string, Value> {
-  override set(key: string, value: Value): this {
-    this.delete(key)
-    for (const oldest of this.keys()) if (this.size < MAX_REMEMBERED || !this.delete(oldest)) break
-    return super.set(key, value)
-  }
-}
-
-/** What the wrapped model and the wrapped tools share. */
-export interface Session extends GateOptions {
+/** What one call of `gated` makes. An agent's calls share it. */
+export interface Gate extends GateOptions {
   run: Run
+  uses: readonly Use[]
+  /** By each of our wrappers: the model or function that it wraps. */
+  originals: WeakMap<object, unknown>
+  /** By step: what it gates. A wrapper of ours inside a wrapper of the user's then knows not to gate it again. */
+  subjects: WeakMap<Step, unknown>
+}
+
+/** What the wrapped model and the wrapped tools share. Forgetting an entry can only cause a denial. */
+export interface Session extends Gate {
   tools: ToolSet
   /** By tool call id: the answer that made the call, which is not yet in the history when its tool runs. */
-  callers: RecentMap<Handle>
+  callers: RecentMap<Caller>
   /** By the name of a tool's step: its denial, which the SDK has turned into a result for the model. */
   denials: RecentMap<DeniedError>
+}
+
+/** What is known of one round before its model is called. */
+export interface RoundStart {
+  /** What `prepareStep` put in the prompt. */
+  uses: readonly Use[]
+  /** The messages that the call has added to the history so far. */
+  finished: readonly ModelMessage[]
+}
+
+export interface Caller extends Pick<RoundStart, 'finished'> {
+  handle: Handle
+}
+
+export function unwrap<T>({ originals }: Gate, value: T): T {
+  return originals.has(value as object) ? (originals.get(value as object) as T) : value
+}
+
+export function wrapping<Wrapper extends object>({ originals }: Gate, original: unknown, wrapper: Wrapper): Wrapper {
+  originals.set(wrapper, original)
+  return wrapper
+}
+
+export function isGatedAlready({ subjects }: Gate, subject: unknown): boolean {
+  try {
+    return subjects.get(currentStep()) === subject
+  } catch {
+    return false
+  }
 }

@@ -1,64 +1,76 @@
-// Each part of a model's answer carries a stamp: the step that made it, and the hashes of the answer's parts and of
-// the history before it. The step binds that list, so a part that was edited or added no longer matches.
-import { asSchema, type ProviderMetadata, type ToolSet } from 'ai'
+// Each part of a model's answer carries a stamp: the step that made it, what that step binds, and a signature.
+// A streamed part leaves before the rest of the answer is known, and any other part may be pruned later. So the step
+// binds a one-time public key rather than the parts' hashes, and each part can be checked alone.
+import type { ProviderMetadata } from 'ai'
 import { hashValue } from '../../client/hash.js'
+import type { Handle } from '../../client/index.js'
 import { isRecord } from '../shared/steps.js'
+import { base64Of, type Part, resultOf } from './parts.js'
+import { newSigner, verify } from './signature.js'
 
-/** What a part has in common as a model returns it, as the application stores it, and as a model is sent it. */
-export interface Part {
-  type: string
-  text?: string
-  data?: unknown
-  toolCallId?: string
-  toolName?: string
-  input?: unknown
-  output?: { type: string; value?: unknown }
-  providerOptions?: Record<string, unknown>
-}
+const KEY_PREFIX = 'key:'
 
-export interface Stamp {
+interface Stamp {
   step: string
+  /** The public key and the digest of the history. In a stamp of version 0.1, which has no key, the parts' digests. */
   parts: string[]
+  signatures: string[]
 }
 
-export const stamped = (metadata: ProviderMetadata | undefined, step: string, parts: Iterable<string>) => ({
-  ...metadata,
-  sourceRecheck: { step, parts: [...parts] },
-})
-
-export function stampOf({ providerOptions }: Part): Stamp | undefined {
-  const stamp = providerOptions?.sourceRecheck
-  if (!isRecord(stamp) || typeof stamp.step !== 'string' || !Array.isArray(stamp.parts)) return undefined
-  return /^[0-9a-f]{32}$/.test(stamp.step) ? { step: stamp.step, parts: stamp.parts.map(String) } : undefined
+export interface Stamper {
+  /** The step, with the output that it must bind. */
+  handle: Handle<string[]>
+  /** `forms` are the shapes that the part may have in a history. */
+  stamp(forms: readonly Part[], metadata: ProviderMetadata | undefined): Promise<ProviderMetadata>
 }
 
 export const outputOf = (parts: Iterable<string>): string[] => [...new Set(parts)].sort()
 
-function base64Of(data: unknown): string {
-  if (data instanceof Uint8Array) return btoa(Array.from(data, (byte) => String.fromCharCode(byte)).join(''))
-  return String(data).replace(/^data:[^,]*;base64,/, '')
-}
-
-export function digestOf({ type, text, data, toolCallId, toolName, input }: Part): string {
+function digestOf({ type, text, data, toolCallId, toolName, input, output }: Part): string {
   if (type === 'tool-call') return hashValue([type, toolCallId, toolName, input])
-  // The SDK reshapes the result of a tool that the model's provider ran.
-  if (type === 'tool-result') return hashValue([type, toolCallId])
+  if (type === 'tool-result') return hashValue([type, toolCallId, resultOf(output)])
   return hashValue([type, type === 'file' ? base64Of(data) : text])
 }
 
-/** Stands for any input of an invalid call, which the SDK replaces or has repaired. */
-export const invalidCallDigest = ({ toolCallId }: Part): string => hashValue(['invalid-call', toolCallId])
-
-/** The digest that a part will have in the history, where a call's input is what the tool's schema made of it. */
-export async function answerDigest(part: Part, tools: ToolSet): Promise<string> {
-  if (part.type !== 'tool-call') return digestOf(part)
-  try {
-    const input: unknown = JSON.parse(String(part.input).trim() || '{}')
-    const tool = tools[String(part.toolName)]
-    if (!tool) return invalidCallDigest(part)
-    const parsed = (await asSchema(tool.inputSchema).validate?.(input)) ?? { success: true, value: input }
-    return parsed.success ? digestOf({ ...part, input: parsed.value }) : invalidCallDigest(part)
-  } catch {
-    return invalidCallDigest(part)
+export async function newStamper(step: string, historyDigest: string): Promise<Stamper> {
+  const { publicKey, sign } = await newSigner()
+  const parts = outputOf([historyDigest, KEY_PREFIX + publicKey])
+  return {
+    handle: { step, value: parts },
+    async stamp(forms, metadata) {
+      const signatures = await Promise.all(outputOf(forms.map(digestOf)).map(sign))
+      return { ...metadata, sourceRecheck: { step, parts: [...parts], signatures } }
+    },
   }
+}
+
+export function stampOf({ providerOptions }: Part): Stamp | undefined {
+  const stamp = providerOptions?.sourceRecheck
+  if (!isRecord(stamp) || typeof stamp.step !== 'string' || !Array.isArray(stamp.parts)) return undefined
+  if (!/^[0-9a-f]{32}$/.test(stamp.step)) return undefined
+  const signatures = Array.isArray(stamp.signatures) ? stamp.signatures.map(String) : []
+  return { step: stamp.step, parts: stamp.parts.map(String), signatures }
+}
+
+/** Version 0.1 bound only the id of an invalid call, and of the result of a tool that the vendor ran. */
+function unsignedDigestOf(part: Part, { parts }: Stamp): string {
+  if (part.type === 'tool-result') return hashValue([part.type, part.toolCallId])
+  const invalid = hashValue(['invalid-call', part.toolCallId])
+  return part.type === 'tool-call' && parts.includes(invalid) ? invalid : digestOf(part)
+}
+
+/** What the part claims that its step binds. An edited part adds its digest, so that the gate finds a mismatch. */
+export async function claimOf(part: Part, stamp: Stamp): Promise<string[]> {
+  const publicKey = stamp.parts.find((entry) => entry.startsWith(KEY_PREFIX))?.slice(KEY_PREFIX.length)
+  if (publicKey === undefined) return [...stamp.parts, unsignedDigestOf(part, stamp)]
+  const digest = digestOf(part)
+  for (const signature of stamp.signatures) if (await verify(publicKey, signature, digest)) return stamp.parts
+  // Marked, so that it can't pass for the digest of the history.
+  return [...stamp.parts, `unsigned:${digest}`]
+}
+
+export function withoutStamp<P extends Part>(part: P): P {
+  if (!stampOf(part)) return part
+  const { sourceRecheck: _, ...rest } = part.providerOptions ?? {}
+  return { ...part, providerOptions: Object.keys(rest).length > 0 ? rest : undefined }
 }

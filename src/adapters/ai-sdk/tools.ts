@@ -1,23 +1,43 @@
 // Each execution of a tool is a step. An approved tool runs before any middleware, so it has its own gate.
 import type { ToolExecutionOptions, ToolSet } from 'ai'
-import { type Handle, isDenied, type OpenStep } from '../../client/index.js'
+import { isDenied, type OpenStep } from '../../client/index.js'
 import { inStep } from '../shared/current-step.js'
-import { discardCrashed, unknownHandle } from '../shared/steps.js'
-import { partsOf, resultOf, toolStepName, traceHistory } from './history.js'
-import type { Session } from './session.js'
-import { stampOf } from './stamp.js'
+import { discardCrashed } from '../shared/steps.js'
+import { callerOf, usesOfCall } from './caller.js'
+import { callOf } from './history.js'
+import { ERROR_RESULT, isError, type Message, partsOf, resultOf } from './parts.js'
+import { isGatedAlready, type Session, unwrap, wrapping } from './session.js'
+import { gateHook } from './tool-hooks.js'
+import { toolStepName } from './tool-steps.js'
 
 type Tool = ToolSet[string]
+
+const ALREADY_RUN =
+  'This approved call was already run, so it was not run again. Any effect that it had stands: do not repeat it.'
 
 const isAsyncIterable = (value: unknown): value is AsyncIterable<unknown> =>
   typeof value === 'object' && value !== null && Symbol.asyncIterator in value
 
-/** The step that made this call. After an approval the call is in the history, still without a result. */
-function callerOf({ callers }: Session, { messages, toolCallId }: ToolExecutionOptions) {
-  const last = messages.flatMap(partsOf).findLast((part) => part.toolCallId === toolCallId && 'toolName' in part)
-  if (last?.type === 'tool-call') return { step: stampOf(last)?.step, uses: [] }
-  const handle: Handle = callers.get(toolCallId) ?? unknownHandle('tool-call')
-  return { step: handle.step, uses: [handle] }
+/** Throws the denial that one of the tool errors in `messages` stands for. */
+export function throwToolDenial({ denials }: Session, messages: readonly Message[]): void {
+  const callers = new Map<string | undefined, string | undefined>()
+  for (const part of messages.flatMap(partsOf)) {
+    const call = callOf(part, callers)
+    const denial = isError(part.output) && denials.get(toolStepName(call))
+    if (denial) throw denial
+  }
+}
+
+/** Asked after `step` has started, so that of two requests with one approval the second sees the first. */
+async function isApprovalSpent({ run, noteEffects }: Session, step: OpenStep, name: string): Promise<boolean> {
+  const tries = (await run.steps()).filter((each) => each.name === name)
+  const earlier = tries.slice(
+    0,
+    tries.findIndex(({ id }) => id === step.id),
+  )
+  if (earlier.some(({ outputSha256 }) => noteEffects || outputSha256 !== undefined)) return true
+  await discardCrashed(run, earlier, name)
+  return false
 }
 
 /** Yields what the tool yields, or its one result. Each part of it runs within the step. */
@@ -29,23 +49,24 @@ async function* outputsOf(step: OpenStep, execute: () => unknown): AsyncGenerato
 }
 
 async function* runTool(session: Session, toolName: string, tool: Tool, input: never, options: ToolExecutionOptions) {
-  const { run, denials } = session
+  const { run, denials, reportNotFound } = session
   const { toolCallId, messages, abortSignal: signal } = options
   const caller = callerOf(session, options)
-  const name = toolStepName({ type: 'tool-call', toolName, toolCallId }, caller.step)
+  const name = toolStepName({ toolName, toolCallId, caller: caller.step })
   let step: OpenStep | undefined
   try {
     denials.delete(name)
-    // Only an approved call can be tried twice.
-    if (caller.uses.length === 0) await discardCrashed(run, await run.steps(), name)
-    const uses = [...(session.uses ?? []), ...(await traceHistory(run, messages, session)).uses, ...caller.uses]
-    step = await run.start(name, { uses, consumer: 'tool', signal })
+    const { uses } = await usesOfCall(session, options, caller.handles)
+    step = await run.start(name, { uses, consumer: 'tool', signal, reportNotFound })
+    session.subjects.set(step, messages)
+    const isSpent = caller.isApproved && (await isApprovalSpent(session, step, name))
     let output: unknown
     try {
+      if (isSpent) throw new Error(ALREADY_RUN)
       for await (output of outputsOf(step, () => tool.execute?.(input, options))) yield output
     } catch (error) {
       // The model is shown the error, which may quote what the tool read: so it is an output like any other.
-      if (!isDenied(error)) await step.finish(resultOf({ type: 'error-text' }))
+      if (!isDenied(error)) await step.finish(ERROR_RESULT)
       throw error
     }
     const shown = await tool.toModelOutput?.({ toolCallId, input, output: output as never })
@@ -64,15 +85,33 @@ async function lastOf(outputs: AsyncIterable<unknown>): Promise<unknown> {
   return last
 }
 
-function gateTool(session: Session, name: string, tool: Tool): Tool {
-  if (!tool.execute) return tool
+function gateExecute(session: Session, name: string, tool: Tool) {
   // The SDK must know before the gate has answered whether there will be preliminary results.
   const isStreaming = Object.prototype.toString.call(tool.execute) === '[object AsyncGeneratorFunction]'
-  const execute = (input: never, options: ToolExecutionOptions) => {
+  return wrapping(session, tool.execute, (input: never, options: ToolExecutionOptions) => {
+    if (isGatedAlready(session, options.messages)) return tool.execute?.(input, options)
     const outputs = runTool(session, name, tool, input, options)
     return isStreaming ? outputs : lastOf(outputs)
-  }
-  return { ...tool, execute } as Tool
+  })
+}
+
+/** The user's own tool behind one that is gated, or behind a copy of one. */
+function ungated(session: Session, given: Tool): Tool {
+  const tool = unwrap(session, given)
+  const wrapped = Object.entries(tool).filter(([, value]) => unwrap(session, value) !== value)
+  if (wrapped.length === 0) return tool
+  return { ...tool, ...Object.fromEntries(wrapped.map(([key, value]) => [key, unwrap(session, value)])) }
+}
+
+function gateTool(session: Session, name: string, given: Tool): Tool {
+  const tool = ungated(session, given)
+  const { needsApproval, onInputAvailable } = tool
+  return wrapping(session, tool, {
+    ...tool,
+    ...(tool.execute && { execute: gateExecute(session, name, tool) }),
+    ...(typeof needsApproval === 'function' && { needsApproval: gateHook(session, needsApproval.bind(tool)) }),
+    ...(onInputAvailable && { onInputAvailable: gateHook(session, onInputAvailable.bind(tool)) }),
+  } as Tool)
 }
 
 export const gateTools = (session: Session): ToolSet =>

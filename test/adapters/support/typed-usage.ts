@@ -11,7 +11,7 @@ import {
   ToolLoopAgent,
   tool,
 } from 'ai'
-import { dropStale, gated } from 'source-recheck/ai-sdk'
+import { dropStale, finishedMessages, gated } from 'source-recheck/ai-sdk'
 import type { Client, Run } from 'source-recheck/client'
 import { createGate, LineageAnnotation } from 'source-recheck/langgraph'
 import { derive, gated as gatedActivities, input } from 'source-recheck/temporal'
@@ -42,7 +42,8 @@ export async function aiSdk(run: Run, model: LanguageModel, history: ModelMessag
   const output = Output.object({ schema: z.object({ n: z.number() }) })
   const typed = await generateText(gated(run, { model, prompt: 'Hi', output }))
   typed.output.n.toFixed()
-  const messages = await dropStale(run, history)
+  new ToolLoopAgent(gated(run, { model, tools, prepareCall: (call) => ({ ...call, temperature: call.topP }) }))
+  const messages = await dropStale(run, [...history, ...finishedMessages(new Error())], { noteEffects: true })
   const result = await generateText(
     gated(run, {
       model,

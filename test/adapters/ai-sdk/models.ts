@@ -1,0 +1,63 @@
+import { convertToModelMessages, generateText, readUIMessageStream, streamText } from 'ai'
+
+export const text = (text: string) => ({ type: 'text', text })
+/** Every call has the same id, as with some providers. */
+export const call = (toolName: string, input: object, toolCallId = 'call_0') => ({
+  type: 'tool-call',
+  toolCallId,
+  toolName,
+  input: JSON.stringify(input),
+})
+export const readCall = (id = 'refunds.md', callId?: string) => call('read', { id }, callId)
+export const user = (content = 'Go on.') => ({ role: 'user' as const, content })
+const usage = { inputTokens: {}, outputTokens: {} }
+
+export function chunksOf(part: any) {
+  if (!('text' in part)) return [part]
+  const deltas = [...part.text].map((delta) => ({ type: `${part.type}-delta`, id: '0', delta }))
+  const { providerMetadata } = part
+  return [{ type: `${part.type}-start`, id: '0', providerMetadata }, ...deltas, { type: `${part.type}-end`, id: '0' }]
+}
+
+/** Gives `answers` in turn, then "Done." An answer may be a function of the prompt. */
+export function scripted(...answers: any[]): any {
+  const prompts: any[] = []
+  function next({ prompt }) {
+    prompts.push(prompt)
+    const answer = answers.shift() ?? [text('Done.')]
+    const content = typeof answer === 'function' ? answer(prompt) : answer
+    const finishReason = { unified: content.some(({ type }) => type === 'tool-call') ? 'tool-calls' : 'stop' }
+    return { content, finishReason, usage, warnings: [] }
+  }
+  async function doStream(options) {
+    const { content, finishReason } = next(options)
+    const chunks = [...content.flatMap(chunksOf), { type: 'finish', finishReason, usage }]
+    return { stream: (ReadableStream as any).from(chunks) }
+  }
+  const doGenerate = async (options) => next(options)
+  return {
+    specificationVersion: 'v3',
+    provider: 'test',
+    modelId: 'scripted',
+    supportedUrls: {},
+    prompts,
+    doGenerate,
+    doStream,
+  }
+}
+
+export const engines = {
+  generate: async (settings) => (await generateText(settings)).response.messages,
+  async stream(settings) {
+    const result = streamText({ ...settings, onError() {} })
+    for await (const part of result.fullStream) if (part.type === 'error') throw part.error
+    return (await result.response).messages
+  },
+}
+
+/** The messages of a streamed result, as a browser sends them back. */
+export async function throughUi(result, tools, options = {}): Promise<any[]> {
+  let message
+  for await (message of readUIMessageStream({ stream: result.toUIMessageStream(options) }));
+  return convertToModelMessages(JSON.parse(JSON.stringify([message])), { tools })
+}
