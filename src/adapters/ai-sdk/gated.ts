@@ -5,6 +5,7 @@ import {
   stepCountIs,
   type streamText,
   type ToolCallRepairFunction,
+  type ToolLoopAgentSettings,
   type ToolSet,
 } from 'ai'
 import { isDenied, type Run } from '../../client/index.js'
@@ -28,20 +29,24 @@ interface Settings extends Prompt {
 }
 
 /** Types the messages and callbacks that are written inline, as the SDK would. */
-type Inline<Tools extends ToolSet> = Pick<
-  Parameters<typeof streamText<Tools>>[0],
-  | 'messages'
-  | 'tools'
-  | 'toolChoice'
-  | 'activeTools'
-  | 'stopWhen'
-  | 'prepareStep'
-  | 'onChunk'
-  | 'onError'
-  | 'onAbort'
-  | 'onStepFinish'
-  | 'onFinish'
->
+type Inline<Tools extends ToolSet, CallOptions> = Pick<
+  ToolLoopAgentSettings<CallOptions, Tools>,
+  'callOptionsSchema' | 'prepareCall'
+> &
+  Pick<
+    Parameters<typeof streamText<Tools>>[0],
+    | 'messages'
+    | 'tools'
+    | 'toolChoice'
+    | 'activeTools'
+    | 'stopWhen'
+    | 'prepareStep'
+    | 'onChunk'
+    | 'onError'
+    | 'onAbort'
+    | 'onStepFinish'
+    | 'onFinish'
+  >
 
 /** After a tool's denial the loop must go on to the next model call, which throws that denial before it sends. */
 const unlessDenied =
@@ -73,9 +78,9 @@ async function gateAgentCall(gate: Gate, prepareCall: Settings['prepareCall'], c
 }
 
 /** The settings of `generateText`, `streamText` or an agent, with a gate before each model call and each tool. */
-export function gated<Given extends { model: object | string }, Tools extends ToolSet = ToolSet>(
+export function gated<Given extends { model: object | string }, Tools extends ToolSet = ToolSet, CallOptions = never>(
   run: Run,
-  given: Given & Inline<Tools>,
+  given: Given & Inline<Tools, CallOptions>,
   options: GateOptions = {},
 ): NoInfer<Given> {
   if (typeof run?.start !== 'function') throw new TypeError('Call it as gated(run, settings). Did you forget an await?')

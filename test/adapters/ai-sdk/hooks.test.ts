@@ -14,7 +14,7 @@ import { describe, expect, test, vi } from 'vitest'
 import { z } from 'zod'
 import { dropStale, gated, usesOf } from '../../../src/adapters/ai-sdk/index.js'
 import { denied } from '../support/desk.js'
-import { call, engines, readCall, scripted, text, user } from './models.js'
+import { asV2, call, engines, readCall, scripted, text, user } from './models.js'
 import { after, approving, edited, read, setup } from './support.js'
 
 describe('an agent', () => {
@@ -139,6 +139,18 @@ describe.each(['generate', 'stream'])('%s', (name) => {
     expect(seen).toHaveBeenCalledOnce()
   })
 
+  test('onInputAvailable gets no input from an answer that prepareStep made stale', async () => {
+    const { turn, tools, change } = await setup(engine)
+    const onInputAvailable = vi.fn()
+    const more = {
+      tools: { publish: { ...tools.publish, onInputAvailable } },
+      prepareStep: async () => ({ system: await read('refunds.md') }),
+    }
+    const model = scripted(after(change, [call('publish', { text: 't' })]))
+    expect(await denied(turn(model, [user()], more))).toEqual(['source_changed'])
+    expect(onInputAvailable).not.toHaveBeenCalled()
+  })
+
   test('a repaired call is bound, and has the lineage of its repair', async () => {
     const { turn, change, publish } = await setup(engine)
     const experimental_repairToolCall = async () => call('publish', { text: await read('refunds.md') })
@@ -175,18 +187,7 @@ describe.each(['generate', 'stream'])('%s', (name) => {
 
   test('a model of specification v2 works, and is gated', async () => {
     const { turn, change } = await setup(engine)
-    const usage = { inputTokens: 3, outputTokens: 4, totalTokens: 7 }
-    const asV2 = (part) => (part.finishReason ? { ...part, finishReason: part.finishReason.unified, usage } : part)
-    const inner = scripted([readCall()])
-    const model = {
-      ...inner,
-      specificationVersion: 'v2',
-      doGenerate: async (options) => asV2(await inner.doGenerate(options)),
-      async doStream(options) {
-        const converting = new TransformStream({ transform: (chunk, out) => out.enqueue(asV2(chunk)) })
-        return { stream: (await inner.doStream(options)).stream.pipeThrough(converting) }
-      },
-    }
+    const model = asV2(scripted([readCall()]))
     const onFinish = vi.fn()
     vi.stubGlobal('AI_SDK_LOG_WARNINGS', false)
     const history = await turn(model, [user()], { onFinish })

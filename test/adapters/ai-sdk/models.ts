@@ -22,10 +22,11 @@ export function chunksOf(part: any) {
 /** Gives `answers` in turn, then "Done." An answer may be a function of the prompt. */
 export function scripted(...answers: any[]): any {
   const prompts: any[] = []
-  function next({ prompt }) {
+  function next(options) {
+    const { prompt } = options
     prompts.push(prompt)
     const answer = answers.shift() ?? [text('Done.')]
-    const content = typeof answer === 'function' ? answer(prompt) : answer
+    const content = typeof answer === 'function' ? answer(prompt, options) : answer
     const finishReason = { unified: content.some(({ type }) => type === 'tool-call') ? 'tool-calls' : 'stop' }
     return { content, finishReason, usage, warnings: [] }
   }
@@ -43,6 +44,21 @@ export function scripted(...answers: any[]): any {
     prompts,
     doGenerate,
     doStream,
+  }
+}
+
+/** The same model in specification v2, which reports finish reasons and usage in another form. */
+export function asV2(model): any {
+  const usage = { inputTokens: 3, outputTokens: 4, totalTokens: 7 }
+  const convert = (part) => (part.finishReason ? { ...part, finishReason: part.finishReason.unified, usage } : part)
+  return {
+    ...model,
+    specificationVersion: 'v2',
+    doGenerate: async (options) => convert(await model.doGenerate(options)),
+    async doStream(options) {
+      const converting = new TransformStream({ transform: (chunk, out) => out.enqueue(convert(chunk)) })
+      return { stream: (await model.doStream(options)).stream.pipeThrough(converting) }
+    },
   }
 }
 

@@ -43,6 +43,11 @@ export async function aiSdk(run: Run, model: LanguageModel, history: ModelMessag
   const typed = await generateText(gated(run, { model, prompt: 'Hi', output }))
   typed.output.n.toFixed()
   new ToolLoopAgent(gated(run, { model, tools, prepareCall: (call) => ({ ...call, temperature: call.topP }) }))
+  const callOptionsSchema = z.object({ tone: z.string() })
+  const agent = new ToolLoopAgent(
+    gated(run, { model, callOptionsSchema, prepareCall: (call) => ({ ...call, instructions: call.options?.tone }) }),
+  )
+  await agent.generate({ prompt: 'Hi', options: { tone: 'dry' } })
   const messages = await dropStale(run, [...history, ...finishedMessages(new Error())], { noteEffects: true })
   const result = await generateText(
     gated(run, {

@@ -1,0 +1,88 @@
+// Each source holds a marker. Once a source has changed or is forbidden, its old marker must reach no model and no
+// effect. Until then nothing may be denied, and nor may a history that dropStale has just repaired.
+import { writeFileSync } from 'node:fs'
+import { join } from 'node:path'
+import fc from 'fast-check'
+import { expect, test, vi } from 'vitest'
+import { finishedMessages } from '../../../src/adapters/ai-sdk/index.js'
+import { isDenied } from '../../../src/client/index.js'
+import { user } from '../../adapters/ai-sdk/models.js'
+import { newGatedDesk } from '../../adapters/support/desk.js'
+import { patience, runs } from '../settings.js'
+import { ask, reshape, type World } from './ai-sdk/chat.js'
+import { programs, SOURCES } from './ai-sdk/programs.js'
+
+const markerOf = (source: string) => `MARK_${source[0]}`
+
+/** Answers the approvals that the last answer asks for. */
+function withApprovals(messages: any[], approved: boolean) {
+  const last = messages.findLastIndex(({ role }) => role !== 'tool')
+  const parts = messages.slice(Math.max(last, 0)).flatMap(({ content }) => content)
+  if (parts.some(({ type }) => type === 'tool-approval-response')) return messages
+  const content = parts
+    .filter(({ type }) => type === 'tool-approval-request')
+    .map(({ approvalId }) => ({ type: 'tool-approval-response', approvalId, approved }))
+  return content.length > 0 ? [...messages, { role: 'tool', content }] : messages
+}
+
+const endsInApproval = (messages: any[]) => messages.at(-1)?.content.at(-1)?.type === 'tool-approval-response'
+
+async function play(desk, { opening, turns, fault, reportNotFound }) {
+  const write = (path: string, text: string) => writeFileSync(join(desk.dir, path), text)
+  for (const source of SOURCES) write(`docs/${source}`, markerOf(source))
+  desk.restore()
+  const seen = { leaks: [] as string[], falseAlarms: [] as string[], denials: 0 }
+  let isStale = false
+  let answers = 0
+
+  function strike(now: unknown) {
+    if (isStale || now !== fault.at || fault.kind === 'none') return
+    isStale = true
+    if (fault.kind === 'change') write(`docs/${opening.source}`, 'MARK_new')
+    else write('access.yaml', `alice: ${JSON.stringify(SOURCES.filter((source) => source !== opening.source))}`)
+  }
+
+  const world: World = {
+    run: await desk.client.run({ actor: 'alice' }),
+    held: [],
+    answering: () => strike(++answers),
+    reach(sink, value) {
+      const markers = [...new Set(JSON.stringify(value).match(/MARK_[a-z]+/g))]
+      if (isStale && markers.includes(markerOf(opening.source))) seen.leaks.push(sink)
+      return `Seen: ${markers.join(' ')}.`
+    },
+  }
+
+  let history: any[] = []
+  for (const [index, turn] of turns.entries()) {
+    if (index === 1) strike('second')
+    if (index === turns.length - 1) strike('last')
+    history = await reshape(world, turn.reshape, withApprovals(history, turn.approves))
+    if (!endsInApproval(history)) history = [...history, user()]
+    const isRepaired = isStale && fault.kind === 'change' && turn.reshape === 'dropStale'
+    const rounds = index === 0 ? [[opening], ...turn.rounds] : turn.rounds
+    const added = await ask(world, { ...turn, rounds }, history, { reportNotFound }).catch((error) => {
+      if (turn.model === 'vendorRefused' && /`previousResponseId`/.test(error.message)) return finishedMessages(error)
+      if (!isDenied(error)) throw error
+      seen.denials++
+      if (!isStale || (isRepaired && turn.model !== 'vendorAllowed')) seen.falseAlarms.push(error.message)
+      return finishedMessages(error)
+    })
+    history = JSON.parse(JSON.stringify([...history, ...added]))
+  }
+  return seen
+}
+
+test('a stale marker reaches no model and no effect, and nothing fresh is denied', patience, async () => {
+  vi.stubGlobal('AI_SDK_LOG_WARNINGS', false)
+  const desk = await newGatedDesk()
+  let denials = 0
+  const property = fc.asyncProperty(programs, async (program) => {
+    const seen = await play(desk, program)
+    expect(seen).toMatchObject({ leaks: [], falseAlarms: [] })
+    denials += seen.denials
+  })
+  await fc.assert(property, runs(60))
+  // The faults did meet the histories.
+  expect(denials).toBeGreaterThan(10)
+})
