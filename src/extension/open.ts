@@ -3,6 +3,7 @@ import type { Entry, providersSchema } from './config.js'
 import { isPostgresUrl } from './config-values.js'
 import { isolate } from './isolation/isolate.js'
 import type { Origin, Place } from './origin.js'
+import { webWarnings } from './providers/web/config.js'
 import type { SourceReader } from './reader.js'
 import { BatchingReader } from './reading/batching-reader.js'
 import { Share } from './reading/budget.js'
@@ -20,9 +21,12 @@ export async function openOrigin(entry: Entry, place: Place): Promise<Origin> {
     case 'sql':
       if (!isPostgresUrl(entry.database)) return isolate({ kind: 'sqlite', entry, place }).start()
       return (await import('./providers/sql/postgres.js')).openPostgres(entry, place)
-    case 'web':
-      if (entry.selector) return isolate({ kind: 'page', entry, place }).start()
-      return (await import('./providers/web/web.js')).openWeb(entry)
+    case 'web': {
+      const origin = entry.selector
+        ? isolate({ kind: 'page', entry, place }).start()
+        : (await import('./providers/web/web.js')).openWeb(entry)
+      return { ...origin, warnings: async () => webWarnings(entry) }
+    }
     case 'mcp':
       return isolate({ kind: 'mcp', entry, place }).start()
     case 'module':

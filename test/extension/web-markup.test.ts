@@ -34,6 +34,7 @@ test.each([
   ['<style>/* } */ .c1, main>.c2{color:red;text-decoration:line-through}</style><p class=c2>a</p>', '[struck: a]'],
   ['<style>#b{display:block}.t{display:none}</style><p class=t>a<p class=t id=b>b', '[hidden: a]\nb'],
   ['<style>@layer x{p{display:none!important}}</style><p style="display:block">a</p>', '[hidden: a]'],
+  ['<style>.md\\:x:not(.y,:is(.z)){display:none}</style><p class="md:x">a</p>', '[hidden: a]'],
   ['<p class="line-through">a</p><p class="d-none">b</p>', '[struck: a]\n[hidden: b]'],
 ])('%s is marked', (html, text) => {
   expect(inMain(html).text).toBe(text)
@@ -61,7 +62,7 @@ test.each([
 test.each([
   '<h2>a</h2><p><b>b</b> <em>c</em> <a href="/d">d</a> 🏿</p><ul><li>e<li>f</ul><blockquote>g</blockquote>',
   '<table><tr><td><p>a</p><p>b</p></td></tr><tr><td>c</td></tr></table>',
-  '<pre>a b\nc</pre><p>the 1<sup>st</sup> of Acme<sup>®</sup></p>',
+  '<pre>a b\nc</pre><p>the 1<sup>st</sup> of Acme<sup>®</sup><a hidden>¶</a></p>',
   'a<img src="x" alt=""><input type="checkbox"><input type="hidden" value="1"><input type="submit" value="Go">',
   'a<div hidden><input value="token"></div><s> </s>',
   '<p style="color:red;text-decoration:underline;opacity:0.5;display:none;display:block">a</p>',

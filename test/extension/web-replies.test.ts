@@ -1,5 +1,7 @@
 import { brotliCompressSync, deflateRawSync, deflateSync, gzipSync } from 'node:zlib'
 import { expect, test } from 'vitest'
+import { readinessOf } from '../../src/extension/checks/readiness.js'
+import { webSchema } from '../../src/extension/providers/web/config.js'
 import { flood, listen, openOne } from './support/reading.js'
 import { openSite, type Reply } from './support/site.js'
 
@@ -167,4 +169,17 @@ test('a part that is sent with 200 is not the source', async () => {
   const { outcomeOf } = await openSite()
   expect(await outcomeOf({ headers: { 'content-range': 'bytes 0-3/90' } })).toBe(RETRYABLE)
   expect(await outcomeOf({ headers: { 'content-range': 'bytes 0-3/4' } })).toBe('text')
+})
+
+test.each([
+  [{}, {}],
+  [{ match: 'access', refusalTexts: [] }, {}],
+  [{ match: 'access', selector: 'main' }, { warnings: [expect.stringContaining('refusalTexts')] }],
+  [{ maxAgeSeconds: 60 }, { warnings: [expect.stringContaining('up to 60 seconds')] }],
+  [{ selector: 'main[' }, { problems: [expect.stringContaining('Correct the key "selector"')] }],
+])('what doctor says of %j', async (settings, found) => {
+  const { url } = await listen((_, response) => response.end('text'))
+  const entry = webSchema.parse({ type: 'web', url, ...settings })
+  const readiness = await readinessOf(entry, { name: 'p', baseDir: '.' }, { actor: 'doctor', deadlineMs: 20_000 })
+  expect(readiness).toEqual({ problems: [], warnings: [], ...found })
 })

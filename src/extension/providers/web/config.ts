@@ -25,3 +25,15 @@ export const webSchema = z.strictObject({
   maxAgeSeconds: maxAge.optional(),
   refusalTexts: z.array(filled, 'must be a list of texts, like ["Please sign in"]').optional(),
 })
+
+export function webWarnings({ match, refusalTexts, maxAgeSeconds }: z.output<typeof webSchema>): string[] {
+  const age = maxAgeSeconds === 'any' ? 'as long as a cache keeps its copy' : `up to ${maxAgeSeconds} seconds`
+  const warnings = [
+    match === 'access' &&
+      !refusalTexts &&
+      'With match: access, a refusal that the site sends with status 200 can pass as a right. List its words in "refusalTexts", or set that to [] if the site sends none.',
+    maxAgeSeconds &&
+      `An edit or a lost right can go unnoticed for ${age}. Point "url" past the cache, and remove "maxAgeSeconds".`,
+  ]
+  return warnings.filter((warning) => typeof warning === 'string')
+}

@@ -59,7 +59,7 @@ export async function interpret(
   const contentType = headerOf(headers, 'content-type')
   // A reply without a type may be a stream, which a check of the right alone must not wait for.
   const isMarkup = isHtml(contentType) && (content || contentType !== '')
-  if ('ok' in body || !(isMarkup || entry.refusalTexts)) return { body, contentType }
+  if ('ok' in body || !(isMarkup || entry.refusalTexts?.length)) return { body, contentType }
   await body.readStart()
   const { start } = body
   if (entry.refusalTexts?.some((text) => start.includes(Buffer.from(text).toString('latin1')))) return refusedInWords

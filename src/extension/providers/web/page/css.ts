@@ -57,7 +57,7 @@ export function parseRules(sheet: string): Rule[] {
     } else if (holdsRules && !text.startsWith('@')) {
       const block = { holdsRules: false, declarations: [] }
       blocks.push(block)
-      for (const selector of text.split(/,(?![^()]*\))/))
+      for (const selector of text.split(/,(?!(?:[^()]|\([^()]*\))*\))/))
         rules.push({ selector: selector.trim(), declarations: block.declarations })
     } else blocks.push({ holdsRules: holdsRules && holds(text) })
   }

@@ -11,8 +11,11 @@ const tagMarks = new Map([
   ...['msup', 'msub', 'msubsup', 'mfrac', 'msqrt', 'mroot'].map((name) => [name, name] as const),
 ])
 
-/** Raised or not, these read the same. */
-const PLAIN_SUPERSCRIPT = /^(st|nd|rd|th|[®™©])$/
+/** Ordinals and trade marks read the same raised or not, and a heading's permalink the same hidden or not. */
+const needsNoMark = new Map([
+  ['sup', /^(st|nd|rd|th|[®™©])$/],
+  ['hidden', /^[¶#]$/],
+])
 const ZERO = /^(0+\.?0*|\.0+)([a-z]*|%)$/
 const FAR_OFF = /^-\d{3,}/
 
@@ -24,20 +27,19 @@ const inheritedHiding = new Map([
 ])
 
 const has = (style: Style, pattern: RegExp, ...properties: string[]): boolean =>
-  properties.some((property) => pattern.test(style.get(property) ?? ''))
+  style.size > 0 && properties.some((property) => pattern.test(style.get(property) ?? ''))
 
 function isHidden(element: HTMLElement, style: Style): boolean {
   // React streams the late parts of a page in hidden elements with such ids, and then moves them into view.
   if (element.hasAttribute('hidden')) return !/^S:[\da-f]+$/.test(element.id)
   if (element.localName === 'dialog' && !element.hasAttribute('open')) return true
   return (
-    style.size > 0 &&
-    (has(style, /^none$/, 'display') ||
-      has(style, /^hidden$/, 'content-visibility') ||
-      has(style, ZERO, 'opacity') ||
-      (has(style, /absolute|fixed/, 'position') && has(style, FAR_OFF, 'left', 'top')) ||
-      has(style, FAR_OFF, 'text-indent') ||
-      (has(style, /hidden|clip/, 'overflow') && has(style, ZERO, 'height', 'max-height', 'width', 'max-width')))
+    has(style, /^none$/, 'display') ||
+    has(style, /^hidden$/, 'content-visibility') ||
+    has(style, ZERO, 'opacity') ||
+    (has(style, /absolute|fixed/, 'position') && has(style, FAR_OFF, 'left', 'top')) ||
+    has(style, FAR_OFF, 'text-indent') ||
+    (has(style, /hidden|clip/, 'overflow') && has(style, ZERO, 'height', 'max-height', 'width', 'max-width'))
   )
 }
 
@@ -62,8 +64,8 @@ export function marksOf(element: HTMLElement, style: Style): string[] {
     name === 'option' && element.hasAttribute('selected') && 'selected',
     name === 'bdo' && element.getAttribute('dir')?.toLowerCase() === 'rtl' && 'reversed',
   ])
-  if (marks.has('sup') && PLAIN_SUPERSCRIPT.test(element.text)) marks.delete('sup')
-  return [...marks].filter((mark) => typeof mark === 'string')
+  const isNeeded = (mark: string) => element.children.length > 0 || !needsNoMark.get(mark)?.test(element.text.trim())
+  return [...marks].filter((mark) => typeof mark === 'string').filter(isNeeded)
 }
 
 /** These hold tokens, secrets or a button's label, and no data that the page shows. */

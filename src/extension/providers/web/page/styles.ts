@@ -21,18 +21,26 @@ const CONVENTIONAL_CLASSES = `
   .invisible { visibility: hidden }
   .line-through, .text-decoration-line-through, .strike, .strikethrough { text-decoration: line-through }`
 
+const NO_STYLE: Style = new Map()
+
 interface RankedRule extends Rule {
   specificity: number
   order: number
   isNotable: boolean
 }
 
-const withoutArguments = (selector: string): string => selector.replace(/\([^()]*\)|(?<=\[)[^[\]]*/g, '')
+const withoutArguments = (selector: string): string =>
+  selector.replace(/\((?:[^()]|\([^()]*\))*\)|(?<=(?<!\\)\[)[^[\]]*/g, '')
 
 function specificityOf(selector: string): number {
   const count = (pattern: RegExp) => withoutArguments(selector).match(pattern)?.length ?? 0
   return count(/#/g) * 1e6 + count(/(?<!\\)[.[:](?!where)/g) * 1e3 + count(/(^|[\s>+~])[a-z]/gi)
 }
+
+const namesOf = ({ id, classList }: HTMLElement): string[] => [`#${id}`, ...classList.value.map((name) => `.${name}`)]
+
+const namesIn = (selector: string): string[] =>
+  (withoutArguments(selector).match(/[.#](?:\\.|[^\s>+~.#:[\\])+/g) ?? []).map(unescapeCss)
 
 /** A class, id or tag that an element must have to match, so that it is tried against few rules. */
 function keyOf(selector: string): string {
@@ -40,8 +48,7 @@ function keyOf(selector: string): string {
     withoutArguments(selector)
       .split(/[\s>+~]/)
       .at(-1) ?? ''
-  const name = /[.#](?:\\.|[^.#:[\\])+/.exec(subject)?.[0] ?? /^[\w-]+/.exec(subject)?.[0].toLowerCase()
-  return unescapeCss(name ?? '*')
+  return namesIn(subject)[0] ?? /^[\w-]+/.exec(subject)?.[0].toLowerCase() ?? '*'
 }
 
 function matches(element: HTMLElement, { selector }: Rule): boolean {
@@ -61,11 +68,15 @@ function cascade(declarations: Declaration[]): Style {
 /** The styles that a page states itself: in `style` attributes and `<style>` elements. */
 export class Styles {
   readonly #rules = new Map<string, RankedRule[]>()
+  /** Each class and id in the page, as a selector. */
+  readonly #names = new Set<string>()
   #count = 0
 
   constructor(page: HTMLElement, html: string) {
+    const elements = page.getElementsByTagName('*')
+    for (const element of elements) for (const name of namesOf(element)) this.#names.add(name)
     this.#add(CONVENTIONAL_CLASSES)
-    for (const sheet of page.querySelectorAll('style')) {
+    for (const sheet of elements.filter(({ localName }) => localName === 'style')) {
       // The parser is told to drop a sheet's text, so it is cut from the source.
       const source = html.slice(...sheet.range)
       if (holdsOnWideScreen(sheet.getAttribute('media') ?? '')) this.#add(source.slice(source.indexOf('>') + 1))
@@ -74,14 +85,15 @@ export class Styles {
 
   of(element: HTMLElement): Style {
     const inline = element.getAttribute('style')
-    return cascade([...this.#fromSheets(element), ...(inline ? parseDeclarations(inline) : [])])
+    const declarations = this.#fromSheets(element).concat(inline ? parseDeclarations(inline) : [])
+    return declarations.length > 0 ? cascade(declarations) : NO_STYLE
   }
 
   #fromSheets(element: HTMLElement): Declaration[] {
-    const { localName, id, classList } = element
+    const { localName } = element
     // Many pages hide all of themselves until their scripts have loaded.
-    if (localName === 'html' || localName === 'body') return []
-    const keys = ['*', localName, `#${id}`, ...classList.value.map((name) => `.${name}`)]
+    if (this.#count === 0 || localName === 'html' || localName === 'body') return []
+    const keys = ['*', localName, ...namesOf(element)]
     const candidates = keys.flatMap((key) => this.#rules.get(key) ?? [])
     if (!candidates.some((rule) => rule.isNotable && matches(element, rule))) return []
     return candidates
@@ -94,6 +106,8 @@ export class Styles {
     for (const { selector, declarations: all } of parseRules(sheet)) {
       const declarations = all.filter(({ property }) => notableValues.has(property))
       if (declarations.length === 0 || /::|:(before|after|hover|focus)/.test(selector)) continue
+      // Most rules of a site's sheet are for other pages, and matching is slow.
+      if (!namesIn(selector).every((name) => this.#names.has(name))) continue
       const isNotable = declarations.some(({ property, value }) => notableValues.get(property)?.test(value))
       const key = keyOf(selector)
       const rules = this.#rules.get(key) ?? []
