@@ -55,7 +55,7 @@ test('a request that arrives while an older file is parsed gets the newer rights
 
 test('many long paths, and many globs, let other work run', async () => {
   const { rightsOf } = world(
-    JSON.stringify({ alice: ['*-*-*[m]'], bob: lines(2000, (n) => `d${n}/**`).split(/\n(?=.)/) }),
+    JSON.stringify({ alice: ['*-*-*[m]'], bob: lines(2000, (n) => `*/d${n}`).split(/\n(?=.)/) }),
   )
   const [alice, bob] = [await rightsOf('alice', patient()), await rightsOf('bob', patient())]
   const longPaths = async () => {

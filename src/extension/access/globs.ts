@@ -20,6 +20,13 @@ export function tidy(glob: string): string {
   return /[?*+@!]\(/.test(rooted) ? rooted : rooted.replace(/(?<!\\)[()|"+]/g, '\\$&')
 }
 
+/** The plain start of a glob, with which every path that it matches starts too. */
+export function prefixOf(glob: string): string {
+  if (/[(|]/.test(glob)) return ''
+  const [plain = ''] = /^[\p{L}\p{N}_ /-]*/u.exec(tidy(isExclusion(glob) ? glob.slice(1) : glob)) ?? []
+  return plain.endsWith('/') ? plain.slice(0, -1) : plain
+}
+
 /** Brackets and braces may also be meant as they stand, as in a folder named "q1 [2024-01]". */
 const withLiteral = (glob: string): string[] => [...new Set([glob, glob.replace(/(?<!\\)[[\]{}]/g, '\\$&')])]
 
