@@ -159,6 +159,12 @@ test('LFS content is found from a second working tree, in a bare clone, and unde
   expect(await see(['data/prices.csv'])).toEqual([PRICES])
 })
 
+test('a pointer is not handed out when its attributes are unknown', async () => {
+  const bare = cloneOf(lfsWorld().repo, '--bare')
+  vi.stubEnv('TMPDIR', join(bare, 'absent'))
+  expect(await (await open(bare)).read(['data/prices.csv'])).toMatchObject([naming('source_unreadable', 'LFS')])
+})
+
 test('content that an LFS extension transformed is refused', async () => {
   const { repo, store } = lfsWorld(pointerTo(PRICES, `ext-0-zip sha256:${sha256('plain')}\n`))
   store(PRICES)

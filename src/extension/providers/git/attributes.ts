@@ -10,23 +10,21 @@ export type Attributes = Partial<Record<(typeof NAMES)[number], string>>
 
 /** git reads attributes from an index or a working tree. Neither need match the ref, so it gets an index of its own. */
 async function checkAttributes(git: Git, paths: string[], files: Map<string, string>): Promise<string | undefined> {
-  const check = ['check-attr', '--stdin', '-z', ...NAMES]
   const input = `${paths.join('\0')}\0`
   const folder = await mkdtemp(join(tmpdir(), 'source-recheck-')).catch(() => undefined)
-  // With no place to write, the working tree's are the nearest to be had.
-  if (!folder) return git.run(check, { input })
+  if (!folder) return undefined
   try {
     const env = { GIT_INDEX_FILE: join(folder, 'index') }
     const entries = [...files].map(([path, oid]) => `100644 ${oid}\t${path}\0`).join('')
     if (entries && (await git.run(['update-index', '-z', '--index-info'], { input: entries, env })) === undefined)
       return undefined
-    return await git.run([...check, '--cached'], { input, env })
+    return await git.run(['check-attr', '--cached', '--stdin', '-z', ...NAMES], { input, env })
   } finally {
     await rm(folder, { recursive: true, force: true })
   }
 }
 
-/** By path. Empty if git can't tell, as when a partial clone lacks one of the `.gitattributes` in `files`. */
+/** By path. Empty if git can't tell, as when it lacks one of `files`, or there is no temporary folder. */
 export async function attributesOf(git: Git, paths: string[], files: Map<string, string>) {
   const output = paths.length > 0 ? await checkAttributes(git, paths, files) : undefined
   const attributes = new Map<string, Attributes>()
