@@ -9,6 +9,7 @@ export const sqlSchema = z
     database: filled.refine(isDatabase, 'must be a postgres:// URL or the path of a SQLite file'),
     query: filled.refine(selectsByIds, 'must select rows with "in (:ids)"'),
     actorRole: flag.optional(),
+    requireLogin: flag.optional(),
     actorSetting: z
       .string()
       .regex(/^[A-Za-z_]\w*(\.[A-Za-z_]\w*)+$/, 'must be a name with a dot, like app.actor')
@@ -17,4 +18,5 @@ export const sqlSchema = z
   .superRefine((entry, context) => {
     if (!isPostgresUrl(entry.database))
       refuse(context, entry, ['actorRole', 'actorSetting'], 'needs Postgres: on SQLite, use :actor in the query')
+    if (!entry.actorRole) refuse(context, entry, ['requireLogin'], 'needs actorRole')
   })

@@ -1,54 +1,59 @@
 import { limits } from '../../../protocol/limits.js'
+import { TEXT_SETTINGS, useSettings } from './postgres-session.js'
 import { DESCRIBING_COLUMNS } from './rows.js'
 
-/** Everything that changes how a value is written as text, and the bounds of one request. */
-const settings = {
-  TimeZone: 'UTC',
-  DateStyle: 'ISO, YMD',
-  IntervalStyle: 'iso_8601',
-  extra_float_digits: '1',
-  bytea_output: 'hex',
-  lc_monetary: 'C',
-  lc_numeric: 'C',
-  lc_time: 'C',
-  statement_timeout: limits.maxDeadlineMs,
-  idle_in_transaction_session_timeout: 2 * limits.maxDeadlineMs,
-  // The cursor is always read to its end.
-  cursor_tuple_fraction: 1,
+const described = `'{${DESCRIBING_COLUMNS}}'::text[]`
+
+const ROW = 'to_jsonb(recheck_query.*)'
+
+/** The positions of a cursor's own parameters, which follow the query's. */
+export interface Marks {
+  wantedIds: string
+  /** A pattern for dates and times. If it is empty, no row has `timeless`. */
+  times: string
+  /** JSON: the session's settings, for a cursor that leaves them. */
+  settings: string
 }
 
-export const FIX_SETTINGS = `select ${Object.entries(settings)
-  .map(([name, value]) => `set_config('${name}', '${value}', true)`)
-  .join(', ')}`
+/** Where a cursor leaves the session's settings for the fixed ones. */
+export type Rendering = 'never' | 'for values' | 'for expressions'
 
-export const WHO_AM_I = `
-  select current_user::text as name, rolsuper or rolbypassrls as bypasses
-  from pg_catalog.pg_roles where rolname = current_user`
-
-const described = `'{${DESCRIBING_COLUMNS}}'::text[]`
+function renderedRows(query: string, rendering: Rendering, { settings }: Marks): string {
+  if (rendering === 'never') return `select array[${ROW}] as forms from (${query}) recheck_query`
+  const [enter, leave] = [useSettings(`'${JSON.stringify(TEXT_SETTINGS)}'`), useSettings(settings)]
+  const asText = `jsonb_build_array(array[${enter}], ${ROW}, array[${leave}])->1`
+  // Postgres moves a simple query's expressions to where they are used, unless an OFFSET stands in between.
+  const rows = rendering === 'for values' ? `select * from (${query}) recheck_inner offset 0` : query
+  return `select array[${ROW}, ${asText}] as forms from (${rows}) recheck_query`
+}
 
 /**
  * A cursor whose first row lists the ids and sizes, so that the gateway can refuse rows or make room for them before
  * it fetches the rest: the content of each row that is wanted, allowed and within the limit, in the same order.
  */
-export const declareCursor = (query: string, wantedIdsMark: string): string => `
-  declare found_rows no scroll cursor for
-  with recheck_fields as materialized (
-    select to_jsonb(recheck_query.*) as fields from (${query}) recheck_query limit ${2 * limits.maxGateSources + 1}
+export const declareCursor = (name: string, query: string, rendering: Rendering, marks: Marks): string => `
+  declare ${name} no scroll cursor for
+  with recheck_forms as materialized (
+    ${renderedRows(query, rendering, marks)} limit ${2 * limits.maxGateSources + 1}
   ), recheck_rows as materialized (
     select row_number() over () as position, fields->>'id' as id, fields->>'revision' as revision,
-           coalesce(fields->'allowed', 'true') in ('true', '1') as allowed,
+           coalesce(rights->'allowed', 'true') in ('true', '1') as allowed,
            case when fields ? 'text' and fields - ${described} - 'text' = '{}' then fields->>'text'
                 else (fields - ${described})::text end as body
-    from recheck_fields
+    from (select forms[1] as rights, forms[cardinality(forms)] as fields from recheck_forms offset 0) recheck_fields
   ), recheck_sized as (
-    select *, octet_length(convert_to(body, 'UTF8')) as size from recheck_rows
+    select *, octet_length(convert_to(body, 'UTF8')) as size,
+           concat(hashtextextended(revision, 0), ' ', hashtextextended(body, 0)) as digest
+    from recheck_rows
   )
   select body from (
     select 0 as position, coalesce(json_agg(json_build_object(
-             'id', id, 'revision', revision, 'allowed', allowed, 'size', size) order by position), '[]')::text as body
+             'id', id, 'revision', revision, 'allowed', allowed, 'size', size, 'digest', digest,
+             'timeless', case when ${marks.times}::text <> '' then
+               hashtextextended(regexp_replace(concat_ws(' | ', revision, body is null, body), ${marks.times}, '', 'gi'), 0)::text end
+           ) order by position), '[]')::text as body
     from recheck_sized
     union all
     select position, body from recheck_sized
-    where allowed and size <= ${limits.maxSourceBytes} and id = any(${wantedIdsMark}::text[])
+    where allowed and size <= ${limits.maxSourceBytes} and id = any(${marks.wantedIds}::text[])
   ) recheck_results order by position`

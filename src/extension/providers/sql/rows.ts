@@ -49,6 +49,10 @@ export class RowReadings {
     this.#readings.set(id ?? '', await pacedReadingOf(bytes, { revision: revision ?? undefined }, this.work))
   }
 
+  has(id: string): boolean {
+    return this.#readings.has(id)
+  }
+
   all(): Reading[] {
     return this.asked.map(({ id }) => this.#readings.get(id) ?? outcomes.missing)
   }

@@ -1,12 +1,31 @@
-import { resolve } from 'node:path'
+import { accessSync, constants, realpathSync } from 'node:fs'
+import { dirname, resolve } from 'node:path'
 import Database from 'better-sqlite3'
 import { limits } from '../../../protocol/limits.js'
 import type { EntryOf } from '../../config.js'
-import { errorCode, type Origin, type Place, unavailable } from '../../origin.js'
+import { type Fault, type Origin, type Place, unavailable } from '../../origin.js'
+import type { RecheckRequest } from '../../provider.js'
 import { bind } from './placeholders.js'
 import { DESCRIBING_COLUMNS, noIdColumn, type Row, RowReadings } from './rows.js'
 
 const BUSY_TIMEOUT_MS = 500
+const NO_WAL_FILES = ['SQLITE_CANTOPEN', 'SQLITE_READONLY_DIRECTORY', 'SQLITE_READONLY_CANTINIT']
+const NUMBER = /^-?\d+(\.\d+(e[+-]\d+)?)?$/
+
+type Value = string | number | bigint
+
+/** A double can't hold every 64-bit integer. */
+const asNumber = (id: string): Value =>
+  id.includes('.') || BigInt.asIntN(64, BigInt(id)) !== BigInt(id) ? Number(id) : BigInt(id)
+
+function isWritable(folder: string): boolean {
+  try {
+    accessSync(folder, constants.W_OK)
+    return true
+  } catch {
+    return false
+  }
+}
 
 const quoted = (name: string, mark: string) => mark + name.replaceAll(mark, mark + mark) + mark
 
@@ -44,24 +63,43 @@ export function openSqlite(entry: EntryOf<'sql'>, { baseDir }: Place): Origin {
     }
   }
 
+  function faultOf(error: InstanceType<Database.SqliteError>): Fault {
+    if (NO_WAL_FILES.includes(error.code) && !isWritable(dirname(realpathSync(file))))
+      return unavailable(
+        "The provider's database is in WAL mode in a read-only folder, where SQLite can't create its -wal and -shm files.",
+        'Let the gateway write to that folder, keep a writer connected, or run "pragma journal_mode = delete".',
+      )
+    return unavailable(`The provider's query failed (${error.code}).`, `SQLite says: ${error.message}.`)
+  }
+
   return {
     async recheck(request, work) {
-      const { text, values } = bind(entry.query, request, () => '?')
       const readings = new RowReadings(request.sources, work)
       const database = connect()
-      try {
+
+      async function select(sources: RecheckRequest['sources'], asValue: (id: string) => Value): Promise<void> {
+        const { text, values } = bind(entry.query, { ...request, sources }, () => '?')
+        const ids = new Set(sources.map(({ id }) => id))
         const columns = database.prepare(`select * from (${text})`).columns()
         const names = columns.map(({ name }) => name)
-        const statement = database.prepare<string[], Row & { body: string }>(rendering(text, names))
-        for (const row of statement.iterate(...values.map(({ value }) => value))) {
-          if (!readings.admit(row)) continue
+        const statement = database.prepare<Value[], Row & { body: string }>(rendering(text, names))
+        for (const row of statement.iterate(
+          ...values.map(({ name, value }) => (name === 'ids' ? asValue(value) : value)),
+        )) {
+          if ((row.id !== null && !ids.has(row.id)) || !readings.admit(row)) continue
           await work.hold(row.size ?? 0)
           await readings.fill(row, Buffer.from(row.body))
         }
+      }
+
+      try {
+        await select(request.sources, String)
+        // SQLite converts text to a number only for a column with a numeric type, which a computed column lacks too.
+        const numeric = request.sources.filter(({ id }) => NUMBER.test(id) && !readings.has(id))
+        if (numeric.length > 0) await select(numeric, asNumber)
         return readings.all()
       } catch (error) {
-        if (!(error instanceof Database.SqliteError)) throw error
-        throw unavailable(`The provider's query failed (${errorCode(error)}).`, `SQLite says: ${error.message}.`)
+        throw error instanceof Database.SqliteError ? faultOf(error) : error
       } finally {
         database.close()
       }
