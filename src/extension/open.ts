@@ -3,6 +3,7 @@ import type { Entry, providersSchema } from './config.js'
 import { isPostgresUrl } from './config-values.js'
 import { isolate } from './isolation/isolate.js'
 import type { Origin, Place } from './origin.js'
+import { mcpWarnings } from './providers/mcp/config.js'
 import { webWarnings } from './providers/web/config.js'
 import type { SourceReader } from './reader.js'
 import { BatchingReader } from './reading/batching-reader.js'
@@ -28,7 +29,7 @@ export async function openOrigin(entry: Entry, place: Place): Promise<Origin> {
       return { ...origin, warnings: async () => webWarnings(entry) }
     }
     case 'mcp':
-      return isolate({ kind: 'mcp', entry, place }).start()
+      return { ...isolate({ kind: 'mcp', entry, place }).start(), warnings: async () => mcpWarnings(entry) }
     case 'module':
       return (await import('./providers/module.js')).openModule(entry, place)
     case 'value':

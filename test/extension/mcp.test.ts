@@ -44,7 +44,9 @@ test("a tool's errors are told apart, and an id's own words decide nothing", asy
   const { entry, put } = await reference()
   put('sub/a', 'a')
   const { see } = await openOne(entry)
-  expect(await see(['access denied', 'sub', '../a'])).toEqual([
+  expect(await see(['access denied', 'gone/a', 'sub/a/b', 'sub', '../a'])).toEqual([
+    'source_missing',
+    'source_missing',
     'source_missing',
     'source_unreadable',
     'source_forbidden',
@@ -91,8 +93,9 @@ test('a session that a restarted server has forgotten is made again', async () =
   expect(await see(['note:///a', 'note:///b'])).toEqual(['second', 'second'])
 })
 
-test('a server that falls silent is replaced', async () => {
-  const { see } = await openOne((await worlds['mcp over stdio']!()).entry)
+test.each(['serve', 'reject'])('a server that falls silent is replaced (older protocol: %s)', async (legacy) => {
+  const { entry } = await worlds['mcp over stdio']!()
+  const { see } = await openOne({ ...entry, args: [...entry.args, legacy] })
   const [frozen] = await see(['pid'])
   process.kill(Number(frozen), 'SIGSTOP')
   expect(await see(['pid'], { signal: AbortSignal.timeout(500) })).toEqual(['deadline_exceeded'])

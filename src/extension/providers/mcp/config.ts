@@ -1,6 +1,16 @@
 import { z } from 'zod'
 import { credentialFields, filled, httpUrl, refuse, settingsFields, word } from '../../config-values.js'
 
+export const compilePattern = (source: string) => new RegExp(source, 'i')
+
+const pattern = filled.superRefine((source, context) => {
+  try {
+    if (compilePattern(source).test('')) context.addIssue('must not match an empty text')
+  } catch {
+    context.addIssue('must be a regular expression, like ^Access denied')
+  }
+})
+
 export const mcpSchema = z
   .strictObject({
     type: z.literal('mcp'),
@@ -13,6 +23,8 @@ export const mcpSchema = z
     tool: filled.optional(),
     argument: filled.optional(),
     prefix: filled.optional(),
+    forbiddenPattern: pattern.optional(),
+    missingPattern: pattern.optional(),
   })
   .superRefine((entry, context) => {
     const require = (key: string, message: string) => context.addIssue({ code: 'custom', path: [key], message })
@@ -22,3 +34,11 @@ export const mcpSchema = z
     if (!entry.tool) refuse(context, entry, ['argument'], 'needs tool')
     else if (!entry.argument) require('argument', "is required with tool: it names the tool's argument for the id")
   })
+
+export function mcpWarnings({ match, forbiddenPattern }: z.output<typeof mcpSchema>): string[] {
+  if (match !== 'access' || forbiddenPattern) return []
+  return [
+    'With "match: access", a server that refuses in words, without isError, is taken to allow. ' +
+      'Set "forbiddenPattern" to the words of its refusal, or use "match: exact".',
+  ]
+}

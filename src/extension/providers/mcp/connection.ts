@@ -52,7 +52,10 @@ export class Connection {
   async dropIfSilent(session: Session): Promise<void> {
     if (session.isPinging) return
     session.isPinging = true
-    await session.client.ping({ timeout: PING_TIMEOUT_MS }).catch((error) => {
+    const { client } = session
+    // Revision 2026-07-28 has no ping, but each of its servers must answer server/discover.
+    const ping = client.getProtocolEra() === 'modern' ? 'discover' : 'ping'
+    await client[ping]({ timeout: PING_TIMEOUT_MS }).catch((error) => {
       if (errorCode(error) === SdkErrorCode.RequestTimeout) this.drop(session)
     })
     session.isPinging = false

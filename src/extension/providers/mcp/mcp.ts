@@ -7,7 +7,8 @@ import type { Failure, Reading } from '../../reader.js'
 import { mapBounded, Turns } from '../../reading/pool.js'
 import { readReply } from '../../reading/reply.js'
 import { Connection, type Session } from './connection.js'
-import { type Part, resourceContent, resourceFailure, toolContent, toolFailure } from './results.js'
+import { Refusals } from './refusals.js'
+import { type Part, resourceContent, toolContent } from './results.js'
 import { type Call, currentCall } from './transport.js'
 
 const CALLS_PER_REQUEST = 8
@@ -20,20 +21,25 @@ const isSessionLost = (error: unknown) => error instanceof SdkHttpError && [400,
 export function openMcp(entry: EntryOf<'mcp'>, place: Place): Origin {
   const { tool, argument = '', prefix = '' } = entry
   const connection = new Connection(entry, place)
+  const refusals = new Refusals(entry)
   const turns = new Turns(CALLS_AT_ONCE)
   const retries = new Turns(1)
   // Each request reports a failure to start.
   connection.session().catch(() => {})
 
-  async function ask(client: Client, target: string, _meta: Record<string, string>, signal: AbortSignal) {
-    if (!tool)
-      return client
-        .readResource({ uri: target, _meta }, { signal, cacheMode: 'bypass' })
-        .then(resourceContent, (error) => resourceFailure(error, target))
-    return client.callTool({ name: tool, arguments: { [argument]: target }, _meta }, { signal }).then(
-      (result) => toolContent(result, tool, target),
-      (error) => (error instanceof ProtocolError ? toolFailure(error.message, tool, target) : Promise.reject(error)),
-    )
+  async function ask(client: Client, id: string, _meta: Record<string, string>, signal: AbortSignal) {
+    const target = prefix + id
+    try {
+      if (!tool) {
+        const result = await client.readResource({ uri: target, _meta }, { signal, cacheMode: 'bypass' })
+        return refusals.orContent(resourceContent(result))
+      }
+      const result = await client.callTool({ name: tool, arguments: { [argument]: target }, _meta }, { signal })
+      return result.isError ? refusals.ofToolResult(result, id) : refusals.orContent(toolContent(result, target))
+    } catch (error) {
+      if (error instanceof ProtocolError) return refusals.ofProtocolError(error, id)
+      throw error
+    }
   }
 
   async function call(session: Session, id: string, request: RecheckRequest, work: Work): Promise<Part | Failure> {
@@ -51,7 +57,7 @@ export function openMcp(entry: EntryOf<'mcp'>, place: Place): Origin {
     work.signal.addEventListener('abort', abort)
     session.calls.add(current)
     try {
-      return await currentCall.run(current, ask, session.client, prefix + id, meta, current.controller.signal)
+      return await currentCall.run(current, ask, session.client, id, meta, current.controller.signal)
     } catch (error) {
       if (current.isTooLarge) return sourceTooLarge
       if (isSessionLost(error)) connection.drop(session)

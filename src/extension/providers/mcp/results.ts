@@ -1,62 +1,83 @@
-import { type CallToolResult, ProtocolError, type ReadResourceResult } from '@modelcontextprotocol/client'
-import { Fault, failure, outcomes } from '../../origin.js'
+import { isDeepStrictEqual } from 'node:util'
+import type { CallToolResult, ReadResourceResult } from '@modelcontextprotocol/client'
+import { canonicalJson, sha256 } from '../../../protocol/digest.js'
+import { failure } from '../../origin.js'
 import type { Failure } from '../../reader.js'
 
-const NOT_FOUND_CODES = [-32602, -32002]
-const NO_SUCH_METHOD = -32601
-
 /** Content as a provider's reply holds it. */
-export type Part = { mediaType?: string | undefined } & ({ text: string } | { base64: string })
+export type Part = { mediaType?: string | undefined; revision?: string } & ({ text: string } | { base64: string })
+
+type Resource = ReadResourceResult['contents'][number]
+
+/** These fields describe the exchange and not the source. They may differ at every call. */
+const PROTOCOL_FIELDS = ['_meta', 'isError', 'resultType', 'ttlMs', 'cacheScope']
+
+const ID_FIELD = /^(id|uri|url|path|name|key)$/
 
 const noContent = failure('source_unreadable', 'The MCP server gave no content for this source.')
 
-const partOf = (contents: ReadResourceResult['contents'][number]): Part =>
-  'text' in contents
-    ? { text: contents.text, mediaType: contents.mimeType }
-    : { base64: contents.blob, mediaType: contents.mimeType }
+const partOf = (resource: Resource): Part =>
+  'text' in resource
+    ? { text: resource.text, mediaType: resource.mimeType }
+    : { base64: resource.blob, mediaType: resource.mimeType }
 
-function joined(parts: Part[]): Part | Failure {
-  const [first] = parts
-  if (parts.length <= 1) return first ?? noContent
-  const texts = parts.flatMap((part) => ('text' in part ? [part.text] : []))
+const textsOf = (parts: Part[]): string[] => parts.flatMap((part) => ('text' in part ? [part.text] : []))
+
+function joined(parts: Part[]): Part | undefined {
+  if (parts.length <= 1) return parts[0]
+  const texts = textsOf(parts)
   if (texts.length === parts.length) return { text: texts.join('\n') }
   return { text: JSON.stringify(parts), mediaType: 'application/json' }
 }
 
-/** MCP has no code for a refusal, and a tool has none at all. Whatever the words, the gate denies. */
-function failureByWords(message: string, target: string): Failure {
-  const words = message.slice(0, 4096).replaceAll(target, ' ')
-  if (/\b(EACCES|EPERM|forbidden|(access|permission) denied|not (allowed|permitted))\b/i.test(words))
-    return outcomes.forbidden
-  if (/\b(ENOENT|ENOTDIR|not found|no such|does not exist)\b/i.test(words)) return outcomes.missing
-  return /\bEISDIR\b/.test(words) ? outcomes.unreadable : outcomes.unavailable
+/** What a result holds besides its parts follows them as JSON. */
+function contentOf(parts: Part[], resources: Resource[], fields: object): Part | Failure {
+  const rest = Object.entries(fields).filter(([name, value]) => value != null && !PROTOCOL_FIELDS.includes(name))
+  const whole = joined(rest.length > 0 ? [...parts, { text: canonicalJson(Object.fromEntries(rest)) }] : parts)
+  if (!whole || parts.length === 0) return noContent
+  if (new Set(resources.map(({ uri }) => uri)).size < 2) return whole
+  // The joined text does not show which part belongs to which resource.
+  return { ...whole, revision: sha256(JSON.stringify([whole, resources.map((each) => [each.uri, partOf(each)])])) }
 }
 
-export const resourceContent = ({ contents }: ReadResourceResult): Part | Failure => joined(contents.map(partOf))
-
-export function resourceFailure(error: unknown, uri: string): Failure {
-  if (!(error instanceof ProtocolError)) throw error
-  if (error.code === NO_SUCH_METHOD)
-    throw new Fault('provider_unsupported', 'The MCP server has no resources.', 'Name its read tool in "tool".')
-  const byWords = failureByWords(error.message, uri)
-  return byWords !== outcomes.forbidden && NOT_FOUND_CODES.includes(error.code) ? outcomes.missing : byWords
+function parsed(text: string): unknown {
+  try {
+    return JSON.parse(text)
+  } catch {
+    return text
+  }
 }
 
-export function toolContent(result: CallToolResult, tool: string, target: string): Part | Failure {
-  // A link is left out: it stays the same when what it points at changes.
-  const parts = result.content.flatMap((block): Part[] => {
+/** Servers repeat their text as its JSON value, or wrap it in a field like `result`, with a list for several texts. */
+function onlyRepeats({ structuredContent, content }: CallToolResult, texts: string[], target: string): boolean {
+  const values = texts.map(parsed)
+  const forms = [content, texts.join('\n'), texts, values, ...texts, ...values]
+  const isRepeat = (value: unknown) => forms.some((form) => isDeepStrictEqual(form, value))
+  if (isRepeat(structuredContent)) return true
+  if (typeof structuredContent !== 'object' || Array.isArray(structuredContent)) return false
+  const fields = Object.entries(structuredContent ?? {}).filter(
+    ([name, value]) => !(ID_FIELD.test(name) && value === target),
+  )
+  // Two fields could swap their values while the text stays the same.
+  return fields.length <= 1 && fields.every(([, value]) => isRepeat(value))
+}
+
+export function resourceContent({ contents, ...rest }: ReadResourceResult): Part | Failure {
+  return contentOf(contents.map(partOf), contents, rest)
+}
+
+export function toolContent(result: CallToolResult, target: string): Part | Failure {
+  const { content, structuredContent, ...rest } = result
+  const parts = content.flatMap((block): Part[] => {
     if (block.type === 'text') return [{ text: block.text }]
     if (block.type === 'resource') return [partOf(block.resource)]
     return block.type === 'resource_link' ? [] : [{ base64: block.data, mediaType: block.mimeType }]
   })
-  if (result.isError) return toolFailure(parts.map((part) => ('text' in part ? part.text : '')).join(' '), tool, target)
-  if (result.content.length > 0 || result.structuredContent === undefined) return joined(parts)
-  return { text: JSON.stringify(result.structuredContent), mediaType: 'application/json' }
-}
-
-export function toolFailure(message: string, tool: string, target: string): Failure {
-  // A wrong configuration must not look like the deletion of every source.
-  const isMisused = message.includes(`Tool ${tool} not found`) || /Unknown tool|Input validation error/.test(message)
-  if (!isMisused) return failureByWords(message, target)
-  throw new Fault('provider_unavailable', 'The MCP server refused the call.', 'Correct the keys "tool" and "argument".')
+  const resources = content.flatMap((block) => (block.type === 'resource' ? [block.resource] : []))
+  const links = content.flatMap(({ _meta, ...block }) => (block.type === 'resource_link' ? [block] : []))
+  if (links.length > 0) rest.links = links
+  if (structuredContent === undefined) return contentOf(parts, resources, rest)
+  if (parts.length === 0) parts.push({ text: JSON.stringify(structuredContent), mediaType: 'application/json' })
+  else if (!onlyRepeats(result, textsOf(parts), target)) rest.structuredContent = structuredContent
+  return contentOf(parts, resources, rest)
 }
