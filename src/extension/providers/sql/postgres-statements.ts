@@ -15,16 +15,18 @@ export interface Marks {
   settings: string
 }
 
-/** Where a cursor leaves the session's settings for the fixed ones. */
+/** When a cursor uses the fixed settings: to write the query's values as JSON, or to compute its columns too. */
 export type Rendering = 'never' | 'for values' | 'for expressions'
 
+/** Of a row's `forms`, the first decides whether it is allowed, and the last is its content. */
 function renderedRows(query: string, rendering: Rendering, { settings }: Marks): string {
   if (rendering === 'never') return `select array[${ROW}] as forms from (${query}) recheck_query`
   const [enter, leave] = [useSettings(`'${JSON.stringify(TEXT_SETTINGS)}'`), useSettings(settings)]
   const asText = `jsonb_build_array(array[${enter}], ${ROW}, array[${leave}])->1`
   // Postgres moves a simple query's expressions to where they are used, unless an OFFSET stands in between.
-  const rows = rendering === 'for values' ? `select * from (${query}) recheck_inner offset 0` : query
-  return `select array[${ROW}, ${asText}] as forms from (${rows}) recheck_query`
+  if (rendering === 'for values')
+    return `select array[${asText}] as forms from (select * from (${query}) recheck_inner offset 0) recheck_query`
+  return `select array[${ROW}, ${asText}] as forms from (${query}) recheck_query`
 }
 
 /**
