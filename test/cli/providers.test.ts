@@ -96,7 +96,7 @@ describe('check-provider', () => {
     const url = String(await once(server.stdout, 'data')).trim()
     for (const target of ['examples/provider/tickets.mjs', url]) {
       const { status, stdout } = await cli('.', 'check-provider', target, ...tickets)
-      expect([status, stdout]).toEqual([0, expect.stringMatching(/^(passed +[a-z-]+\n){7}$/)])
+      expect([status, stdout]).toEqual([0, expect.stringMatching(/^(passed +[a-z-]+( .*)?\n){7}$/)])
     }
   })
 

@@ -32,6 +32,18 @@ test.concurrent('a check that could not be made says so', async () => {
   await expect(checkProvider(providerOf(honest), { actor: 'alice', ids: [] })).rejects.toThrow('an id')
 })
 
+test.concurrent.each(['forbidden', 'missing'])(
+  'the report tells that a provider answers %s for what it hides',
+  async (status) => {
+    const hiding = (request: any) => honest(request).map((it) => (it.status === 'forbidden' ? { ...it, status } : it))
+    const { ok, checks } = await checkProvider(providerOf(hiding), options)
+    expect(ok).toBe(true)
+    expect(checks.find(({ name }) => name === 'forbidden-actor')?.detail).toContain(
+      `answers "${status}" for what it hides`,
+    )
+  },
+)
+
 const isLarge = (request: any) => request.sources.length > 100
 
 test.concurrent.each<[string, string, (request: any, context: any) => unknown]>([

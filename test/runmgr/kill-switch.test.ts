@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises'
 import { describe, expect, test } from 'vitest'
 import { advance } from '../../src/runmgr/kill-switch.js'
-import { faultsIn, startWorld } from '../ledger/support.js'
+import { faultsIn, query, startWorld } from '../ledger/support.js'
 import { startGateway } from '../support/gateway.js'
 import { outcome, source, success } from '../support/project.js'
 import { stores } from '../support/scratch.js'
@@ -19,6 +19,18 @@ async function world(store: string, killSwitch?: object) {
   return { ...started, run, step, read, status }
 }
 
+/** How to make the store fail as it writes a halt, and how to undo that. */
+const HALTS_FAIL = {
+  sqlite: [
+    "create trigger no_halt before update on runs when new.status = 'halted' begin select raise(abort, 'no'); end",
+    'drop trigger no_halt',
+  ],
+  postgres: [
+    "alter table runs add constraint no_halt check (status <> 'halted')",
+    'alter table runs drop constraint no_halt',
+  ],
+}
+
 describe.each(stores)('on %s', (store) => {
   test('a burst of each kind of refusal halts the run and withdraws its outputs; its neighbour goes on', async () => {
     const { gateway, project, run, step, read, status } = await world(store, { burst: 4, windowMs: 600_000, ratio: 1 })
@@ -33,6 +45,20 @@ describe.each(stores)('on %s', (store) => {
     expect(outcome(await run.gate([]))).toEqual(['run_halted'])
     expect(outcome(await neighbour.gate([earlier]))).toEqual(['output_halted'])
     expect(outcome(await neighbour.gate([await neighbour.step('own', ['a'])]))).toBe('allow')
+    expect(await faultsIn(gateway)).toEqual([])
+  })
+
+  test('the refusal that trips it is stored with the halt, or not at all', async () => {
+    const { gateway, run, step, status } = await world(store, { burst: 1, windowMs: 600_000, ratio: 1 })
+    const count = async () => Number((await query(gateway.database, 'select count(*) as n from ledger_entries'))[0].n)
+    const before = await count()
+    const [refuseHalts, mend] = HALTS_FAIL[store]
+    await query(gateway.database, refuseHalts)
+    expect(outcome(await run.read(step, 'secret'))).toEqual(['store_unavailable'])
+    expect([await status(), await count()]).toEqual(['running', before])
+    await query(gateway.database, mend)
+    expect(outcome(await run.read(step, 'secret'))).toEqual(['source_forbidden secret'])
+    expect(await status()).toBe('halted')
     expect(await faultsIn(gateway)).toEqual([])
   })
 

@@ -4,29 +4,14 @@ import { type DeniedError, isDenied, RefusedError } from '../../client/errors.js
 import { hashValue } from '../../client/hash.js'
 import type { Client, Handle, Run } from '../../client/index.js'
 import { inStep } from '../shared/current-step.js'
-import { discardCrashed, isRecord, unknownHandle } from '../shared/steps.js'
-import { DENIED, type Denial, type Envelope, isDerived, isEnvelope, isHandle } from './wire.js'
+import { assertBindable, unwrap } from './arguments.js'
+import { type Context, recordBeforeHeartbeats, takeOverFromEarlierTries } from './tries.js'
+import { DENIED, type Denial, type Envelope, isEnvelope } from './wire.js'
 
 export interface InterceptorOptions {
   client: Client
   /** Activities that run as they are, with no gate and no step. */
   except?: readonly string[]
-}
-
-type Context = Parameters<ActivityInterceptorsFactory>[0]
-
-/** The plain value of an argument. Adds the handles in it to `uses`, and an unknown one for each bare value. */
-function unwrap(argument: unknown, place: string, uses: Handle[]): unknown {
-  if (isHandle(argument) || isDerived(argument)) {
-    uses.push(...(isHandle(argument) ? [argument] : argument.derivedFrom))
-    return argument.value
-  }
-  if (Array.isArray(argument)) return argument.map((each) => unwrap(each, place, uses))
-  if (isRecord(argument)) {
-    return Object.fromEntries(Object.entries(argument).map(([key, each]) => [key, unwrap(each, place, uses)]))
-  }
-  if (argument !== undefined && argument !== null) uses.push(unknownHandle(place))
-  return argument
 }
 
 function runOf(client: Client, { info, cancellationSignal: signal }: Context, actor: string): Promise<Run> {
@@ -41,25 +26,16 @@ function failureOf({ message, retryable, decision }: DeniedError, drop: string[]
   return ApplicationFailure.create({ message, type: DENIED, nonRetryable: !retryable, details: [denial] })
 }
 
-/** The activity has had its effect, and each retry would repeat it only to fail here again. */
-function assertBindable(result: unknown, activityType: string): void {
-  try {
-    hashValue(result)
-  } catch (error) {
-    throw ApplicationFailure.nonRetryable(`${activityType} ran, but its result is not JSON data. ${error}`, 'TypeError')
-  }
-}
-
-async function runStep(run: Run, { info }: Context, envelope: Envelope, body: (args: unknown[]) => unknown) {
+async function runStep(run: Run, context: Context, envelope: Envelope, body: (args: unknown[]) => unknown) {
+  const { activityType, activityId } = context.info
   const found: Handle[] = []
   const args = envelope.args.map((argument, index) => unwrap(argument, `argument-${index + 1}`, found))
-  const name = `${info.activityType}#${info.activityId}`
-  // A local activity's count starts again when its worker is lost.
-  if (info.attempt > 1 || info.isLocal) await discardCrashed(run, await run.steps(), name)
-  const step = await run.start(name, { uses: found })
+  const name = `${activityType}#${activityId}`
+  const step = await run.start(name, { uses: [...found, ...(await takeOverFromEarlierTries(run, context, name))] })
+  const heartbeatsSent = recordBeforeHeartbeats(context, step)
   try {
-    const result = await inStep(step, () => body(args))
-    assertBindable(result, info.activityType)
+    const result = await inStep(step, () => body(args)).finally(heartbeatsSent)
+    assertBindable(result, activityType)
     return await step.finish(result)
   } catch (error) {
     await step.fail()

@@ -34,3 +34,17 @@ export const isDerived = (value: unknown): value is Derived =>
 
 export const isEnvelope = (value: unknown): value is Envelope =>
   isRecord(value) && isRecord(value.sourceRecheck) && Array.isArray(value.args)
+
+/** A Buffer has a JSON form that keeps its bytes, so one that is nested in other data passes as it does in Temporal. */
+const holdsBytes = (value: unknown): boolean =>
+  typeof value === 'object' &&
+  value !== null &&
+  !('toJSON' in value) &&
+  (ArrayBuffer.isView(value) || Object.values(value).some(holdsBytes))
+
+/** Temporal sends bytes intact only as a whole payload. Inside a handle they would arrive as `{"0":1,…}`. */
+export function assertNoBytes(value: unknown): void {
+  if (ArrayBuffer.isView(value) || holdsBytes(value)) {
+    throw new TypeError("JSON can't hold a Uint8Array or other bytes. Pass them as a base64 string.")
+  }
+}

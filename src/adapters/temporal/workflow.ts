@@ -1,14 +1,23 @@
 // Runs in the workflow sandbox: deterministic, and with no import that needs Node.
 import { ApplicationFailure } from '@temporalio/common'
 import type { Handle } from '../../client/index.js'
-import { DENIED, type Denial, type Derived, type Envelope, isDerived, isHandle } from './wire.js'
+import { assertNoBytes, DENIED, type Denial, type Derived, type Envelope, isDerived, isHandle } from './wire.js'
 
 /** An activity's output, a value from `input` or `derive`, or a list or object of those. */
 export type Traced<T> = Handle<T> | Derived<T> | (T extends object ? { [Key in keyof T]: Traced<T[Key]> } : never)
 
+type TracedArgs<Args> = { [Index in keyof Args]: Traced<Args[Index]> }
+
+type WithOptions<Activity, Args, Result> = Activity extends {
+  executeWithOptions(options: infer Options, args: never): unknown
+}
+  ? { executeWithOptions(options: Options, args: TracedArgs<Args>): Promise<Handle<Awaited<Result>>> }
+  : unknown
+
 export type Gated<Activities> = {
   [Name in keyof Activities]: Activities[Name] extends (...args: infer Args) => infer Result
-    ? (...args: { [Index in keyof Args]: Traced<Args[Index]> }) => Promise<Handle<Awaited<Result>>>
+    ? ((...args: { [Index in keyof Args]: Traced<Args[Index]> }) => Promise<Handle<Awaited<Result>>>) &
+        WithOptions<Activities[Name], Args, Result>
     : never
 }
 
@@ -17,12 +26,23 @@ export interface GateOptions {
   actor: string
 }
 
-type Call = (name: string, args: unknown[]) => Promise<Handle>
+/** `options` are those of `executeWithOptions`. */
+export type Call = (name: string, args: unknown[], options?: object) => Promise<Handle>
 
 const MAX_CAUSES = 10
 
+/** Any other error would only fail the workflow's task, which Temporal then tries again for good. */
+function derived<T>(value: T, derivedFrom: Handle[]): Derived<T> {
+  try {
+    assertNoBytes(value)
+  } catch (error) {
+    throw ApplicationFailure.nonRetryable((error as Error).message, 'TypeError')
+  }
+  return { value, derivedFrom }
+}
+
 /** Marks a value that comes from no source: the workflow's input, a constant, what a person typed. */
-export const input = <T>(value: T): Derived<T> => ({ value, derivedFrom: [] })
+export const input = <T>(value: T): Derived<T> => derived(value, [])
 
 /** Computes a value in the workflow, and keeps the lineage of what it was computed from. */
 export function derive<const From extends readonly (Handle | Derived)[], T>(
@@ -33,7 +53,10 @@ export function derive<const From extends readonly (Handle | Derived)[], T>(
     throw ApplicationFailure.nonRetryable('derive takes a list of handles. Did you forget an await?')
   }
   const values = from.map(({ value }) => value) as { [Index in keyof From]: From[Index]['value'] }
-  return { value: compute(...values), derivedFrom: from.flatMap((each) => (isDerived(each) ? each.derivedFrom : each)) }
+  return derived(
+    compute(...values),
+    from.flatMap((each) => (isDerived(each) ? each.derivedFrom : each)),
+  )
 }
 
 /** The denial behind the failure of an activity or a workflow, if there is one. */
@@ -46,72 +69,27 @@ export function denialOf(error: unknown): Denial | undefined {
   return undefined
 }
 
-function callerOf(activities: object, actor: string, repairs: boolean): Call {
+export function callerOf(activities: object, actor: string, repairs: boolean): Call {
   if (typeof actor !== 'string' || actor === '') throw ApplicationFailure.nonRetryable('`actor` must be a string.')
-  return async (name, args) => {
+  return async (name, args, options) => {
     const envelope: Envelope = { sourceRecheck: { actor, repairs }, args }
-    const result: unknown = await Reflect.get(activities, name)(envelope)
+    const activity = Reflect.get(activities, name)
+    const result: unknown = await (options ? activity.executeWithOptions(options, [envelope]) : activity(envelope))
     if (isHandle(result)) return result
     throw ApplicationFailure.nonRetryable(`${name} ran with no gate. Add gateInterceptor to its worker.`)
   }
 }
 
-function proxyOf<Activities>(call: Call): Gated<Activities> {
+export function proxyOf<Activities>(call: Call): Gated<Activities> {
+  const activityOf = (name: string) =>
+    Object.assign((...args: unknown[]) => call(name, args), {
+      executeWithOptions: (options: object, args: unknown[] = []) => call(name, args, options),
+    })
   const get = (_: object, name: string | symbol) =>
-    typeof name === 'string' && name !== 'then' ? (...args: unknown[]) => call(name, args) : undefined
+    typeof name === 'string' && name !== 'then' ? activityOf(name) : undefined
   return new Proxy({}, { get }) as Gated<Activities>
 }
 
 /** The activities of `proxyActivities`, taking and returning handles. */
 export const gated = <Activities extends object>(activities: Activities, { actor }: GateOptions): Gated<Activities> =>
   proxyOf(callerOf(activities, actor, false))
-
-/** One pass over a body. A call that an earlier pass completed is answered from `done`. */
-function passOf(call: Call, done: Map<string, Handle>) {
-  const counts = new Map<string, number>()
-  const calls: Promise<unknown>[] = []
-  let isOver = false
-  const remembering: Call = (name, args) => {
-    if (isOver) return Promise.reject(ApplicationFailure.nonRetryable('This pass of withRepair has ended.'))
-    const signature = JSON.stringify([name, args])
-    const count = counts.get(signature) ?? 0
-    counts.set(signature, count + 1)
-    const key = `${count} ${signature}`
-    const earlier = done.get(key)
-    if (earlier) return Promise.resolve(earlier)
-    const result = call(name, args)
-    calls.push(result.then((handle) => void done.set(key, handle), denialOf))
-    return result
-  }
-  /** Waits for the branches that are still running, and answers with the denials of all. */
-  async function end() {
-    isOver = true
-    return (await Promise.all(calls)).filter((each): each is Denial => each !== undefined)
-  }
-  return { call: remembering, end }
-}
-
-/** As `gated`. After a denial it runs `body` again, and in that only the activities that were affected. */
-export async function withRepair<Activities extends object, T>(
-  activities: Activities,
-  { actor, maxRepairs = 3 }: GateOptions & { maxRepairs?: number },
-  body: (activities: Gated<Activities>) => Promise<T>,
-): Promise<T> {
-  const call = callerOf(activities, actor, true)
-  const done = new Map<string, Handle>()
-  for (let repairs = 0; ; repairs++) {
-    const pass = passOf(call, done)
-    try {
-      return await body(proxyOf(pass.call))
-    } catch (error) {
-      const denial = denialOf(error)
-      if (!denial || denial.retryable || !(repairs < maxRepairs)) throw error
-      const drop = new Set((await pass.end()).flatMap((each) => each.drop))
-      const stale = [...done].filter(([, { step }]) => drop.has(step))
-      const { redo, reasons } = denial.decision
-      const changedMidway = redo.length > 0 && reasons.every(({ code }) => code === 'source_changed')
-      if (stale.length === 0 && !changedMidway) throw error
-      for (const [key] of stale) done.delete(key)
-    }
-  }
-}

@@ -23,7 +23,7 @@ export interface CheckOptions {
 export interface CheckResult {
   name: string
   status: 'passed' | 'failed' | 'skipped'
-  /** Why it failed or was skipped. */
+  /** Why it failed or was skipped, or what it found out. */
   detail?: string
 }
 
@@ -53,7 +53,10 @@ export async function checkEntry(entry: Entry, place: Place, options: CheckOptio
     await recheckWithin(origin, warmUp, startTimeoutMs(entry)).catch(() => {})
     for (const [name, check] of Object.entries(checks))
       results.push(
-        await check(subject).then((): CheckResult => ({ name, status: 'passed' }), resultOf.bind(null, name)),
+        await check(subject).then(
+          (remark): CheckResult => ({ name, status: 'passed', ...(typeof remark === 'string' && { detail: remark }) }),
+          resultOf.bind(null, name),
+        ),
       )
   } finally {
     // A value belongs to the caller, who may go on using it.

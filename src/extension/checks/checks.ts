@@ -10,6 +10,11 @@ const STABILITY_WAIT_MS = 1100
 const ABORT_GRACE_MS = 250
 const SPEED_ROUNDS = 3
 
+const HIDES_AS_FORBIDDEN = 'It answers "forbidden" for what it hides.'
+const HIDES_AS_MISSING =
+  'It answers "missing" for what it hides. A lost right is denied, but looks like a deletion: the kill switch does not ' +
+  "count it, and the actor's own announced deletion excuses it."
+
 export interface Subject {
   origin: Origin
   project: string
@@ -60,7 +65,7 @@ const largeBatch = (subject: Subject): string[] => [
   ...subject.ids,
 ]
 
-/** Each throws unless the provider passes. */
+/** Each throws unless the provider passes, and may answer with a remark. */
 export const checks: Record<string, (subject: Subject) => Promise<unknown>> = {
   async 'each-id-once'(subject) {
     const { ids } = subject
@@ -92,12 +97,16 @@ export const checks: Record<string, (subject: Subject) => Promise<unknown>> = {
   async 'forbidden-actor'(subject) {
     const { ids, forbiddenActor: actor } = subject
     if (actor === undefined) throw new CheckSkipped('Name an actor who may read none of the ids.')
+    const statuses: string[] = []
     for (const content of [true, false]) {
       // The rightful actor goes first, which shows rights that are cached.
       expectOk(ids, await ask(subject, ids, content))
       const wanted = `forbidden to ${JSON.stringify(actor)} (with content: ${content})`
-      expectAll(ids, await ask({ ...subject, actor }, ids, content), isAbsent, wanted)
+      const readings = await ask({ ...subject, actor }, ids, content)
+      expectAll(ids, readings, isAbsent, wanted)
+      statuses.push(...readings.map(statusOf))
     }
+    return statuses.includes('source_missing') ? HIDES_AS_MISSING : HIDES_AS_FORBIDDEN
   },
 
   async 'large-batch'(subject) {

@@ -33,6 +33,7 @@ export function choices({ state, newId }: Script, dice: number[]) {
     const step = pick(oneIn(6) ? state.steps : oneIn(2) ? bound : bound.slice(-3))
     if (oneIn(30)) return [pick([{ step: 'nothing' }, { name: 'nothing', outputSha256: hash('') }])]
     if (!step) return []
+    if (step.status !== 'succeeded' && oneIn(2)) return [{ step: step.id, unfinished: true }]
     const outputSha256 = oneIn(15) ? hash('another output') : outputOf(step)
     if (step.run === run && oneIn(3)) return [{ name: step.name, outputSha256 }]
     return [oneIn(2) ? { step: step.id, outputSha256 } : { step: step.id }]

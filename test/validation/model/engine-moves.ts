@@ -78,10 +78,18 @@ export const engineMoves: Record<string, [number, Move]> = {
   write: [4, on((choose) => choose.open(), write)],
   succeed: [6, on((choose) => choose.open(), succeed)],
   fail: [
-    1,
+    2,
     on(
       (choose) => choose.open(),
-      (step, script) => script.inStep(step, 'finish', { outcome: 'failed' }),
+      (step, script, choose) => {
+        const seen = choose.upTo(2, () => choose.pick(script.items.slice(-4))).filter(Boolean)
+        const seenSteps = choose.upTo(2, () => choose.pick(script.state.steps).id)
+        script.inStep(step, 'finish', {
+          outcome: 'failed',
+          ...(choose.oneIn(2) && { seen }),
+          ...(choose.oneIn(3) && { seenSteps }),
+        })
+      },
     ),
   ],
   evidence: [

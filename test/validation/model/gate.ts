@@ -60,7 +60,7 @@ export function resolveUses(state: State, { run, uses, consumer, step: own, isRe
     used.push(holder)
     const rivals = use.name ? live.filter((other) => other.name === use.name && holder.overlaps.has(other)) : []
     if (rivals.length > 0) faults.push(...[holder, ...rivals].map((holder) => ({ code: 'output_ambiguous', holder })))
-    if (['open', 'failed'].includes(holder.status)) faults.push({ code: 'output_unbound', holder })
+    if (['open', 'failed'].includes(holder.status) && !use.unfinished) faults.push({ code: 'output_unbound', holder })
     if (holder.output && use.outputSha256 && use.outputSha256 !== holder.output) {
       faults.push({ code: 'output_mismatch', holder })
     }
@@ -89,7 +89,11 @@ function reachable(from: string, links: Step['links']) {
 
 function recheck(state: State, actor: string, { source, version, match }: Receipt, covered: Step[]) {
   const page = state.look(source, actor)
-  const links = covered.flatMap((step) => step.links).filter((link) => keyOf(link.source) === keyOf(source))
+  // The model's provider confirms no right to a page that is missing, so only the actor's own deletion can excuse that.
+  const counts = (link) => page !== 'source_missing' || link.to !== null || link.actor === actor
+  const links = covered
+    .flatMap((step) => step.links)
+    .filter((link) => keyOf(link.source) === keyOf(source) && counts(link))
   const leadsTo = (hash: string | null) => version && reachable(version.sourceHash, links).has(hash)
   const isExact = version && (match !== 'access' || state.providers[source.provider]?.match !== 'access')
   const isOwnDeletion = isExact ? leadsTo(null) : links.some(({ from, to }) => from !== null && to === null)

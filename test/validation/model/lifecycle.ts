@@ -30,6 +30,13 @@ export function finish(state: State, step: Step, request: any) {
   step.status = isUnsettled ? 'unbound' : request.outcome
   step.output = isUnsettled ? undefined : request.outputSha256
   step.finishedWith = asked
+  for (const item of request.seen ?? []) {
+    step.receipts.push({ source: item, version: item, match: state.providers[item.provider]?.match ?? 'exact' })
+  }
+  for (const other of (request.seenSteps ?? []).map(state.step)) {
+    if (!other) step.stains.add('provenance_unknown')
+    else if (other !== step) step.parents.add(other)
+  }
   return { status: 200, step: step.status }
 }
 

@@ -53,6 +53,11 @@ export function write(state: State, step: Step, { source, sourceHash }: any) {
   const found = typeof page === 'string' && page !== 'source_missing' ? [{ code: page, source }] : []
   const refused = refusal(state, step.run, step, known, found)
   if (refused) return refused
-  step.links.push({ source, from: typeof page === 'string' ? null : hash(page.text), to: sourceHash })
+  step.links.push({
+    source,
+    from: typeof page === 'string' ? null : hash(page.text),
+    to: sourceHash,
+    actor: step.run.actor,
+  })
   return { status: 201 }
 }

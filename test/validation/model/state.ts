@@ -42,7 +42,7 @@ export interface Step {
   parents: Set<Step>
   overlaps: Set<Step>
   receipts: Receipt[]
-  links: { source: Source; from: string | null; to: string | null }[]
+  links: { source: Source; from: string | null; to: string | null; actor: string }[]
   /** The codes of bad uses that observe mode let through. */
   stains: Set<string>
 }
