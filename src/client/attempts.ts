@@ -38,7 +38,7 @@ export async function openAttempt(lineage: Lineage, options: CallOptions): Promi
       const { item } = await reading(lineage, () =>
         routes.send({ path: `${path}/evidence`, body: sourceOf(source), signal, accepts }),
       )
-      lineage.noteRecorded([item])
+      lineage.sightings.noteRead([item])
       return item
     },
     settle(delivery) {

@@ -1,5 +1,6 @@
 import type { Reply } from '../protocol/replies.js'
 import { ignore, isDenied } from './errors.js'
+import { MAX_LIST_ENTRIES } from './routes.js'
 import type { Send } from './transport.js'
 import type { Item } from './types.js'
 
@@ -8,6 +9,12 @@ interface Failure {
   step: string
   seen: Item[]
   seenSteps: string[]
+}
+
+/** Lineage is never cut short. If it does not fit, a step that nobody knows makes every gate on this one deny. */
+function listsOf({ seen, seenSteps }: Failure): object {
+  if (Math.max(seen.length, seenSteps.length) > MAX_LIST_ENTRIES) return { seenSteps: ['no-step:too-much-to-report'] }
+  return { ...(seen.length > 0 && { seen }), ...(seenSteps.length > 0 && { seenSteps }) }
 }
 
 /**
@@ -32,8 +39,8 @@ export class FailureReports {
   }
 
   private async deliver(failure: Failure): Promise<void> {
-    const { step: id, seen, seenSteps } = failure
-    const body = { outcome: 'failed', ...(seen.length > 0 && { seen }), ...(seenSteps.length > 0 && { seenSteps }) }
+    const { step: id } = failure
+    const body = { outcome: 'failed', ...listsOf(failure) }
     try {
       await this.send<Reply<'step'>>({ path: `/steps/${id}/finish`, body, accepts: ({ step }) => step.id === id })
     } catch (error) {

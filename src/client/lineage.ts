@@ -1,22 +1,10 @@
 import { type Claim, type Claims, claimKey, unfinishedClaim } from './claims.js'
 import { RefusedError } from './errors.js'
 import { MAX_LIST_ENTRIES, type Routes, sourceOf } from './routes.js'
+import { receiptOf, Sightings } from './sightings.js'
 import type { Consumer, Decision, Item, Reason, Ref, Source } from './types.js'
 
 type Signal = AbortSignal | undefined
-
-const sourceKey = ({ provider, id }: Source) => `${provider} ${id}`
-const refKey = (ref: Ref) => `${ref.sourceHash} ${ref.range?.start} ${ref.range?.end} ${sourceKey(ref)}`
-
-/** A copy without the content, which need not travel back, and safe from the caller's later changes. */
-const receiptOf = ({ provider, id, revision, sourceHash, inputSha256, range }: Item): Item => ({
-  provider,
-  id,
-  revision,
-  sourceHash,
-  inputSha256,
-  range: range && { ...range },
-})
 
 /** `'all'` means one run's steps. For a step of another run they must be listed. */
 export async function claimsFor(target: Lineage, claims: Claims, of: Routes, signal: Signal): Promise<Claims> {
@@ -28,17 +16,20 @@ export async function claimsFor(target: Lineage, claims: Claims, of: Routes, sig
     .map(({ id }) => unfinishedClaim(id))
 }
 
-/** What an open step's body has been handed. It sees to it that all of that is in the step's stored lineage. */
+/** `first`, and all that `next` leads to from there. */
+function closure(first: Iterable<Lineage>, next: (lineage: Lineage) => Iterable<Lineage>): Lineage[] {
+  const all = new Set(first)
+  for (const lineage of all) for (const other of next(lineage)) all.add(other)
+  return [...all]
+}
+
+/** Sees to it that all that an open step's body has been handed is in the step's stored lineage. */
 export class Lineage {
   isOpen = true
+  readonly sightings = new Sightings()
   private usesAll = false
   private hasEdited = false
   private readonly claims = new Map<string, Claim>()
-  private readonly recorded = new Map<string, Ref>()
-  private readonly items = new Map<string, Item>()
-  /** Resolved, and so far neither recorded nor left out on purpose. */
-  private readonly candidates = new Map<string, Item>()
-  private readonly references = new Map<string, Source>()
   /** Steps that can hand the body text without a handle: by an error, a stream or a variable. */
   private readonly unfinished = new Set<Lineage>()
 
@@ -53,9 +44,7 @@ export class Lineage {
 
   /** This step and the open ones around it. */
   family(): Lineage[] {
-    const all = new Set<Lineage>([this])
-    for (const { outer } of all) for (const lineage of outer) if (lineage.isOpen) all.add(lineage)
-    return [...all]
+    return closure([this], ({ outer }) => outer.filter(({ isOpen }) => isOpen))
   }
 
   /** `undefined` if this step ends first. Its output is then made, so nothing that passes later can reach it. */
@@ -73,26 +62,7 @@ export class Lineage {
     else for (const claim of claims) this.claims.set(claimKey(claim), claim)
   }
 
-  noteRecorded(items: readonly Item[]): void {
-    for (const item of items.map(receiptOf)) {
-      this.items.set(refKey(item), item)
-      this.recorded.set(refKey(item), item)
-      this.candidates.delete(refKey(item))
-    }
-  }
-
-  async noteResolved(items: readonly Item[], references: readonly Source[]): Promise<void> {
-    const receipts = items.map(receiptOf)
-    const added = receipts.filter((item) => !this.recorded.has(refKey(item)))
-    // A failing step can name only one list of candidates, so those that don't fit are recorded at once.
-    const room = () => MAX_LIST_ENTRIES - this.candidates.size
-    while (added.length > room()) await this.record(added.splice(room()), this.signal)
-    for (const item of added) this.candidates.set(refKey(item), item)
-    for (const item of receipts) this.items.set(refKey(item), item)
-    for (const reference of references) this.references.set(sourceKey(reference), sourceOf(reference))
-  }
-
-  /** The body is about to be handed text by `other`, or has started it. */
+  /** The body has started `other`, or is about to be handed text by it. */
   noteUnfinished(other: Lineage): void {
     if (!this.family().includes(other)) this.unfinished.add(other)
   }
@@ -105,48 +75,29 @@ export class Lineage {
     }
   }
 
-  /** The versions from before an own edit can't be read again, so a nested step inherits the edited source. */
   noteEdit(source: Source, isDeleted: boolean): void {
     this.hasEdited = true
-    for (const { recorded } of this.family()) {
-      const versions = [...recorded].filter(([, ref]) => sourceKey(ref) === sourceKey(source))
-      for (const [key] of versions) recorded.delete(key)
-      if (versions.length > 0 && !isDeleted) recorded.set(refKey(sourceOf(source)), sourceOf(source))
-    }
+    for (const { sightings } of this.family()) sightings.noteEdit(source, isDeleted)
   }
 
-  /** The claims on these unfinished steps that are still to be made, once the store has all that they were handed. */
-  private async claimsOn(others: Iterable<Lineage>, visited = new Set(this.family())): Promise<Claim[]> {
-    const claims: Claim[] = []
-    for (const other of [...others]) {
-      if (visited.has(other)) continue
-      visited.add(other)
-      await other.whileOpen(() => other.recordCandidates(this.signal))
-      await other.routes.failures.resend()
-      claims.push(unfinishedClaim(other.step), ...(await this.claimsOn(other.unfinished, visited)))
-    }
-    return claims.filter((claim) => !this.claims.has(claimKey(claim)))
-  }
-
-  private async addUses(claims: Claims, consumer: Consumer | undefined, signal: Signal): Promise<Decision> {
-    const decision = await this.routes.gate(claims, this.step, consumer, signal)
-    this.noteClaims(claims)
-    return decision
-  }
-
-  private async coverUnfinished(signal: Signal): Promise<void> {
-    const claims = await this.claimsOn(this.unfinished)
-    if (claims.length > 0) await this.addUses(claims, undefined, signal)
+  async noteResolved(items: readonly Item[], references: readonly Source[]): Promise<void> {
+    const receipts = items.map(receiptOf)
+    // A failing step can name only one list of candidates, so those that don't fit are recorded at once.
+    const overflow = this.sightings
+      .unrecorded(receipts)
+      .slice(Math.max(0, MAX_LIST_ENTRIES - this.sightings.candidates.length))
+    await this.record(overflow, this.signal)
+    this.sightings.noteResolved(receipts, references)
   }
 
   async gate(claims: Claims, consumer: Consumer | undefined, signal: Signal): Promise<Decision> {
-    await this.coverUnfinished(signal)
+    await this.addNewUses(await this.claimsOnUnfinished([this]), signal)
     return this.addUses(claims, consumer, signal)
   }
 
   /** The claims that are not fresh, each with its reasons. */
   async filter(claims: readonly Claim[], signal: Signal): Promise<Map<Claim, Reason[]>> {
-    await this.coverUnfinished(signal)
+    await this.addNewUses(await this.claimsOnUnfinished([this]), signal)
     const stale = await this.routes.filter(claims, this.step, signal)
     this.noteClaims(claims.filter((claim) => !stale.has(claim)))
     return stale
@@ -158,57 +109,88 @@ export class Lineage {
     this.unfinished.delete(inner)
   }
 
-  /** Records the very versions that the body has seen, or is denied. */
-  private async record(refs: readonly Ref[], signal: Signal): Promise<void> {
-    const unrecorded = refs.filter((ref) => !this.recorded.has(refKey(ref)))
-    await this.routes.read(this.step, unrecorded, false, signal)
-    for (const ref of unrecorded) {
-      this.recorded.set(refKey(ref), ref)
-      this.candidates.delete(refKey(ref))
-    }
-  }
-
   recordCandidates(signal: Signal): Promise<void> {
-    return this.record([...this.candidates.values()], signal)
-  }
-
-  /** Closes the step as failed. A gate on 'all' covers it still, since a conversation may hold what it saw. */
-  fail(settling: Promise<unknown>): Promise<void> {
-    this.isOpen = false
-    // Each inner step covers the unfinished ones before it, so the last of them stand for all.
-    const seenSteps = [...this.unfinished].map(({ step }) => step).slice(-MAX_LIST_ENTRIES)
-    return this.routes.failures.report({ step: this.step, seen: [...this.candidates.values()], seenSteps }, settling)
+    return this.record(this.sightings.candidates, signal)
   }
 
   /** An attempt's lists, and what to call once the gateway has stored them. */
   async manifest(chosen: readonly Item[] | undefined, offered: readonly Source[] | undefined) {
-    const all = chosen?.map(receiptOf) ?? [...this.items.values()]
-    const decided = [...this.candidates.keys()]
+    const { items, candidates, references } = this.sightings
+    const all = chosen?.map(receiptOf) ?? items
     const included = all.slice(-MAX_LIST_ENTRIES)
     await this.record(all.slice(0, -MAX_LIST_ENTRIES), this.signal)
     const onStored = () => {
-      this.noteRecorded(included)
-      for (const key of decided) this.candidates.delete(key)
+      this.sightings.noteRead(included)
+      this.sightings.dropCandidates(candidates)
     }
-    return { included, offered: offered?.map(sourceOf) ?? [...this.references.values()], onStored }
+    return { included, offered: offered?.map(sourceOf) ?? references, onStored }
   }
 
-  /** Adds what the body can see of other steps: all that the bodies around it hold, and the unfinished steps in it. */
+  /**
+   * Adds what the body can see of other steps: the unfinished ones, and all that the bodies around it hold. That is
+   * copied, since a use of an outer step would also bring what it reads after this one has ended.
+   */
   async catchUp(): Promise<void> {
-    for (const outer of this.outer) await this.inherit(outer)
-    await this.coverUnfinished(this.signal)
+    const around = closure(this.outer, ({ outer }) => outer)
+    // Taken first: a step that succeeds meanwhile moves from the unfinished ones to its outer step's claims.
+    const claims = await this.claimsOnUnfinished([this, ...around])
+    for (const outer of around) {
+      const everything = outer.usesAll ? await claimsFor(this, 'all', outer.routes, this.signal) : []
+      if (everything === 'all' && !this.usesAll) await this.addUses('all', undefined, this.signal)
+      claims.push(...outer.claims.values(), ...(everything === 'all' ? [] : everything))
+    }
+    // An outer step's edits count only for a gate that covers it.
+    const editors = claims.length > 0 ? around.filter((outer) => outer.hasEdited) : []
+    await this.addNewUses([...editors.map(({ step }) => unfinishedClaim(step)), ...claims], this.signal)
+    await this.record(
+      around.flatMap(({ sightings }) => [...sightings.recorded, ...sightings.candidates]),
+      this.signal,
+    )
   }
 
-  /** Copies the outer step's lineage. A use of that step would also bring all that it reads after this one has ended. */
-  private async inherit(outer: Lineage): Promise<void> {
-    const isNew = (claim: Claim) => !this.claims.has(claimKey(claim))
-    const everything = outer.usesAll ? await claimsFor(this, 'all', outer.routes, this.signal) : []
-    if (everything === 'all' && !this.usesAll) await this.addUses('all', undefined, this.signal)
-    const held = [...outer.claims.values(), ...(await this.claimsOn(outer.unfinished))]
-    // The outer step's edits count only for a gate that covers it.
-    const edits = outer.hasEdited && held.length > 0 ? [unfinishedClaim(outer.step)] : []
-    const claims = [...edits, ...held, ...(everything === 'all' ? [] : everything)].filter(isNew)
-    if (claims.length > 0) await this.addUses(claims, undefined, this.signal)
-    await this.record([...outer.recorded.values(), ...outer.candidates.values()], this.signal)
+  /** Closes the step as failed. A gate on 'all' covers it still, since a conversation may hold what it saw. */
+  fail(settling: Promise<unknown>): Promise<void> {
+    const others = this.unfinishedIn([this])
+    const seen = [this, ...others].flatMap(({ isOpen, sightings }) => (isOpen ? sightings.candidates : []))
+    const seenSteps = others.map(({ step }) => step).filter((step) => this.isNew(unfinishedClaim(step)))
+    this.isOpen = false
+    return this.routes.failures.report({ step: this.step, seen, seenSteps }, settling)
+  }
+
+  private isNew(claim: Claim): boolean {
+    return !this.claims.has(claimKey(claim))
+  }
+
+  /** The unfinished steps in these bodies, and in theirs. */
+  private unfinishedIn(bodies: readonly Lineage[]): Lineage[] {
+    return closure(bodies, ({ unfinished }) => unfinished).filter((lineage) => !bodies.includes(lineage))
+  }
+
+  /** Answers once the store has all that those steps were handed. */
+  private async claimsOnUnfinished(bodies: readonly Lineage[]): Promise<Claim[]> {
+    const others = this.unfinishedIn(bodies)
+    for (const other of others) {
+      await other.whileOpen(() => other.recordCandidates(this.signal))
+      await other.routes.failures.resend()
+    }
+    return others.map(({ step }) => unfinishedClaim(step))
+  }
+
+  private async addUses(claims: Claims, consumer: Consumer | undefined, signal: Signal): Promise<Decision> {
+    const decision = await this.routes.gate(claims, this.step, consumer, signal)
+    this.noteClaims(claims)
+    return decision
+  }
+
+  private async addNewUses(claims: readonly Claim[], signal: Signal): Promise<void> {
+    const added = new Map(claims.filter((claim) => this.isNew(claim)).map((claim) => [claimKey(claim), claim]))
+    if (added.size > 0) await this.addUses([...added.values()], undefined, signal)
+  }
+
+  /** Records the very versions that the body has seen, or is denied. */
+  private async record(refs: readonly Ref[], signal: Signal): Promise<void> {
+    const unrecorded = this.sightings.unrecorded(refs)
+    await this.routes.read(this.step, unrecorded, false, signal)
+    this.sightings.noteRecorded(unrecorded)
   }
 }

@@ -24,7 +24,7 @@ export function readsOf(lineage: Lineage): Pick<Step, 'read' | 'resolve'> {
   async function read(refs: Ref | readonly Ref[], options?: { partial: true }) {
     const partial = options?.partial ?? false
     const { items, rejected } = await reading(lineage, () => routes.read(step, [refs].flat(), partial, signal))
-    lineage.noteRecorded(items)
+    lineage.sightings.noteRead(items)
     if (partial) return { items, rejected: reportsNotFound ? rejected.map(maskReason) : rejected }
     return Array.isArray(refs) ? items : items[0]
   }

@@ -3,7 +3,7 @@ import { join } from 'node:path'
 import { fileURLToPath } from 'node:url'
 import { bundleWorkflowCode, DefaultLogger } from '@temporalio/worker'
 import { beforeAll, beforeEach, describe, expect, test } from 'vitest'
-import { denialOf, gated, gateInterceptor, input } from '../../src/adapters/temporal/index.js'
+import { currentStep, denialOf, gated, gateInterceptor, input } from '../../src/adapters/temporal/index.js'
 import { ADMIN_KEY, startGateway } from '../support/gateway.js'
 import { example, NEW_REPLY, newDesk, newGatedDesk, OLD_REPLY } from './support/desk.js'
 import { HOW_TO_GET_TEMPORAL, hasTemporal, startTemporal } from './support/temporal.js'
@@ -30,6 +30,64 @@ test('an activity whose result is not JSON data is not retried, since it has had
   const task: any = { args: [{ sourceRecheck: { actor: 'alice' }, args: [] }] }
   const executing = gateInterceptor({ client })(context).inbound!.execute!(task, async () => new Response('sent'))
   await expect(executing).rejects.toMatchObject({ nonRetryable: true, message: expect.stringContaining('publish ran') })
+})
+
+/** Runs one try of an activity through the interceptor. `saved` gets the details of its heartbeats. */
+function tryOf(client, body: (context: any) => unknown, info: object = {}, saved: unknown[] = []) {
+  const context: any = {
+    info: { activityType: 'work', activityId: '1', attempt: 1, ...info },
+    heartbeat: (details) => saved.push(details),
+  }
+  const task: any = { args: [{ sourceRecheck: { actor: 'alice' }, args: [] }] }
+  return gateInterceptor({ client })(context).inbound!.execute!(task, async () => body(context))
+}
+
+const refunds = { provider: 'docs', id: 'refunds.md' }
+
+test.each([new Uint8Array([1]), Buffer.from('a'), { file: [new Uint8Array([1])] }])(
+  'bytes are refused, not mangled: %j',
+  async (bytes) => {
+    const { client } = await newGatedDesk()
+    const refusal = { type: 'TypeError', nonRetryable: true, message: expect.stringContaining('base64') }
+    await expect(tryOf(client, () => bytes)).rejects.toMatchObject(refusal)
+    expect(() => input(bytes)).toThrow(expect.objectContaining(refusal))
+  },
+)
+
+describe('a try that goes on from a heartbeat', () => {
+  test('has the candidates of one that never ended, also after a reset of the count', async () => {
+    const { client, change } = await newGatedDesk()
+    const saved: unknown[] = []
+    const hanging = async (context) => {
+      context.heartbeat((await currentStep().resolve({ sources: [refunds] })).items[0]!.text)
+      await new Promise(() => {})
+    }
+    void tryOf(client, hanging, {}, saved)
+    await expect.poll(() => saved).toEqual(['Refunds take 30 days.'])
+    const goOn = () => tryOf(client, ({ info }) => info.heartbeatDetails, { heartbeatDetails: saved[0] })
+    expect(await goOn()).toMatchObject({ value: saved[0] })
+    change()
+    await expect(goOn()).rejects.toMatchObject({ nonRetryable: true, message: 'Denied: source_changed.' })
+  })
+
+  test('is denied if no earlier try is known', async () => {
+    const { client } = await newGatedDesk()
+    await expect(tryOf(client, expect.unreachable, { attempt: 2, heartbeatDetails: 'text' })).rejects.toThrow(
+      'provenance_unknown',
+    )
+  })
+
+  test('gets no details whose sources could not be recorded', async () => {
+    const { client, change } = await newGatedDesk()
+    const saved: unknown[] = []
+    const work = async (context) => {
+      const { items } = await currentStep().resolve({ sources: [refunds] })
+      change()
+      context.heartbeat(items[0]!.text)
+    }
+    await expect(tryOf(client, work, {}, saved)).rejects.toThrow('source_changed')
+    expect(saved).toEqual([])
+  })
 })
 
 describe.skipIf(!hasTemporal)('on a Temporal server', { timeout: 180_000 }, () => {
@@ -119,6 +177,7 @@ describe.skipIf(!hasTemporal)('on a Temporal server', { timeout: 180_000 }, () =
       [['edited'], 'output_mismatch'],
       [['otherActor'], 'source_forbidden'],
       [['derived', true], 'source_changed'],
+      [['insideInput'], 'source_changed'],
     ])('%j is a final denial: %s', async (args, code) => {
       const error = await runCase(...args).catch((error) => error)
       expect(denialOf(error)).toMatchObject({ retryable: false, decision: { reasons: [{ code }] } })
@@ -140,6 +199,18 @@ describe.skipIf(!hasTemporal)('on a Temporal server', { timeout: 180_000 }, () =
       await expect.poll(() => worker.lines().slice(before), patience).toContain('read 2')
       desk.restore()
       expect((await result).value).toBe('Refunds take 30 days.')
+    })
+
+    test('executeWithOptions passes its options on, and the gate', async () => {
+      const { value } = await runCase('withOptions')
+      expect(value).toEqual(['Refunds take 30 days.', 'chosen-id'])
+    })
+
+    test('a repair does not repeat an activity that is listed in once', async () => {
+      const before = worker.lines().length
+      const error = await runCase('restless', ['read']).catch((error) => error)
+      expect(denialOf(error)?.decision.reasons).toMatchObject([{ code: 'source_changed' }])
+      expect(worker.lines().slice(before)).toEqual(['read 1'])
     })
 
     test('repairs are bounded', async () => {

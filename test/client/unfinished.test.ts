@@ -55,6 +55,18 @@ test('a failed step keeps the lineage of an inner one that was stale already', a
   await expect(run.gate('all')).rejects.toMatchObject(because('source_changed'))
 })
 
+test('a step inherits what a body two levels out is handed while it runs', async () => {
+  const { run, shelf } = await world()
+  const work = run.step('outer', { uses: [] }, (outer) =>
+    run.step('middle', { uses: [] }, async () => {
+      await reads(outer)
+      shelf.put('a', 'changed')
+      await run.step('publish', { uses: [] }, expect.unreachable)
+    }),
+  )
+  await expect(work).rejects.toMatchObject(because('source_changed'))
+})
+
 test('after a repair the outer step goes on without the denied inner one', async () => {
   const { run, shelf } = await world()
   const draft = (meanwhile) =>

@@ -28,7 +28,13 @@ const worker = await Worker.create({
   connection: await NativeConnection.connect({ address }),
   taskQueue: 'tests',
   workflowBundle: { codePath: 'bundle.js' },
-  activities: { ...ungated, read, dieOnce, echo: async (value) => value },
+  activities: {
+    ...ungated,
+    read,
+    dieOnce,
+    echo: async (value) => value,
+    withId: async (value) => [value, activityInfo().activityId],
+  },
   interceptors: {
     activity: [gateInterceptor({ client: connect({ url, key, retries: 0 }), except: Object.keys(ungated) })],
   },

@@ -34,8 +34,14 @@ const cases = {
     return echo({ subject, rest: [await echo()] })
   },
   outage: async ({ echo, read }) => echo(await read()),
-  restless: () =>
-    withRepair(plain, { actor: 'alice', maxRepairs: 2 }, async ({ echo, read }) => {
+  async insideInput({ echo, read }) {
+    const draft = await read()
+    await plain.changeUngated()
+    return echo(input({ draft }))
+  },
+  withOptions: async ({ withId, read }) => withId.executeWithOptions({ activityId: 'chosen-id' }, [await read()]),
+  restless: (_, once) =>
+    withRepair(plain, { actor: 'alice', maxRepairs: 2, once }, async ({ echo, read }) => {
       const draft = await read()
       await plain.changeUngated()
       return echo(draft)

@@ -1,6 +1,7 @@
 // Compiled by types.test.ts, never run: the adapters must keep the engines' own type inference.
 import { Annotation, MessagesAnnotation, StateGraph } from '@langchain/langgraph'
 import { ToolNode } from '@langchain/langgraph/prebuilt'
+import { proxyActivities } from '@temporalio/workflow'
 import {
   generateText,
   type LanguageModel,
@@ -71,4 +72,11 @@ export async function temporal(activities: {
   await send({ text: derive([text], (value) => value.trim()) })
   // @ts-expect-error A bare value has lost its step.
   await send({ text: text.value })
+}
+
+export async function temporalOptions() {
+  const { draft } = gatedActivities(proxyActivities<{ draft(q: string): Promise<string> }>({}), { actor: 'alice' })
+  const { value } = await draft.executeWithOptions({ summary: 'Draft' }, [input('Hi')])
+  // @ts-expect-error A bare value has lost its step.
+  await draft.executeWithOptions({}, [value.trim()])
 }

@@ -276,4 +276,20 @@ export const rules = [
     to: '[]',
     test: [reading, 'evidence opens what this or an earlier attempt offered'],
   },
+  {
+    rule: 11,
+    name: 'what a failing step has seen is not recorded',
+    file: 'src/runmgr/seen.ts',
+    from: 'receipts.length > 0',
+    to: 'receipts.length < 0',
+    test: ['test/runmgr/unfinished.test.ts', 'what a failing step has seen is recorded'],
+  },
+  {
+    rule: 5,
+    name: "another actor's deletion excuses a source that may be hidden",
+    file: 'src/runmgr/gate/recheck.ts',
+    from: 'link.actor === scope.actor',
+    to: 'link.actor !== undefined',
+    test: ['test/runmgr/deletions.test.ts', 'is excused for its actor in any run, and for nobody else'],
+  },
 ]
