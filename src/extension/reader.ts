@@ -20,6 +20,8 @@ export interface Content {
   /** SHA-256 of other bytes that the origin stores as `bytes` when they are written, as git does with CRLF. */
   writtenHash?: string
   revision: string
+  /** The revision that 0.1.0 gave this content, where it differs. What was recorded under it still passes. */
+  formerRevision?: string
   /** The provider sent text, so `bytes` is valid UTF-8. */
   isText: boolean
   mediaType?: string | undefined

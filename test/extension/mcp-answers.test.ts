@@ -53,6 +53,12 @@ test.each<[string, (n: number) => object]>([
   expect((await given(resultOf(2))).revision).not.toBe(revision)
 })
 
+test('what 0.1.0 recorded of several resources still passes', async () => {
+  answer = { content: [embedded('a:b', 'x'), embedded('a:c', 'y')] }
+  const [{ content }] = await tool.read(['plan'])
+  expect([String(content.bytes), content.formerRevision]).toEqual(['x\ny', content.sourceHash])
+})
+
 test('the rest of a result follows its text, whatever the order of its keys', async () => {
   const { text: whole } = await given({ content: [text('Done.')], structuredContent: { b: 1, a: 2 } })
   expect(whole).toBe('Done.\n{"structuredContent":{"a":2,"b":1}}')

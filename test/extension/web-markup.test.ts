@@ -1,8 +1,10 @@
 import fc from 'fast-check'
-import { expect, test } from 'vitest'
+import { expect, onTestFinished, test } from 'vitest'
 import { excerptOf, parsePage } from '../../src/extension/providers/web/page/excerpt.js'
+import { createGateway } from '../../src/index.js'
 import { sha256 } from '../../src/protocol/digest.js'
 import { runs } from '../validation/settings.js'
+import { listen } from './support/reading.js'
 import { openSite } from './support/site.js'
 
 const excerpt = (html: string, selector = 'main'): any => excerptOf(Buffer.from(html), 'text/html', selector)
@@ -22,15 +24,17 @@ test.each([
   ['<bdo dir="rtl">12</bdo>', '[reversed: 12]'],
   ['<table><tr><th>a</th><th>b</th></tr><tr><td></td><td><p>c</p></td></tr></table>', 'a | b\n| c'],
   ['<table><tr><td>a<td><td><tr><td colspan=2>b<td>c</table>d', 'a | |\n[colspan: 2] b | c\nd'],
-  ['<div role="row"><div role="cell">a</div><div role="cell">b</div></div>', 'a | b'],
+  ['<div role="row"><div role="cell"></div><div role="cell">b</div></div>', '| b'],
+  ['<table><tr><td>a<td><img alt="no"></table>', 'a | [image: no]'],
+  ['<p><img alt="Only a picture"></p>', '[image: Only a picture]'],
   ['<ol start="3"><li>a<li value="9"><p>b</p><p>c</p><li></li><li>d</ol>', '3. a\n9. b\n  c\n11. d'],
   ['<ol reversed type="I"><li>a<li>b</ol><ul style="list-style:lower-alpha"><li>c</ul>', 'II. a\nI. b\na. c'],
-  ['<ul><li>a<ul><li>b<ul><li>c</ul></ul><li>d</ul>', 'a\n- b\n  - c\nd'],
+  ['<ul><li>a<ul><li>b<ul><li>c</ul></ul><li><s>d</s></ul>', 'a\n- b\n  - c\n[struck: d]'],
   ['<input type="radio">a <input type="RADIO" checked>b', 'a [checked] b'],
   ['Limit <input value="30"><progress value="1" max="4"></progress>', 'Limit [value: 30] [value: 1 of 4]'],
   ['<select><option>a</option> <option selected>b</option></select>', 'a [selected: b]'],
   ['Plan <img alt="not\n included"><svg aria-label="yes"></svg>', 'Plan [image: not included] [image: yes]'],
-  ['<pre>\nif a:\n  <b>b</b>\n\nc\n</pre>', 'if a:\n  b\n\nc'],
+  ['<pre>\nif a:\n  <s>b</s>\n\nc\n</pre>', 'if a:\n  [struck: b]\n\nc'],
   ['<style>/* } */ .c1, main>.c2{color:red;text-decoration:line-through}</style><p class=c2>a</p>', '[struck: a]'],
   ['<style>#b{display:block}.t{display:none}</style><p class=t>a<p class=t id=b>b', '[hidden: a]\nb'],
   ['<style>@layer x{p{display:none!important}}</style><p style="display:block">a</p>', '[hidden: a]'],
@@ -45,24 +49,23 @@ test.each([
   ['<del><div><p id="r">a</p></div></del>', '#r', '[struck: a]'],
   ['<body style="display:none"><p>a</p><p><s>b</s></p>', 'p', '[hidden: a]\n[hidden: [struck: b]]'],
   ['<ol start="4"><li>a<li id="r">b</ol>', '#r', '5. b'],
-  ['<pre><code>a\n  b</code></pre>', 'code', 'a\n  b'],
+  ['<pre><code>a\n  <s>b</s></code></pre>', 'code', 'a\n  [struck: b]'],
 ])('the match and its ancestors count in %s', (html, selector, text) => {
   expect(excerpt(html, selector).text).toBe(text)
 })
 
 test.each([
   ['<s>a</s>', '[struck: a]'],
-  ['<ol><li>a</ol>', '1. a'],
-  ['<table><tr><td>a | b<td>c</table>', '<table><tr><td>a<td>b | c</table>'],
+  ['<ol start="2"><li>a</ol>', '2. a'],
+  ['<table><tr><td>a | b<td>c<td></table>', '<table><tr><td>a<td>b | c<td></table>'],
 ])('%s and %s have one text and two revisions', (one, other) => {
   expect(inMain(one).text).toBe(inMain(other).text)
   expect(inMain(one).revision).not.toBe(inMain(other).revision)
 })
 
 test.each([
-  '<h2>a</h2><p><b>b</b> <em>c</em> <a href="/d">d</a> 🏿</p><ul><li>e<li>f</ul><blockquote>g</blockquote>',
-  '<table><tr><td><p>a</p><p>b</p></td></tr><tr><td>c</td></tr></table>',
-  '<pre>a b\nc</pre><p>the 1<sup>st</sup> of Acme<sup>®</sup><a hidden>¶</a></p>',
+  '<h2>a</h2><p><b>b</b> <em>c</em> <a href="/d">d</a> 🏿</p><blockquote>g</blockquote>',
+  '<p>the 1<sup>st</sup> of Acme<sup>®</sup><a hidden>¶</a></p>',
   'a<img src="x" alt=""><input type="checkbox"><input type="hidden" value="1"><input type="submit" value="Go">',
   'a<div hidden><input value="token"></div><s> </s>',
   '<p style="color:red;text-decoration:underline;opacity:0.5;display:none;display:block">a</p>',
@@ -73,7 +76,45 @@ test.each([
   expect(inMain(html)).toEqual({ text: parsePage(`<main>${html}</main>`).structuredText })
 })
 
-test('any page of plain markup keeps the text and revision of 0.1.0', () => {
+/** Pairs of ordinary pages with the same words. */
+const layouts = [
+  ['<ul><li>a<li>b</ul>', '<ul><li>a<ul><li>b</ul></ul>'],
+  ['<ul><li>a<li>b</ul>', '<ol><li>a<li>b</ol>'],
+  ['<ol><li>a<li>b</ol>', '<ol type="a"><li>a<li>b</ol>'],
+  ['<table><tr><td>a<tr><td>b</table>', '<table><tr><td>a<td>b</table>'],
+  ['<table><tr><th></th><th>1</th><th>23</th></table>', '<table><tr><th></th><th>12</th><th>3</th></table>'],
+  ['<pre>if a:\n  b\n  c</pre>', '<pre>if a:\n  b\n    c</pre>'],
+  ['<p>a</p><img alt="Open"><p>b</p>', '<p>a</p><img alt="Closed"><p>b</p>'],
+]
+
+test.each(layouts)('%s and %s have the text of 0.1.0, and differ in their revisions', (one, other) => {
+  const text = parsePage(`<main>${one}</main>`).structuredText
+  for (const html of [one, other]) expect(inMain(html)).toMatchObject({ text, isOrdinary: true })
+  expect(new Set([inMain(one).revision, inMain(other).revision, sha256(text), undefined]).size).toBe(4)
+})
+
+test('a gate passes what 0.1.0 recorded of an ordinary page, and denies a new layout of what is recorded now', async () => {
+  let body = '<main><ol><li>Refunds<li>Abroad</ol>'
+  const { url } = await listen((_, response) => void response.writeHead(200, { 'content-type': 'text/html' }).end(body))
+  const gateway = await createGateway({
+    database: ':memory:',
+    providers: { site: { type: 'web', url, selector: 'main' } },
+  })
+  onTestFinished(() => gateway.close())
+  const run = await gateway.client().run({ actor: 'alice' })
+  const source = { provider: 'site', id: 'terms' }
+  const hash = sha256('Refunds\nAbroad')
+  const included = [{ ...source, revision: hash, sourceHash: hash, inputSha256: hash }]
+  const old = await run.step('old', { uses: [] }, (step) => step.call({ prompt: 'p', included }, () => 'answer'))
+  const current = await run.step('current', { uses: [] }, async (step) => (await step.read(source)).text)
+  expect((await run.filter([old, current])).fresh).toEqual([old, current])
+  body = '<main><ol><li>Refunds<ol><li>Abroad</ol></ol>'
+  expect((await run.filter([current])).fresh).toEqual([])
+  body = '<main><ol start="7"><li>Refunds<li>Abroad</ol>'
+  expect((await run.filter([old, current])).fresh).toEqual([])
+})
+
+test('any page of plain markup keeps the text of 0.1.0, and its revision passes', () => {
   const tags = 'p P div Div h1 b i em u a span code br hr li section dl dt dd summary ins script'.split(' ')
   const texts = ['a', 'b c', ' ', '\n', '\t', '  ', '\r\n', '&nbsp;', '&#160;', '&#32;', '&amp;', '\u00a0', '<!--x-->']
   const piece = fc.constantFrom(...tags.flatMap((tag) => [`<${tag}>`, `</${tag}>`]), ...texts, ...texts, ...texts)
@@ -82,7 +123,8 @@ test('any page of plain markup keeps the text and revision of 0.1.0', () => {
     // 0.1.0 took the parser's own `structuredText`.
     const old = parsePage(html).querySelector('main')!.structuredText
     expect(excerpt(html)).toMatchObject(old.trim() ? { text: old } : { code: 'source_unreadable' })
-    expect(excerpt(html).revision).toBeUndefined()
+    const { revision, isOrdinary } = excerpt(html)
+    expect(revision === undefined || (isOrdinary && html.includes('<li>'))).toBe(true)
   })
   fc.assert(property, runs(1000))
 })

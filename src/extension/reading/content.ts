@@ -49,6 +49,12 @@ export function readingOf(bytes: Buffer, described: Described, sourceHash = sha2
   return { ok: true, content }
 }
 
+/** For a reading whose revision covers more than its bytes, and was their hash in 0.1.0. */
+export const withFormerRevision = (reading: Reading): Reading =>
+  reading.ok && reading.content && reading.content.revision !== reading.content.sourceHash
+    ? { ok: true, content: { ...reading.content, formerRevision: reading.content.sourceHash } }
+    : reading
+
 /** As `readingOf`, for bytes of any size. */
 export async function pacedReadingOf(bytes: Buffer, described: Described, work: Work): Promise<Reading> {
   if (bytes.length <= INLINE_HASH_BYTES) return readingOf(bytes, described)

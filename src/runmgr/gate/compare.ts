@@ -27,7 +27,8 @@ function compareContent(source: Recorded, content: Content, partHash: string | u
     return { ...changed, code: 'excerpt_not_found', detail: 'The recorded range is not in the source.' }
   if (partHash !== source.inputSha256)
     return { ...changed, detail: 'The part that was used is not what the source holds there.' }
-  if (source.revision !== content.revision) return { ...changed, change, detail: 'The source has another revision.' }
+  if (source.revision !== content.revision && source.revision !== (content.formerRevision ?? content.revision))
+    return { ...changed, change, detail: 'The source has another revision.' }
   return undefined
 }
 

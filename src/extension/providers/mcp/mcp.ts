@@ -4,6 +4,7 @@ import type { EntryOf } from '../../config.js'
 import { Fault, type Origin, outcomes, type Place, sourceTooLarge, unavailable, type Work } from '../../origin.js'
 import type { RecheckRequest } from '../../provider.js'
 import type { Failure, Reading } from '../../reader.js'
+import { withFormerRevision } from '../../reading/content.js'
 import { mapBounded, Turns } from '../../reading/pool.js'
 import { readReply } from '../../reading/reply.js'
 import { Connection, type Session } from './connection.js'
@@ -81,7 +82,7 @@ export function openMcp(entry: EntryOf<'mcp'>, place: Place): Origin {
     })
     if ('ok' in part) return part
     const [reading] = await readReply({ sources: [{ id, status: 'ok', ...part }] }, [source], work)
-    return reading ?? outcomes.unavailable
+    return withFormerRevision(reading ?? outcomes.unavailable)
   }
 
   return {

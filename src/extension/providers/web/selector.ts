@@ -1,6 +1,6 @@
 import type { EntryOf } from '../../config.js'
 import { Fault, failure, type Origin } from '../../origin.js'
-import { readingOf } from '../../reading/content.js'
+import { readingOf, withFormerRevision } from '../../reading/content.js'
 import { isHtml, mediaTypeOf } from './body.js'
 import { excerptOf, parsePage } from './page/excerpt.js'
 import { openWeb, readWhole } from './web.js'
@@ -38,6 +38,8 @@ export function openSelectingWeb(entry: EntryOf<'web'>): Origin {
     if ('ok' in excerpt) return excerpt
     const bytes = Buffer.from(excerpt.text)
     await work.hold(bytes.length)
-    return work.admit(bytes.length) ?? readingOf(bytes, { mediaType: 'text/plain', revision: excerpt.revision })
+    const reading =
+      work.admit(bytes.length) ?? readingOf(bytes, { mediaType: 'text/plain', revision: excerpt.revision })
+    return excerpt.isOrdinary ? withFormerRevision(reading) : reading
   })
 }

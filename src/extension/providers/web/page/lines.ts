@@ -4,6 +4,12 @@ const FLAG = '\udfff'
 export const flagged = (mark: string): string => FLAG + mark + FLAG
 export const withoutFlags = (text: string): string => text.replace(/\p{Surrogate}/gu, '')
 
+const IMAGES_ALONE = /^(?:\udfff[^\udfff|[]*\udfff)?(?: ?\udfff\[image: [^\udfff]*\udfff)+$/u
+
+/** An image counts where it stands among words or in a table's row, since there it often stands for a word. */
+export const hasMarks = (flaggedText: string): boolean =>
+  flaggedText.split('\n').some((line) => /\udfff\[/u.test(line) && !IMAGES_ALONE.test(line))
+
 /** How the text at some place in a page is written. */
 export interface Format {
   /** From the outermost to the innermost. */

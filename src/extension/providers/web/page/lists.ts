@@ -33,6 +33,8 @@ function integerIn(element: HTMLElement, attribute: string): number | undefined 
 
 /** The numbers that a browser puts before the items of ordered lists. */
 export class ListNumbers {
+  /** Whether some item's number is not its position, so that the words alone do not tell it. */
+  isIrregular = false
   readonly #byList = new Map<HTMLElement, Map<HTMLElement, string>>()
 
   constructor(private readonly styles: Styles) {}
@@ -58,6 +60,7 @@ export class ListNumbers {
     for (const item of items) {
       const number = integerIn(item, 'value') ?? next
       labels.set(item, format(number, this.#typeOf(item) ?? listType))
+      this.isIrregular ||= number !== labels.size
       next = number + step
     }
     return labels

@@ -35,6 +35,9 @@ const formatOf = (context: Context): Format =>
 export class Renderer {
   /** Whether anything rendered so far holds more than white space, list numbers and table borders. */
   hasText = false
+  /** Whether it holds a list, a table or preformatted text. */
+  hasLayout = false
+  #hasEmptyCell = false
   #lines = new Lines()
   #writes = 0
   readonly #numbers: ListNumbers
@@ -42,6 +45,11 @@ export class Renderer {
 
   constructor(private readonly styles: Styles) {
     this.#numbers = new ListNumbers(styles)
+  }
+
+  /** Whether the words alone would put a value in the wrong column, or an item under the wrong number. */
+  get needsLayout(): boolean {
+    return this.#hasEmptyCell || this.#numbers.isIrregular
   }
 
   /** The result has its marks flagged. It uses no recursion, since a page may nest deeper than the stack allows. */
@@ -54,7 +62,8 @@ export class Renderer {
       else if (next[0] instanceof HTMLElement) {
         const element = next[0]
         const context = this.#open(element, next[1])
-        pending.push(() => this.#close(element))
+        const writesBefore = this.#writes
+        pending.push(() => this.#close(element, context, this.#writes === writesBefore))
         const operands = FORMULAS.includes(element.localName) ? element.children : undefined
         for (const child of (operands ?? element.childNodes).toReversed()) {
           pending.push([child, context])
@@ -93,13 +102,14 @@ export class Renderer {
 
   #open(element: HTMLElement, outer: Context): Context {
     const context = this.#inherit(element, outer)
-    const { localName: name, attrs } = element
+    const name = element.localName
     if (BLOCKS.has(element.rawTagName) || isRow(element)) this.#lines.endBlock()
     if (name === 'table') context.row = undefined
     if (isRow(element)) context.row = { cells: 0, format: formatOf(context), writesBefore: this.#writes }
-    if (name === 'td' || name === 'th' || CELL_ROLES.includes(attrs.role ?? '')) this.#openCell(element, context)
+    if (isCell(element)) this.#openCell(element, context)
     if (isList(element)) context.listDepth++
     if (name === 'li') this.#openItem(element, context)
+    this.hasLayout ||= name === 'li' || isRow(element) || context.isPreformatted
     const state = stateOf(element, formatOf(context).marks.includes('hidden'))
     if (state) this.#write(` ${flagged(state)} `, context)
     this.hasText ||= state !== undefined
@@ -126,7 +136,9 @@ export class Renderer {
     if (marker && context.indent.length < MAX_INDENT) context.indent += '  '
   }
 
-  #close(element: HTMLElement): void {
+  #close(element: HTMLElement, { row }: Context, isEmpty: boolean): void {
+    // The corner of a table's headers is often empty.
+    this.#hasEmptyCell ||= isEmpty && isCell(element) && !(element.localName === 'th' && row?.cells === 1)
     if (element.localName === 'li') this.#lines.endItem()
     if (isRow(element)) this.#lines.endRow()
     if (BLOCKS.has(element.rawTagName) || isRow(element)) this.#lines.endBlock()
@@ -146,3 +158,6 @@ export class Renderer {
 }
 
 const isRow = ({ localName, attrs }: HTMLElement): boolean => localName === 'tr' || attrs.role === 'row'
+
+const isCell = ({ localName, attrs }: HTMLElement): boolean =>
+  localName === 'td' || localName === 'th' || CELL_ROLES.includes(attrs.role ?? '')
