@@ -5,6 +5,7 @@ import { inStep } from '../shared/current-step.js'
 import { Answer, type ModelCall } from './answer.js'
 import { withFinished } from './finished.js'
 import { traceHistory } from './history.js'
+import { usesOfHeldHistory } from './hook-history.js'
 import { refuseAddedTools, refuseVendorHistory } from './refusals.js'
 import { isGatedAlready, type RoundStart, type Session, unwrap, wrapping } from './session.js'
 import { newStamper, withoutStamp } from './stamp.js'
@@ -47,7 +48,8 @@ async function call<T>(
     refuseUntraceable(session, params)
     throwToolDenial(session, params.prompt)
     const history = await traceHistory(session.run, params.prompt, session)
-    step = await startStep(session, [...session.uses, ...round.uses, ...history.uses], params.abortSignal)
+    const uses = [...session.uses, ...round.uses, ...(await usesOfHeldHistory()), ...history.uses]
+    step = await startStep(session, uses, params.abortSignal)
     session.subjects.set(step, MODEL)
     const stamper = await newStamper(step.id, history.digest)
     const prompt = withoutStamps(params.prompt)

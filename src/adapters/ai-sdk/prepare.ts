@@ -4,6 +4,7 @@ import type { Use } from '../../client/index.js'
 import { inStep } from '../shared/current-step.js'
 import { withFinished } from './finished.js'
 import { isTyped, usesOf } from './history.js'
+import { holdHistory } from './hook-history.js'
 import { gateModel } from './model.js'
 import { isNote } from './notes.js'
 import { partsOf } from './parts.js'
@@ -41,6 +42,8 @@ export async function runHook<Result extends Prompt | undefined>(
   const history = [...(messagesOf(given) ?? [])]
   const known = new Set(untracedIn(given))
   const step = await gate.run.start(name, { uses: [] })
+  const usesOfHistory = () => usesOf(gate.run, history, gate)
+  holdHistory(step, usesOfHistory)
   try {
     const result = await inStep(step, hook)
     const handle = await step.finish(null)
@@ -48,7 +51,7 @@ export async function runHook<Result extends Prompt | undefined>(
     const hasWritten = [...untracedIn(given), ...untracedIn(result ?? {})].some(
       (content) => !known.has(content) && !(typeof content === 'string' && isNote(content)),
     )
-    return { result, uses: [handle, ...(hasWritten ? await usesOf(gate.run, history, gate) : [])] }
+    return { result, uses: [handle, ...(hasWritten ? await usesOfHistory() : [])] }
   } finally {
     await step.fail()
   }

@@ -53,10 +53,15 @@ export function wrapping<Wrapper extends object>({ originals }: Gate, original: 
   return wrapper
 }
 
-export function isGatedAlready({ subjects }: Gate, subject: unknown): boolean {
+export function stepIfAny(): Step | undefined {
   try {
-    return subjects.get(currentStep()) === subject
+    return currentStep()
   } catch {
-    return false
+    return undefined
   }
+}
+
+export function isGatedAlready({ subjects }: Gate, subject: unknown): boolean {
+  const step = stepIfAny()
+  return step !== undefined && subjects.has(step) && subjects.get(step) === subject
 }

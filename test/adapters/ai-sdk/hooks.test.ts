@@ -81,6 +81,22 @@ describe.each(['prepareCall', 'prepareStep'])('%s', (hook) => {
     expect(await denied(run.gate(await usesOf(run, answer)))).toEqual(['source_changed'])
   })
 
+  test('a gated model that it calls is sent nothing stale', async () => {
+    const { run, turn, change } = await setup()
+    const history = await turn(scripted([readCall()]))
+    change()
+    const model = scripted()
+    const consult = (messages) => generateText(gated(run, { model, prompt: JSON.stringify(messages) }))
+    const direct = async ({ messages }) => void (await consult(messages))
+    const nested = (outer) => ask(run, () => direct(outer))
+    const afterDropping = (given) => dropStale(run, given.messages).then(() => direct(given))
+    for (const prepare of [direct, nested, afterDropping]) {
+      expect(await denied(ask(run, prepare, history))).toEqual(['source_changed'])
+    }
+    expect(model.prompts).toEqual([])
+    expect(await ask(run, direct, await dropStale(run, history))).toHaveLength(1)
+  })
+
   test('text that it writes carries the lineage of the messages that it leaves out', async () => {
     const { run, turn, change } = await setup()
     const history = await turn(scripted([readCall()]))

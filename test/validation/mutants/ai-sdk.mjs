@@ -32,6 +32,13 @@ export const aiSdk = [
     test: [tests('hooks'), 'prepareStep text that it writes carries the lineage'],
   },
   {
+    name: "a model that a hook calls is not gated on the hook's history",
+    file: source('hook-history'),
+    from: '[...heldHistories(), history]',
+    to: '[history]',
+    test: [tests('hooks'), 'prepareStep a gated model that it calls is sent nothing stale'],
+  },
+  {
     name: "a vendor's history that a middleware asks for is let through",
     file: source('refusals'),
     from: "typeof body === 'string' ? JSON.parse(body) : body",

@@ -61,7 +61,10 @@ async function play(desk, { opening, turns, fault, reportNotFound }) {
     if (!endsInApproval(history)) history = [...history, user()]
     const isRepaired = isStale && fault.kind === 'change' && turn.reshape === 'dropStale'
     const rounds = index === 0 ? [[opening], ...turn.rounds] : turn.rounds
-    const added = await ask(world, { ...turn, rounds }, history, { reportNotFound }).catch((error) => {
+    // An agent that sums up an approval away never answers its tool call, and the SDK refuses the next turn.
+    const losesApproval = endsInApproval(history) && /agent/i.test(turn.engine) && /summ|consult/.test(turn.hook)
+    const hook = losesApproval ? undefined : turn.hook
+    const added = await ask(world, { ...turn, rounds, hook }, history, { reportNotFound }).catch((error) => {
       if (turn.model === 'vendorRefused' && /`previousResponseId`/.test(error.message)) return finishedMessages(error)
       if (!isDenied(error)) throw error
       seen.denials++

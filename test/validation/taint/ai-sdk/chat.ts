@@ -92,6 +92,11 @@ function hookOf(world: World, turn, isAgent: boolean) {
     })(),
     pickTools: () => (isAgent ? { tools: toolsOf(world) } : { activeTools: ['read', 'send'] }),
     summarise: ({ messages }) => ({ messages: [user(JSON.stringify(messages))] }),
+    async consult({ messages }) {
+      const model = scripted((prompt) => [text(world.reach("hook's model", prompt))])
+      const summary = await generateText(gated(world.run, { model, prompt: JSON.stringify(messages) }))
+      return { messages: [user(summary.text)] }
+    },
     retrieve: async () => ({ [isAgent ? 'instructions' : 'system']: await read('a.md') }),
     prune: ({ messages }) => ({ messages: pruneMessages({ messages, toolCalls: 'before-last-2-messages' }) }),
   }[turn.hook]

@@ -14,7 +14,7 @@ const turn = fc.record({
   engine: fc.constantFrom('generate', 'stream', 'ui', 'agent', 'streamingAgent'),
   rounds: fc.array(round, { maxLength: 2 }),
   reshape: sometimes('pruneAll', 'pruneOld', 'pruneRead', 'pruneReasoning', 'keepLast', 'dropStale', 'dropStale'),
-  hook: sometimes('pickModel', 'pickTools', 'summarise', 'retrieve', 'prune'),
+  hook: sometimes('pickModel', 'pickTools', 'summarise', 'consult', 'retrieve', 'prune'),
   model: sometimes('v2', 'wrappedLater', 'retrieving', 'vendorRefused', 'vendorAllowed'),
   approves: fc.boolean(),
 })
