@@ -1,1 +1,2 @@
-export { createGateway, type Gateway, type GatewayOptions } from './gateway/create.js'
+export { createGateway, type Gateway } from './gateway/create.js'
+export type { GatewayOptions } from './gateway/options.js'

@@ -1,4 +1,4 @@
-import type { Reply } from '../protocol/replies.js'
+import type { Reply } from '../protocol/types.js'
 import { ignore } from './errors.js'
 import { hashValue } from './hash.js'
 import type { Lineage } from './lineage.js'

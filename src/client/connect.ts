@@ -1,4 +1,4 @@
-import type { Reply } from '../protocol/replies.js'
+import type { Reply } from '../protocol/types.js'
 import { enclosing } from './ambient.js'
 import { RefusedError } from './errors.js'
 import { FailureReports } from './failures.js'

@@ -1,4 +1,4 @@
-import type { Reply } from '../protocol/replies.js'
+import type { Reply } from '../protocol/types.js'
 import { ignore, isDenied } from './errors.js'
 import { MAX_LIST_ENTRIES } from './routes.js'
 import type { Send } from './transport.js'

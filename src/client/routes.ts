@@ -1,4 +1,4 @@
-import type { Reply } from '../protocol/replies.js'
+import type { Reply } from '../protocol/types.js'
 import type { Claim, Claims } from './claims.js'
 import type { FailureReports } from './failures.js'
 import type { Send } from './transport.js'

@@ -1,4 +1,4 @@
-import type * as wire from '../protocol/shapes.js'
+import type * as wire from '../protocol/types.js'
 
 export type Consumer = wire.Consumer
 export type Item = wire.Item

@@ -1,6 +1,7 @@
 import { z } from 'zod'
 import { idSchema } from '../protocol/values.js'
 import { credentialFields, filled, httpUrl, settingsFields } from './config-values.js'
+import type { ProviderEntry, ProviderSettings } from './entry-types.js'
 import { isProvider, type Provider } from './provider.js'
 import { filesSchema } from './providers/files/config.js'
 import { gitSchema } from './providers/git/config.js'
@@ -12,7 +13,15 @@ const httpSchema = z.strictObject({ type: z.literal('http'), ...settingsFields, 
 
 const moduleSchema = z.strictObject({ type: z.literal('module'), ...settingsFields, path: filled })
 
-const configuredSchemas = [filesSchema, gitSchema, sqlSchema, webSchema, mcpSchema, httpSchema, moduleSchema] as const
+export const configuredSchemas = [
+  filesSchema,
+  gitSchema,
+  sqlSchema,
+  webSchema,
+  mcpSchema,
+  httpSchema,
+  moduleSchema,
+] as const
 
 /** A `defineProvider` value. No file can name this type, because no file can hold a function. */
 const valueSchema = z.strictObject({
@@ -21,14 +30,9 @@ const valueSchema = z.strictObject({
   provider: z.custom<Provider>(isProvider, 'must be made by defineProvider'),
 })
 
-type Settings = z.input<z.ZodObject<typeof settingsFields>>
-
-/** A provider as it is configured, or a `defineProvider` value, with settings as `{ ...provider, writable: true }`. */
-export type ProviderEntry = z.input<(typeof configuredSchemas)[number]> | (Provider & Settings)
-
 function asEntry(entry: ProviderEntry): unknown {
   if (!isProvider(entry)) return entry
-  const { projects, batchSize, match, writable }: Settings = entry
+  const { projects, batchSize, match, writable }: ProviderSettings = entry
   return { type: 'value', provider: entry, projects, batchSize, match, writable }
 }
 

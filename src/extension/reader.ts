@@ -1,5 +1,5 @@
 import type { ReasonCode } from '../protocol/reasons.js'
-import type { Match, Ref, Source } from '../protocol/shapes.js'
+import type { Match, Ref, Source } from '../protocol/types.js'
 
 /** All that a provider learns about who asks. */
 export interface Asker {

@@ -2,9 +2,8 @@ import { hash, timingSafeEqual } from 'node:crypto'
 import { once } from 'node:events'
 import { createServer, type IncomingMessage } from 'node:http'
 import type { AddressInfo } from 'node:net'
-import { z } from 'zod'
 import { limits } from '../protocol/limits.js'
-import type { Provider } from './provider.js'
+import type { Provider, RecheckRequest, ResolveRequest } from './provider.js'
 
 export interface ServeOptions {
   /** Default: a free one. */
@@ -22,17 +21,42 @@ export interface ProviderServer {
   close(): Promise<void>
 }
 
-const askerSchema = z.object({ project: z.string(), actor: z.string(), run: z.string() })
-const recheckSchema = askerSchema.extend({ sources: z.array(z.object({ id: z.string(), content: z.boolean() })) })
-const resolveSchema = askerSchema.extend({ goal: z.string(), limit: z.int().min(1) })
-
 class Refusal {
   constructor(readonly status: number) {}
 }
 
 const digest = (text: string) => hash('sha256', text, 'buffer')
 
-async function bodyOf<Body>(request: IncomingMessage, schema: z.ZodType<Body>): Promise<Body> {
+type Fields = Record<string, unknown>
+
+// Checked by hand: the client's package has this file, and no schema library.
+function textOf(value: unknown): string {
+  if (typeof value !== 'string') throw new Refusal(400)
+  return value
+}
+
+const askerOf = ({ project, actor, run }: Fields) => ({
+  project: textOf(project),
+  actor: textOf(actor),
+  run: textOf(run),
+})
+
+function sourceOf({ id, content }: Fields): RecheckRequest['sources'][number] {
+  if (typeof content !== 'boolean') throw new Refusal(400)
+  return { id: textOf(id), content }
+}
+
+function recheckOf({ sources, ...rest }: Fields): RecheckRequest {
+  if (!Array.isArray(sources)) throw new Refusal(400)
+  return { ...askerOf(rest), sources: sources.map(sourceOf) }
+}
+
+function resolveOf({ goal, limit, ...rest }: Fields): ResolveRequest {
+  if (typeof limit !== 'number' || !Number.isSafeInteger(limit) || limit < 1) throw new Refusal(400)
+  return { ...askerOf(rest), goal: textOf(goal), limit }
+}
+
+async function bodyOf<Body>(request: IncomingMessage, parse: (fields: Fields) => Body): Promise<Body> {
   const chunks: Buffer[] = []
   let size = 0
   for await (const chunk of request.iterator({ destroyOnReturn: false })) {
@@ -41,7 +65,7 @@ async function bodyOf<Body>(request: IncomingMessage, schema: z.ZodType<Body>): 
     chunks.push(chunk)
   }
   try {
-    return schema.parse(JSON.parse(Buffer.concat(chunks).toString()))
+    return parse(JSON.parse(Buffer.concat(chunks).toString()))
   } catch {
     throw new Refusal(400)
   }
@@ -51,8 +75,8 @@ async function answer(provider: Provider, request: IncomingMessage, signal: Abor
   const path = request.url?.split('?')[0]
   if (path !== '/recheck' && path !== '/resolve') throw new Refusal(404)
   if (request.method !== 'POST') throw new Refusal(405)
-  if (path === '/recheck' && provider.recheck) return provider.recheck(await bodyOf(request, recheckSchema), { signal })
-  if (path === '/resolve' && provider.resolve) return provider.resolve(await bodyOf(request, resolveSchema), { signal })
+  if (path === '/recheck' && provider.recheck) return provider.recheck(await bodyOf(request, recheckOf), { signal })
+  if (path === '/resolve' && provider.resolve) return provider.resolve(await bodyOf(request, resolveOf), { signal })
   throw new Refusal(501)
 }
 

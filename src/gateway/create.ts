@@ -1,15 +1,12 @@
 import { mkdtemp, rm } from 'node:fs/promises'
 import { tmpdir } from 'node:os'
 import { join } from 'node:path'
-import type { z } from 'zod'
 import type { Client } from '../client/index.js'
 import { ConfigError } from '../protocol/errors.js'
 import { firstMistake, pathText } from '../protocol/issues.js'
 import { openGateway } from './open.js'
+import type { GatewayOptions } from './options.js'
 import { settingsSchema } from './settings.js'
-
-/** The keys of the configuration file, less `listen`. Paths start from the current folder. */
-export type GatewayOptions = z.input<typeof settingsSchema>
 
 export interface Gateway {
   /** The project, `default` unless named, is created if it is new. */

@@ -1,5 +1,5 @@
 import { isRetryable } from './reasons.js'
-import type { Decision } from './shapes.js'
+import type { Decision } from './types.js'
 
 export const problemStatus = {
   invalid_request: 400,

@@ -2,7 +2,7 @@
 // `run`, `step`, `attempt` and `parent` hold uids. An id that a caller chose is free again after an erasure;
 // a uid never is, so nothing can take an erased step's place in a lineage.
 import type { ReasonCode } from './reasons.js'
-import type { Attempt, Consumer, Decision, Match, Project, Range, Role, Run, Source } from './shapes.js'
+import type { Attempt, Consumer, Decision, Match, Project, Range, Role, Run, Source } from './types.js'
 
 /** `'all'`: the run's steps up to the ordinal `throughStep`, less those taken by its first `throughDiscard` discards. */
 export interface Watermark {

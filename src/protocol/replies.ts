@@ -40,5 +40,3 @@ export const replies = {
     })
     .meta({ id: 'Problem' }),
 }
-
-export type Reply<Name extends keyof typeof replies> = z.output<(typeof replies)[Name]>

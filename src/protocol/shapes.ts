@@ -1,5 +1,7 @@
+// The schemas of the shapes in types.ts. A test holds the two equal.
 import { z } from 'zod'
 import { reasonCodes } from './reasons.js'
+import type { Source } from './types.js'
 import { hashSchema, idSchema, listOf, textSchema, unicodeSchema } from './values.js'
 
 const timeSchema = z.iso.datetime()
@@ -8,12 +10,10 @@ export const rangeSchema = z
   .strictObject({ start: z.int().min(0), end: z.int().min(1) })
   .refine(({ start, end }) => start < end, 'must end after its start')
   .meta({ id: 'Range', description: 'UTF-8 byte offsets; the end is exclusive.' })
-export type Range = z.infer<typeof rangeSchema>
 
 const sourceFields = { provider: idSchema, id: textSchema }
 
 export const sourceSchema = z.strictObject(sourceFields).meta({ id: 'Source' })
-export type Source = z.infer<typeof sourceSchema>
 
 /** One string for a source, for maps and sets. A provider's name holds no space. */
 export const sourceKey = ({ provider, id }: Source): string => `${provider} ${id}`
@@ -27,7 +27,6 @@ export const refSchema = z
   })
   .refine(({ range, quote }) => range === undefined || quote === undefined, 'takes range or quote, not both')
   .meta({ id: 'Ref' })
-export type Ref = z.infer<typeof refSchema>
 
 export const itemFields = {
   ...sourceFields,
@@ -40,7 +39,6 @@ export const itemFields = {
   mediaType: z.string().optional(),
 }
 export const itemSchema = z.strictObject(itemFields).meta({ id: 'Item' })
-export type Item = z.infer<typeof itemSchema>
 
 export const useSchema = z
   .union(
@@ -54,13 +52,10 @@ export const useSchema = z
     'must be {step, outputSha256?}, {name, outputSha256} or {step, unfinished: true}',
   )
   .meta({ id: 'Use' })
-export type Use = z.infer<typeof useSchema>
 
 export const usesSchema = z.union([listOf(useSchema), z.literal('all')], 'must be a list of uses, or "all"')
-export type Uses = z.infer<typeof usesSchema>
 
 export const consumerSchema = z.enum(['prompt', 'judge', 'interpolation', 'blackboard', 'resume', 'recall', 'tool'])
-export type Consumer = z.infer<typeof consumerSchema>
 
 export const reasonSchema = z
   .object({
@@ -70,7 +65,6 @@ export const reasonSchema = z
     detail: z.string(),
   })
   .meta({ id: 'Reason' })
-export type Reason = z.infer<typeof reasonSchema>
 
 export const decisionSchema = z
   .object({
@@ -87,7 +81,6 @@ export const decisionSchema = z
     createdAt: timeSchema.optional(),
   })
   .meta({ id: 'Decision' })
-export type Decision = z.infer<typeof decisionSchema>
 
 export const projectSchema = z
   .object({
@@ -97,7 +90,6 @@ export const projectSchema = z
     epoch: z.int(),
   })
   .meta({ id: 'Project' })
-export type Project = z.infer<typeof projectSchema>
 
 export const runSchema = z
   .object({
@@ -109,7 +101,6 @@ export const runSchema = z
     createdAt: timeSchema,
   })
   .meta({ id: 'Run' })
-export type Run = z.infer<typeof runSchema>
 
 export const stepSchema = z
   .object({
@@ -122,7 +113,6 @@ export const stepSchema = z
     createdAt: timeSchema,
   })
   .meta({ id: 'Step' })
-export type Step = z.infer<typeof stepSchema>
 
 export const attemptSchema = z
   .object({
@@ -137,7 +127,6 @@ export const attemptSchema = z
     evidence: z.array(itemSchema),
   })
   .meta({ id: 'Attempt' })
-export type Attempt = z.infer<typeof attemptSchema>
 
 export const writeSchema = z
   .object({ step: idSchema, source: sourceSchema, from: hashSchema.nullable(), sourceHash: hashSchema.nullable() })
@@ -146,14 +135,9 @@ export const writeSchema = z
 export const revocationSchema = z
   .object({ id: idSchema, source: sourceSchema.optional(), actor: z.string().optional(), createdAt: timeSchema })
   .meta({ id: 'Revocation' })
-export type Revocation = z.infer<typeof revocationSchema>
 
 export const roleSchema = z.enum(['viewer', 'engine', 'admin'])
-export type Role = z.infer<typeof roleSchema>
 
 export const keySchema = z
   .object({ id: idSchema, role: roleSchema, projects: z.array(idSchema).optional(), createdAt: timeSchema })
   .meta({ id: 'Key' })
-export type Key = z.infer<typeof keySchema>
-
-export type Match = 'exact' | 'access'

@@ -1,6 +1,6 @@
 import { Denial } from '../protocol/errors.js'
 import type { Action } from '../protocol/facts.js'
-import type { Decision, Reason } from '../protocol/shapes.js'
+import type { Decision, Reason } from '../protocol/types.js'
 import { StoreError } from '../store/database.js'
 import type { Work } from '../store/work.js'
 import { type Caller, Deadline } from './deadline.js'

@@ -1,8 +1,8 @@
 // The gates that start nothing: `gate` and `filter`.
 import { Problem } from '../protocol/errors.js'
 import type { Edge, Fact } from '../protocol/facts.js'
-import type { Reply } from '../protocol/replies.js'
 import type { Parsed } from '../protocol/requests.js'
+import type { Reply } from '../protocol/types.js'
 import { findStep, type StepRow } from '../store/queries/steps.js'
 import type { Call } from './call.js'
 import { nextRecord, requireOpen, requireRun } from './find.js'

@@ -1,5 +1,5 @@
-import type { Reason } from '../protocol/shapes.js'
 import { takeTurn } from '../protocol/time-slice.js'
+import type { Reason } from '../protocol/types.js'
 
 /** How long past the deadline a denial may wait to be recorded. It must be sent within 250 ms. */
 const GRACE_MS = 180

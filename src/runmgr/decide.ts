@@ -2,7 +2,7 @@
 import { Denial } from '../protocol/errors.js'
 import type { Action, DecisionFact, Edge, Fact } from '../protocol/facts.js'
 import type { ReasonCode } from '../protocol/reasons.js'
-import type { Consumer, Decision, Reason } from '../protocol/shapes.js'
+import type { Consumer, Decision, Reason } from '../protocol/types.js'
 import type { Connection, Lock } from '../store/database.js'
 import type { Scope } from '../store/queries/scope.js'
 import { newUid } from '../store/uid.js'

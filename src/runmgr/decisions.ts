@@ -1,6 +1,5 @@
-import type { Reply } from '../protocol/replies.js'
 import type { Parsed } from '../protocol/requests.js'
-import type { Decision } from '../protocol/shapes.js'
+import type { Decision, Reply } from '../protocol/types.js'
 import { findDecision, selectDecisions } from '../store/queries/decisions.js'
 import { bySeq, type Page, readPage } from '../store/queries/page.js'
 import type { Call } from './call.js'

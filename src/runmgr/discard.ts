@@ -1,7 +1,7 @@
 import { Problem } from '../protocol/errors.js'
 import type { Fact } from '../protocol/facts.js'
-import type { Reply } from '../protocol/replies.js'
 import type { Parsed } from '../protocol/requests.js'
+import type { Reply } from '../protocol/types.js'
 import { selectStepsByUid } from '../store/queries/steps.js'
 import { type Call, write } from './call.js'
 import { currentScope, nextRecord, requireRun } from './find.js'

@@ -2,8 +2,8 @@
 // that: from then on no gate can use it. Its other records are then deleted piece by piece (erase-purge.ts).
 import { sha256 } from '../protocol/digest.js'
 import type { Entry, Fact } from '../protocol/facts.js'
-import type { Reply } from '../protocol/replies.js'
 import type { Parsed } from '../protocol/requests.js'
+import type { Reply } from '../protocol/types.js'
 import type { Store } from '../store/open.js'
 import { pages } from '../store/pages.js'
 import {

@@ -1,7 +1,7 @@
 // Finds the records that a request names, or refuses it.
 import { Problem } from '../protocol/errors.js'
 import type { Fact, StepRecord } from '../protocol/facts.js'
-import type { Project } from '../protocol/shapes.js'
+import type { Project } from '../protocol/types.js'
 import type { Connection } from '../store/database.js'
 import { type AttemptRow, findAttempt } from '../store/queries/attempts.js'
 import { findProject } from '../store/queries/projects.js'

@@ -1,7 +1,6 @@
 import { limits } from '../protocol/limits.js'
-import type { Reply } from '../protocol/replies.js'
 import type { Parsed } from '../protocol/requests.js'
-import type { Source } from '../protocol/shapes.js'
+import type { Reply, Source } from '../protocol/types.js'
 import { type LineageStep, selectHolders, selectProgeny, selectStepsAbove } from '../store/queries/lineage.js'
 import { bySeq, readPage } from '../store/queries/page.js'
 import { selectStepsByUid } from '../store/queries/steps.js'

@@ -1,7 +1,7 @@
 // Halts a run that keeps asking for what it may not read. It sees refusals and nothing else.
 import type { Fact, Refusals } from '../protocol/facts.js'
 import type { ReasonCode } from '../protocol/reasons.js'
-import type { Reason } from '../protocol/shapes.js'
+import type { Reason } from '../protocol/types.js'
 
 export interface KillSwitch {
   burst: number

@@ -3,7 +3,7 @@ import { sha256 } from '../protocol/digest.js'
 import { Problem } from '../protocol/errors.js'
 import type { Receipt } from '../protocol/facts.js'
 import type { Parsed } from '../protocol/requests.js'
-import type { Match } from '../protocol/shapes.js'
+import type { Match } from '../protocol/types.js'
 import type { Scope } from '../store/queries/scope.js'
 import type { Call } from './call.js'
 

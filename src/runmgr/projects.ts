@@ -1,5 +1,5 @@
-import type { Reply } from '../protocol/replies.js'
 import type { Parsed } from '../protocol/requests.js'
+import type { Reply } from '../protocol/types.js'
 import { findProject } from '../store/queries/projects.js'
 import { type Call, write } from './call.js'
 import { requireProject } from './find.js'

@@ -1,7 +1,6 @@
 import { Problem } from '../protocol/errors.js'
-import type { Reply } from '../protocol/replies.js'
 import type { Parsed } from '../protocol/requests.js'
-import type { Revocation } from '../protocol/shapes.js'
+import type { Reply, Revocation } from '../protocol/types.js'
 import { bySeq, readPage } from '../store/queries/page.js'
 import { selectRevocation, selectRevocations } from '../store/queries/revocations.js'
 import type { Row } from '../store/tables.js'

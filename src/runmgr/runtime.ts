@@ -1,6 +1,6 @@
 import type { SourceReader } from '../extension/reader.js'
 import type { Action } from '../protocol/facts.js'
-import type { Decision } from '../protocol/shapes.js'
+import type { Decision } from '../protocol/types.js'
 import type { Store } from '../store/open.js'
 import type { KillSwitch } from './kill-switch.js'
 

@@ -1,5 +1,6 @@
 // What the stored state of a project and a run forbids, whatever the sources say.
-import { type Reason, type Source, sourceKey } from '../protocol/shapes.js'
+import { sourceKey } from '../protocol/shapes.js'
+import type { Reason, Source } from '../protocol/types.js'
 import type { Connection } from '../store/database.js'
 import { selectRevokedSources } from '../store/queries/revocations.js'
 import type { Scope } from '../store/queries/scope.js'

@@ -1,6 +1,6 @@
 // Stored rows as callers see them.
 import type { DecisionDetails, Receipt } from '../protocol/facts.js'
-import type { Attempt, Decision, Item, Run, Step } from '../protocol/shapes.js'
+import type { Attempt, Decision, Item, Run, Step } from '../protocol/types.js'
 import type { AttemptRow } from '../store/queries/attempts.js'
 import type { Row } from '../store/tables.js'
 

@@ -1,6 +1,6 @@
 import { sha256 } from '../protocol/digest.js'
 import { Problem } from '../protocol/errors.js'
-import type { Role } from '../protocol/shapes.js'
+import type { Role } from '../protocol/types.js'
 import { noSuchProject } from '../runmgr/find.js'
 import { findKey, type Principal } from '../runmgr/keys.js'
 import type { Services } from './services.js'

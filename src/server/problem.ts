@@ -1,6 +1,6 @@
 import { STATUS_CODES } from 'node:http'
 import { Denial, Problem, problemStatus } from '../protocol/errors.js'
-import type { Reply } from '../protocol/replies.js'
+import type { Reply } from '../protocol/types.js'
 
 export type ProblemBody = Omit<Reply<'problem'>, 'title'>
 

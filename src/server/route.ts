@@ -1,5 +1,5 @@
 import type { z } from 'zod'
-import type { Role } from '../protocol/shapes.js'
+import type { Role } from '../protocol/types.js'
 import type { Call } from '../runmgr/call.js'
 import type { Services } from './services.js'
 

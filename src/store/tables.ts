@@ -2,7 +2,7 @@
 import type { Generated, Selectable } from 'kysely'
 import type { Action, Receipt } from '../protocol/facts.js'
 import type { ReasonCode } from '../protocol/reasons.js'
-import type { Attempt, Consumer, Decision, Match, Project, Role, Run, Step } from '../protocol/shapes.js'
+import type { Attempt, Consumer, Decision, Match, Project, Role, Run, Step } from '../protocol/types.js'
 
 interface Listed {
   seq: Generated<number>

@@ -1,7 +1,7 @@
 // Decides whether what a sweep found in a run is news. Pure.
 import { sha256 } from '../protocol/digest.js'
 import { isRetryable, redoHelps } from '../protocol/reasons.js'
-import type { Decision, Reason } from '../protocol/shapes.js'
+import type { Decision, Reason } from '../protocol/types.js'
 import type { News, Told } from './tell.js'
 
 /** Keeps a message small. The gate has the whole list. */

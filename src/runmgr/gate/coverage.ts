@@ -1,5 +1,6 @@
 import type { Receipt } from '../../protocol/facts.js'
-import { type Consumer, type Source, sourceKey, type Uses } from '../../protocol/shapes.js'
+import { sourceKey } from '../../protocol/shapes.js'
+import type { Consumer, Source, Uses } from '../../protocol/types.js'
 import { versionCells } from '../../store/changes.js'
 import type { LineageStep } from '../../store/queries/lineage.js'
 import type { Recorded } from '../../store/queries/receipts.js'

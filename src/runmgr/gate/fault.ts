@@ -1,5 +1,6 @@
 import { isRetryable } from '../../protocol/reasons.js'
-import { type Reason, sourceKey } from '../../protocol/shapes.js'
+import { sourceKey } from '../../protocol/shapes.js'
+import type { Reason } from '../../protocol/types.js'
 import type { Lineage } from '../lineage/lineage.js'
 
 /** An outage fails every source alike, so a few of them say all there is to say. */

@@ -1,5 +1,5 @@
 import type { Action, Edge, Fact } from '../../protocol/facts.js'
-import type { Decision } from '../../protocol/shapes.js'
+import type { Decision } from '../../protocol/types.js'
 import type { Connection, Lock } from '../../store/database.js'
 import type { Scope } from '../../store/queries/scope.js'
 import type { StepRow } from '../../store/queries/steps.js'

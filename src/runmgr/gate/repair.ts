@@ -1,6 +1,6 @@
 // Chooses what to run again and what to leave out. Pure.
 import { isRetryable, redoHelps } from '../../protocol/reasons.js'
-import type { Decision } from '../../protocol/shapes.js'
+import type { Decision } from '../../protocol/types.js'
 import type { LineageStep } from '../../store/queries/lineage.js'
 import type { Coverage } from './coverage.js'
 import type { Fault } from './fault.js'

@@ -1,6 +1,6 @@
 // What each entry of `uses` names, and whether it may be used in that way.
 import type { Edge, Watermark } from '../../protocol/facts.js'
-import type { Use } from '../../protocol/shapes.js'
+import type { Use } from '../../protocol/types.js'
 import type { LineageStep } from '../../store/queries/lineage.js'
 import type { Namesake } from '../../store/queries/steps.js'
 import type { Lineage } from '../lineage/lineage.js'

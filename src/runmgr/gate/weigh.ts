@@ -1,7 +1,7 @@
 // Turns the faults found into an outcome: for the uses as a whole, or for each on its own. Pure.
 import type { Edge } from '../../protocol/facts.js'
 import { isRetryable } from '../../protocol/reasons.js'
-import type { Reply } from '../../protocol/replies.js'
+import type { Reply } from '../../protocol/types.js'
 import { notExcused } from './compare.js'
 import type { Coverage } from './coverage.js'
 import { type Fault, toReasons } from './fault.js'

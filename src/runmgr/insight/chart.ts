@@ -1,5 +1,6 @@
 // A lineage as boxes and arrows, for the console's diagram and for Mermaid.
-import { type Source, sourceKey } from '../../protocol/shapes.js'
+import { sourceKey } from '../../protocol/shapes.js'
+import type { Source } from '../../protocol/types.js'
 import type { Explanation } from './explain.js'
 import type { Consuming, DrawnStep } from './marks.js'
 import { sourceText, visible } from './text.js'

@@ -1,5 +1,5 @@
 // Who is hit by a source. Unlike the impact route, this stops at a bound: someone is waiting for a page.
-import type { Source } from '../../protocol/shapes.js'
+import type { Source } from '../../protocol/types.js'
 import {
   type RunHead,
   selectRevocationsOfSource,

@@ -3,7 +3,7 @@
 import { Problem } from '../../protocol/errors.js'
 import type { DecisionDetails } from '../../protocol/facts.js'
 import { isRetryable } from '../../protocol/reasons.js'
-import type { Decision, Reason, Run, Step } from '../../protocol/shapes.js'
+import type { Decision, Reason, Run, Step } from '../../protocol/types.js'
 import { findDecision } from '../../store/queries/decisions.js'
 import type { Backwards } from '../../store/queries/insight/backwards.js'
 import { selectNewestOfRun } from '../../store/queries/insight/decisions.js'

@@ -1,5 +1,5 @@
 import type { DecisionDetails } from '../../protocol/facts.js'
-import type { Decision, Run } from '../../protocol/shapes.js'
+import type { Decision, Run } from '../../protocol/types.js'
 import type { Store } from '../../store/open.js'
 import type { Backwards } from '../../store/queries/insight/backwards.js'
 import {

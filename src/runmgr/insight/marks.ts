@@ -1,7 +1,8 @@
 // A lineage as a reader wants it: by ids, with the path from each fault to the gate marked. Pure.
 import type { Edge } from '../../protocol/facts.js'
 import type { ReasonCode } from '../../protocol/reasons.js'
-import { type Decision, type Reason, type Source, type Step, sourceKey } from '../../protocol/shapes.js'
+import { sourceKey } from '../../protocol/shapes.js'
+import type { Decision, Reason, Source, Step } from '../../protocol/types.js'
 import { groupBy } from './look.js'
 
 const MAX_NAMED = 50

@@ -1,5 +1,6 @@
 import { isRetryable, type ReasonCode } from '../../protocol/reasons.js'
-import { type Decision, type Source, sourceKey } from '../../protocol/shapes.js'
+import { sourceKey } from '../../protocol/shapes.js'
+import type { Decision, Source } from '../../protocol/types.js'
 import type { Backwards } from '../../store/queries/insight/backwards.js'
 import { selectNewestDenials, selectNewestVerdicts } from '../../store/queries/insight/decisions.js'
 import { DECISIONS_AT_ONCE, detailsOf } from './lists.js'

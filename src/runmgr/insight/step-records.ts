@@ -1,5 +1,5 @@
 import type { Receipt } from '../../protocol/facts.js'
-import type { Attempt } from '../../protocol/shapes.js'
+import type { Attempt } from '../../protocol/types.js'
 import { selectAttemptsOfStep, selectReceiptsOfStep } from '../../store/queries/insight/records.js'
 import { findStep } from '../../store/queries/steps.js'
 import { receiptOf } from '../views.js'

@@ -1,4 +1,4 @@
-import type { Source } from '../../protocol/shapes.js'
+import type { Source } from '../../protocol/types.js'
 
 /** Control characters, line separators, and all that is drawn as nothing, but for what scripts and emoji are spelt with. */
 export const UNSEEN = /(?!\p{Join_Control}|[\ufe00-\ufe0f])[\p{Cc}\p{Zl}\p{Zp}\p{Default_Ignorable_Code_Point}]/gu

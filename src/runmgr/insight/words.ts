@@ -1,7 +1,7 @@
 // A decision in plain words.
 import type { Action } from '../../protocol/facts.js'
 import type { ReasonCode } from '../../protocol/reasons.js'
-import type { Consumer, Decision, Reason } from '../../protocol/shapes.js'
+import type { Consumer, Decision, Reason } from '../../protocol/types.js'
 import { count, sourceText, visible } from './text.js'
 
 const LATER = 'Then send the request again: nothing has to be redone.'

@@ -1,5 +1,5 @@
 import type { Asker, Reading, Wanted } from '../../extension/reader.js'
-import type { Reason, Source } from '../../protocol/shapes.js'
+import type { Reason, Source } from '../../protocol/types.js'
 import type { Scope } from '../../store/queries/scope.js'
 import type { Call } from '../call.js'
 

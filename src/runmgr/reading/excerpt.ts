@@ -1,6 +1,6 @@
 import type { Content } from '../../extension/reader.js'
 import { sha256 } from '../../protocol/digest.js'
-import type { Item, Range, Reason, Ref } from '../../protocol/shapes.js'
+import type { Item, Range, Reason, Ref } from '../../protocol/types.js'
 
 const isInsideCharacter = (bytes: Buffer, offset: number): boolean => ((bytes[offset] ?? 0) & 0xc0) === 0x80
 

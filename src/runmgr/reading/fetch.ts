@@ -1,7 +1,8 @@
 // Reads sources in order to hand them out.
 import { limits } from '../../protocol/limits.js'
 import { isRetryable } from '../../protocol/reasons.js'
-import { type Item, type Reason, type Ref, type Source, sourceKey } from '../../protocol/shapes.js'
+import { sourceKey } from '../../protocol/shapes.js'
+import type { Item, Reason, Ref, Source } from '../../protocol/types.js'
 import type { Scope } from '../../store/queries/scope.js'
 import type { Call } from '../call.js'
 import { revokedAmong, SOURCE_REVOKED, standingReasons } from '../standing.js'

@@ -1,6 +1,7 @@
 // Decides last on what was fetched, and records it before it is sent.
 import type { Action, Fact } from '../../protocol/facts.js'
-import { type Source, sourceKey } from '../../protocol/shapes.js'
+import { sourceKey } from '../../protocol/shapes.js'
+import type { Source } from '../../protocol/types.js'
 import type { Connection } from '../../store/database.js'
 import type { Scope } from '../../store/queries/scope.js'
 import type { StepRow } from '../../store/queries/steps.js'

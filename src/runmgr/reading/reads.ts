@@ -1,7 +1,6 @@
 import type { Fact, Receipt } from '../../protocol/facts.js'
-import type { Reply } from '../../protocol/replies.js'
 import type { Parsed } from '../../protocol/requests.js'
-import type { Item, Source } from '../../protocol/shapes.js'
+import type { Item, Reply, Source } from '../../protocol/types.js'
 import { wasOffered } from '../../store/queries/attempts.js'
 import type { Scope } from '../../store/queries/scope.js'
 import type { StepRow } from '../../store/queries/steps.js'

@@ -1,7 +1,7 @@
 // An agent's own edits.
-import type { Reply } from '../../protocol/replies.js'
+
 import type { Parsed } from '../../protocol/requests.js'
-import type { Source } from '../../protocol/shapes.js'
+import type { Reply, Source } from '../../protocol/types.js'
 import type { Scope } from '../../store/queries/scope.js'
 import type { Call } from '../call.js'
 import { nextRecord, requireOpen, requireStep } from '../find.js'

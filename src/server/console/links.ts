@@ -1,4 +1,4 @@
-import type { Source } from '../../protocol/shapes.js'
+import type { Source } from '../../protocol/types.js'
 
 export const HOME = '/console'
 export const SIGN_IN = `${HOME}/sign-in`

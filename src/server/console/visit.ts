@@ -1,7 +1,7 @@
 import type { Context } from 'hono'
 import type { Child } from 'hono/jsx'
 import { z } from 'zod'
-import type { Project } from '../../protocol/shapes.js'
+import type { Project } from '../../protocol/types.js'
 import type { Call } from '../../runmgr/call.js'
 import type { Principal } from '../../runmgr/keys.js'
 import { validate } from '../input.js'

@@ -1,4 +1,4 @@
-import type { Source } from '../../protocol/shapes.js'
+import type { Source } from '../../protocol/types.js'
 import type { Connection } from '../database.js'
 import { first, statement } from '../statement.js'
 import type { Row } from '../tables.js'

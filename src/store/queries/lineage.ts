@@ -1,6 +1,6 @@
 import { type RawBuilder, sql } from 'kysely'
 import type { Edge } from '../../protocol/facts.js'
-import type { Run, Source } from '../../protocol/shapes.js'
+import type { Run, Source } from '../../protocol/types.js'
 import type { Connection } from '../database.js'
 import { gathered, MAX_SHARED_KEYS } from '../gather.js'
 import { type Builder, statement } from '../statement.js'

@@ -1,4 +1,4 @@
-import type { Project } from '../../protocol/shapes.js'
+import type { Project } from '../../protocol/types.js'
 import type { Connection } from '../database.js'
 import { first, statement } from '../statement.js'
 

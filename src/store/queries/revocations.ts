@@ -1,5 +1,5 @@
 import { sql } from 'kysely'
-import type { Source } from '../../protocol/shapes.js'
+import type { Source } from '../../protocol/types.js'
 import { statement } from '../statement.js'
 import { oldestOfProject } from './page.js'
 

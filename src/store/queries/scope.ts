@@ -1,5 +1,5 @@
 import { type RawBuilder, sql } from 'kysely'
-import type { Project } from '../../protocol/shapes.js'
+import type { Project } from '../../protocol/types.js'
 import type { Connection } from '../database.js'
 import { gathered, type Wanted } from '../gather.js'
 import { type Builder, first } from '../statement.js'

@@ -1,4 +1,4 @@
-import type { Range } from '../../../protocol/shapes.js'
+import type { Range } from '../../../protocol/types.js'
 
 const MAX_PASSAGE_BYTES = 1500
 const MIN_PASSAGE_BYTES = 200

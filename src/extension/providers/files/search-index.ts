@@ -1,6 +1,6 @@
 import { isUtf8 } from 'node:buffer'
 import { sha256 } from '../../../protocol/digest.js'
-import type { Range } from '../../../protocol/shapes.js'
+import type { Range } from '../../../protocol/types.js'
 import { Fault } from '../../origin.js'
 import { pace } from '../../reading/content.js'
 import { passagesOf } from './passages.js'

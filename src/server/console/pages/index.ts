@@ -1,4 +1,4 @@
-import type { Role } from '../../../protocol/shapes.js'
+import type { Role } from '../../../protocol/types.js'
 import type { Page } from '../visit.js'
 import { decisionPage, decisionsPage } from './decisions.js'
 import { findPage } from './find.js'

@@ -1,4 +1,5 @@
-import { type Source, sourceSchema } from '../../../protocol/shapes.js'
+import { sourceSchema } from '../../../protocol/shapes.js'
+import type { Source } from '../../../protocol/types.js'
 import { type Dependents, dependents, reachText, revocationsOf } from '../../../runmgr/insight/dependents.js'
 import { count, numberText, sourceText } from '../../../runmgr/insight/text.js'
 import { revoke } from '../../../runmgr/revocations.js'

@@ -1,5 +1,5 @@
 import type { Child } from 'hono/jsx'
-import type { Decision, Run, Source, Step } from '../../../protocol/shapes.js'
+import type { Decision, Run, Source, Step } from '../../../protocol/types.js'
 import { sourceText, visible } from '../../../runmgr/insight/text.js'
 import { VERDICT_WORDS } from '../../../runmgr/insight/words.js'
 import type { Links } from '../links.js'

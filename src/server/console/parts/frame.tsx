@@ -1,4 +1,4 @@
-import type { Project } from '../../../protocol/shapes.js'
+import type { Project } from '../../../protocol/types.js'
 import type { Principal } from '../../../runmgr/keys.js'
 import { assetPath } from '../assets.js'
 import { HOME, linksOf, SIGN_OUT, withQuery } from '../links.js'

@@ -1,0 +1,66 @@
+// A provider's configuration as plain types, for `createGateway` and `checkProvider`. A test holds them equal to the schemas.
+// Numbers and flags may be text, as a value from the environment is.
+import type { Match } from '../protocol/types.js'
+import type { Provider } from './provider.js'
+
+type Word = string | number | boolean
+
+/** The keys that every provider takes. */
+export type ProviderSettings = {
+  /** The projects that may use it. Default: all. */
+  projects?: string[] | undefined
+  /** The most sources in one request. Default: 1,000. */
+  batchSize?: number | string | undefined
+  /** Default: `exact`. */
+  match?: Match | undefined
+  /** Whether a step may announce its own edits. */
+  writable?: boolean | string | undefined
+}
+
+type Credentials = { token?: string | undefined; headers?: Record<string, Word> | undefined }
+
+type FilesEntry = { type: 'files'; root: string; access?: string | undefined }
+
+type GitEntry = { type: 'git'; repo: string; ref?: string | undefined; access?: string | undefined }
+
+type SqlEntry = {
+  type: 'sql'
+  database: string
+  query: string
+  actorRole?: boolean | string | undefined
+  requireLogin?: boolean | string | undefined
+  actorSetting?: string | undefined
+}
+
+type WebEntry = Credentials & {
+  type: 'web'
+  url: string
+  selector?: string | undefined
+  readWhole?: string[] | undefined
+  actorHeader?: string | undefined
+  maxAgeSeconds?: number | string | undefined
+  refusalTexts?: string[] | undefined
+}
+
+type McpEntry = Credentials & {
+  type: 'mcp'
+  command?: string | undefined
+  args?: Word[] | undefined
+  env?: Record<string, Word> | undefined
+  url?: string | undefined
+  tool?: string | undefined
+  argument?: string | undefined
+  prefix?: string | undefined
+  forbiddenPattern?: string | undefined
+  missingPattern?: string | undefined
+}
+
+type HttpEntry = Credentials & { type: 'http'; url: string }
+
+type ModuleEntry = { type: 'module'; path: string }
+
+export type ConfiguredEntry = ProviderSettings &
+  (FilesEntry | GitEntry | SqlEntry | WebEntry | McpEntry | HttpEntry | ModuleEntry)
+
+/** A provider as it is configured, or a `defineProvider` value, with settings as `{ ...provider, writable: true }`. */
+export type ProviderEntry = ConfiguredEntry | (Provider & ProviderSettings)
