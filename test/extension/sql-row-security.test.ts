@@ -47,6 +47,12 @@ describe.each(Object.entries(modes))('with %s', (mode, { keys, me }) => {
       create materialized view frozen as table memos;
       create function me() returns text stable language sql as $$ select ${me}::text $$;
       create view checking_by_function as select * from memos where reader = me();
+      create view showing_by_function as select *, me() as viewer from memos;
+      create view flagged as select *, reader = ${me} as is_mine, reader = me() as allowed,
+        exists (select from tags where reader = ${me}) as is_tagged,
+        case when reader = ${me} then body end as masked from memos;
+      create view flagged_inside as select * from (select *, reader = ${me} as is_mine from memos) m;
+      create view checking_once as select * from memos where reader = (select me());
       create function all_memos() returns setof memos security definer language sql as 'select * from memos';
       create function atomic_memos() returns setof memos security definer language sql begin atomic select * from memos; end;
       create function my_memos() returns setof memos language sql as 'select * from memos';
@@ -72,6 +78,10 @@ describe.each(Object.entries(modes))('with %s', (mode, { keys, me }) => {
     ['"Back Office" . "Leaky"', /a view reads/],
     ['over_leaky', /a view reads/],
     ['showing', /a view reads/],
+    ['showing_by_function', /a view reads/],
+    ['flagged', /a view reads/],
+    ['flagged_inside', /a view reads/],
+    ['(select *, reader = :actor as is_mine from leaky) s', /a view reads/],
     ['wide_view', /a view reads/],
     ['(select * from LEAKY) s', /a view reads/],
     ['leaky /* :actor */ join (select id from tags) t using (id)', /a view reads/],
@@ -103,6 +113,11 @@ describe.each(Object.entries(modes))('with %s', (mode, { keys, me }) => {
     'lent_view',
     'checking',
     'checking_by_function',
+    'checking_once',
+    'flagged where is_mine',
+    'flagged_inside f where f.is_mine',
+    `leaky join (select ${me} as who) w on reader = who`,
+    `leaky join (select ${me}) w(who) on reader = who`,
     'my_memos()',
     'memos_of(:actor)',
     'leaky where reader = :actor',
@@ -119,6 +134,23 @@ describe.each(Object.entries(modes))('with %s', (mode, { keys, me }) => {
     const { see } = await openOne(entryOf('leaky', `reader = ${me} as allowed, body`))
     expect(await see(['1'], { actor: db.reader })).toEqual(['secret'])
     expect(await see(['1'], { actor: db.stranger })).toEqual(['source_forbidden'])
+  })
+
+  test.each([
+    ['select id, allowed, body as text from flagged', 'source_forbidden'],
+    ['select * from (select id, is_mine as allowed, body as text from flagged) f', 'source_forbidden'],
+    ['select id, masked as text from flagged', 'source_unreadable'],
+  ])("a view's check in a column counts in %s", async (query, refusal) => {
+    const { see } = await openOne({ ...entryOf(''), query: `${query} where id in (:ids)` })
+    expect(await see(['1'], { actor: db.reader })).toEqual(['secret'])
+    expect(await see(['1'], { actor: db.stranger })).toEqual([refusal])
+  })
+
+  test('a mask on one of several columns is enough for a table without policies, but does not replace one', async () => {
+    const columns = `case when reader = ${me} then body end as body, 'a'`
+    const see = async (from: string) => (await openOne(entryOf(from, columns))).see(['1'], { actor: db.stranger })
+    expect(await see('plain')).toEqual(['{"body": null, "text": "a"}'])
+    expect(await see('leaky')).toEqual(['provider_unavailable'])
   })
 
   test('row-level security that is switched off later is noticed at the next gate', async () => {

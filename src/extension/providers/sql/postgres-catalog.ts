@@ -22,6 +22,8 @@ export interface Relation {
 
 export interface Routine {
   name: string
+  /** Without its schema and arguments. */
+  bareName: string
   owner: string
   isDefiner: boolean
   returnsRows: boolean
@@ -78,7 +80,8 @@ const RELATIONS = `
   where c.relkind in ('r', 'p', 'f', 'v', 'm') order by 1`
 
 const ROUTINES = `
-  select distinct f.oid::regprocedure::text as name, pg_get_userbyid(f.proowner)::text as owner,
+  select distinct f.oid::regprocedure::text as name, f.proname::text as "bareName",
+    pg_get_userbyid(f.proowner)::text as owner,
     f.prosecdef as "isDefiner", f.proretset or t.typtype = 'c' as "returnsRows",
     coalesce(f.proconfig::text like '%search_path=%', false) as "hasOwnPath",
     case when l.lanname in ('sql', 'plpgsql') then coalesce(nullif(f.prosrc, ''), pg_get_functiondef(f.oid)) end as body

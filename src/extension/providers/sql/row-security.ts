@@ -3,6 +3,7 @@ import type { Fault } from '../../origin.js'
 import { findRelations, findRoutines, type Relation, type Routine } from './postgres-catalog.js'
 import type { Run } from './postgres-session.js'
 import { rowSecurityFaults as faults } from './row-security-faults.js'
+import { USED_BY_GATEWAY, type UsedColumns } from './sql-columns.js'
 import { type References, referencesOf } from './sql-text.js'
 
 const ROLE_CHECK = /^(current_user|current_role|user|pg_has_role|has_\w+_privilege)$/
@@ -47,13 +48,18 @@ class Inspection {
     if (!rights.copy && this.#namesActor(references, rights)) return checked
     const { inAnySchema, reader, path } = rights
     const findings: Finding[] = []
-    for (const routine of await findRoutines(this.run, references.functions, inAnySchema))
-      if (!path.includes(routine.name)) findings.push(await this.#routine(routine, rights))
+    const { used } = references
+    for (const routine of await findRoutines(this.run, references.functions, inAnySchema)) {
+      if (path.includes(routine.name)) continue
+      const finding = await this.#routine(routine, rights)
+      if (used.deciding.has(routine.bareName)) findings.push(finding)
+      else findings.push({ fault: finding.fault, isGuarded: finding.isGuarded && used.shown.has(routine.bareName) })
+    }
     if (findings.some(({ checksActor }) => checksActor)) return checked
     const lookup = { inAnySchema, reader: reader.role, actor: this.actor }
     for (const relation of await findRelations(this.run, references, lookup)) {
       if (relation.kind === 'table') findings.push(await this.#table(relation, rights))
-      else if (!path.includes(relation.name)) findings.push(await this.#view(relation, rights))
+      else if (!path.includes(relation.name)) findings.push(await this.#view(relation, rights, used))
     }
     return { fault: findings.find(({ fault }) => fault)?.fault, isGuarded: findings.some(({ isGuarded }) => isGuarded) }
   }
@@ -70,8 +76,7 @@ class Inspection {
     const { name, owner, body } = routine
     const isBorrowed = routine.isDefiner && owner !== this.actor
     const caller: Borrowed = isBorrowed ? { role: owner, from: { kind: 'function', name } } : rights.caller
-    const references =
-      body === null ? { ...referencesOf('', 'function'), isDynamic: true } : referencesOf(body, 'function')
+    const references = body === null ? { ...referencesOf(''), isDynamic: true } : referencesOf(body)
     const inAnySchema = rights.inAnySchema || routine.hasOwnPath
     const inside = { ...rights, caller, reader: caller, inAnySchema, path: [...rights.path, name] }
     const finding = await this.inspect(references, inside)
@@ -79,8 +84,8 @@ class Inspection {
   }
 
   /** A check inside a view covers the view's own tables, and not those that it is joined with. */
-  #view({ name, kind, owner, definition, isInvoker }: Relation, rights: Rights): Promise<Finding> {
-    return this.inspect(referencesOf(definition ?? '', 'query'), {
+  #view({ name, kind, owner, definition, isInvoker }: Relation, rights: Rights, used: UsedColumns): Promise<Finding> {
+    return this.inspect(referencesOf(definition ?? '', used), {
       ...rights,
       reader: isInvoker ? rights.caller : { role: owner, from: { kind: 'view', name } },
       copy: rights.copy ?? (kind === 'view' ? undefined : name),
@@ -111,7 +116,7 @@ class Inspection {
   async #allCheckActor({ name, widerPolicies }: Relation, rights: Rights): Promise<boolean> {
     if (rights.path.includes(name)) return true
     for (const policy of widerPolicies) {
-      const { isGuarded } = await this.inspect(referencesOf(policy, 'function'), {
+      const { isGuarded } = await this.inspect(referencesOf(policy), {
         ...rights,
         path: [...rights.path, name],
       })
@@ -128,11 +133,13 @@ class Inspection {
 export async function assertRowSecurity(run: Run, entry: EntryOf<'sql'>, role: string): Promise<void> {
   if (!entry.actorRole && !entry.actorSetting) return
   const rights = { caller: { role }, reader: { role }, inAnySchema: false, path: [] }
-  const { fault, isGuarded } = await new Inspection(run, entry, role).inspect(
-    referencesOf(entry.query, 'query'),
-    rights,
-  )
+  const inspect = (used: UsedColumns) =>
+    new Inspection(run, entry, role).inspect(referencesOf(entry.query, used), rights)
+  const { fault, isGuarded } = await inspect(USED_BY_GATEWAY)
   if (fault) throw fault
   // With actorRole, grants alone may decide.
-  if (!isGuarded && !entry.actorRole) throw faults.absent()
+  if (isGuarded || entry.actorRole) return
+  // Where no policy is skipped, a query may use the setting only to mask one of several columns.
+  const everyColumn = referencesOf(entry.query).used.shown
+  if (!(await inspect({ ...USED_BY_GATEWAY, shown: everyColumn })).isGuarded) throw faults.absent()
 }

@@ -1,4 +1,5 @@
 // Finds the names in a query, a view or a function's body. It needs no grammar: the catalog says which names are real.
+import { CLAUSES, tokensInUse, type UsedColumns, unquoted } from './sql-columns.js'
 
 export interface Name {
   schema: string | null
@@ -10,6 +11,8 @@ export interface References {
   functions: Name[]
   /** Its words and the contents of its strings, without those in columns that only show a value. */
   terms: Set<string>
+  /** What it does with the columns and functions that it names. */
+  used: UsedColumns
   /** It builds SQL while it runs. */
   isDynamic: boolean
 }
@@ -17,11 +20,8 @@ export interface References {
 const TOKEN =
   /--[^\n]*|\/\*.*?\*\/|\$(?<tag>\w*)\$.*?\$\k<tag>\$|[eE]'(?:[^'\\]|\\.|'')*'|'(?:[^']|'')*'|"(?:[^"]|"")*"|::|:?[\p{L}_][\p{L}\p{N}_$]*|\S/gsu
 const BEFORE_RELATION = ['from', 'join', 'table']
-const ENDS_FROM = 'select where group having window order limit offset union intersect except into loop ;'.split(' ')
-const DECIDES = '= < > ~ @ & ? case in like ilike is select allowed pg_has_role'.split(' ')
 
 const isName = (token = '') => /^["\p{L}_]/u.test(token) && !token.endsWith("'")
-const unquoted = (token = '') => (token.startsWith('"') ? token.slice(1, -1).replaceAll('""', '"') : token)
 
 /** Postgres folds only ASCII letters of a name without quotes. */
 const tokensOf = (text: string): string[] =>
@@ -52,7 +52,7 @@ function namesIn(tokens: string[]): Pick<References, 'relations' | 'functions'> 
     if (tokens[index - 1] === '.') continue
     if (token === ')' || token === ']') inFrom.pop()
     else if (BEFORE_RELATION.includes(token)) inFrom.splice(-1, 1, true)
-    else if (ENDS_FROM.includes(token)) inFrom.splice(-1, 1, false)
+    else if (CLAUSES.includes(token)) inFrom.splice(-1, 1, false)
     else if (isName(token)) {
       const { isCall, ...name } = nameAt(tokens, index)
       if (isCall) functions.push(name)
@@ -63,29 +63,13 @@ function namesIn(tokens: string[]): Pick<References, 'relations' | 'functions'> 
   return { relations, functions }
 }
 
-/** A column like `:actor as viewer` names the actor, but checks nothing. */
-function withoutPlainColumns(tokens: string[]): string[] {
-  const kept: string[][] = []
-  let column: string[] | undefined
-  let depth = 0
-  for (const token of tokens) {
-    if (token === '(' || token === '[') depth++
-    if (token === ')' || token === ']') depth--
-    if (depth > 0 || !(token === 'select' || (column && [',', 'from'].includes(token)))) {
-      if (column) column.push(token)
-      else kept.push([token])
-      continue
-    }
-    if (column?.some((each) => DECIDES.includes(each))) kept.push(column)
-    column = token === 'from' ? undefined : []
-  }
-  return [...kept, column ?? []].flat()
-}
-
-export function referencesOf(text: string, kind: 'query' | 'function'): References {
-  const tokens = tokensOf(text)
-  const terms = (kind === 'query' ? withoutPlainColumns(tokens) : tokens)
-    .filter((_, index, all) => all[index - 1] !== '.')
+/** With `outer`, the text is a query of which only those columns are used. Without it, it is a function's body. */
+export function referencesOf(text: string, outer?: UsedColumns): References {
+  const all = tokensOf(text)
+  const words = new Set(all.map(unquoted))
+  const { tokens, used } = outer ? tokensInUse(all, outer) : { tokens: all, used: { deciding: words, shown: words } }
+  const terms = tokens
+    .filter((_, index) => tokens[index - 1] !== '.')
     .flatMap((token) => (/['$]$/.test(token) ? (token.match(/[\w.]+/g) ?? []).map((word) => `'${word}'`) : [token]))
-  return { ...namesIn(tokens), terms: new Set(terms), isDynamic: kind === 'function' && tokens.includes('execute') }
+  return { ...namesIn(all), terms: new Set(terms), used, isDynamic: !outer && all.includes('execute') }
 }
