@@ -1,5 +1,5 @@
 import { hash } from 'node:crypto'
-import type { Database } from 'better-sqlite3'
+import type { Database } from '../src/sqlite/driver.js'
 import { type PostgresSession, withPostgres } from '../src/store/scrub/postgres-session.js'
 import { RAW_TABLE } from '../src/store/scrub/raw-columns.js'
 import { Refusal } from '../src/store/scrub/refusal.js'

@@ -1,4 +1,4 @@
-import type { Database } from 'better-sqlite3'
+import type { Database } from '../src/sqlite/driver.js'
 import { type PostgresSession, withPostgres } from '../src/store/scrub/postgres-session.js'
 import type { Progress } from './progress.js'
 import { isSame, newChecksumKey, type TableSummary } from './rows.js'

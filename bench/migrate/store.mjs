@@ -1,5 +1,5 @@
 // A large store: the rows of real runs, written again and again under new ids.
-import Sqlite from 'better-sqlite3'
+import { connectSqlite } from '#built/sqlite/driver.js'
 import { createGateway } from '../../dist/src/index.js'
 
 const SEED_RUNS = 20
@@ -33,7 +33,7 @@ async function writeRealRuns(database) {
 /** Returns how many rows it has: about `wantedRows`. */
 export async function makeStore(file, wantedRows) {
   await writeRealRuns(file)
-  const db = new Sqlite(file)
+  const db = connectSqlite(file)
   db.exec('pragma synchronous = off; pragma cache_size = -200000; begin')
   const tables = db
     .prepare("select name from sqlite_schema where type = 'table' and name not glob 'sqlite_*'")

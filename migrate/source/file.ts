@@ -1,6 +1,6 @@
 import { closeSync, openSync, readSync, realpathSync, statSync } from 'node:fs'
-import Sqlite from 'better-sqlite3'
 import { ConfigError } from '../../src/protocol/errors.js'
+import { isSqliteError } from '../../src/sqlite/driver.js'
 
 const HEADER_BYTES = 100
 const MAGIC = 'SQLite format 3\0'
@@ -50,7 +50,7 @@ function checkSqliteFile(file: string): string {
 }
 
 function explainSqlite(file: string, error: unknown): unknown {
-  if (!(error instanceof Sqlite.SqliteError)) return error
+  if (!isSqliteError(error)) return error
   if (/^SQLITE_(CORRUPT|NOTADB)/.test(error.code)) {
     return new Error(`${file} is damaged or cut short. Restore it from a backup.`)
   }

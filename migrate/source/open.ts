@@ -2,7 +2,7 @@ import { accessSync, constants, statSync } from 'node:fs'
 import { dirname } from 'node:path'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { pathToFileURL } from 'node:url'
-import Sqlite, { type Database } from 'better-sqlite3'
+import { connectSqlite, type Database, isSqliteError } from '../../src/sqlite/driver.js'
 import { Refusal } from '../../src/store/scrub/refusal.js'
 import { sizeOf } from './file.js'
 
@@ -48,7 +48,7 @@ function openIfReadOnly(path: string): Source | undefined {
   const assertUnwritten = watchForWrites(path)
   if (mayWrite(path) || sizeOf(`${path}-wal`) !== undefined || sizeOf(`${path}-journal`)) return undefined
   // main.ts turns URIs on.
-  const db = new Sqlite(`${pathToFileURL(path)}?immutable=1`, { fileMustExist: true, readonly: true })
+  const db = connectSqlite(`${pathToFileURL(path)}?immutable=1`, { fileMustExist: true, readonly: true })
   db.pragma(`cache_size = -${CACHE_KIB}`)
   return { db, assertUnwritten, release: () => void db.close() }
 }
@@ -59,21 +59,21 @@ export function openShared(path: string): Source {
   if (readOnlySource) return readOnlySource
   // The last writer to close folds the log into the file; a mere reader can't remove the empty log that it made.
   const readonly = sizeOf(`${path}-wal`) !== undefined
-  const db = new Sqlite(path, { fileMustExist: true, readonly, timeout: BUSY_TIMEOUT_MS })
+  const db = connectSqlite(path, { fileMustExist: true, readonly, timeout: BUSY_TIMEOUT_MS })
   db.pragma(`cache_size = -${CACHE_KIB}`)
   return { db, assertUnwritten() {}, release: () => void db.close() }
 }
 
 /** Undefined if another process is in the way. */
 function tryToRead(path: string, lockingMode: 'exclusive' | 'normal'): Database | undefined {
-  const db = new Sqlite(path, { fileMustExist: true, readonly: lockingMode === 'normal', timeout: 0 })
+  const db = connectSqlite(path, { fileMustExist: true, readonly: lockingMode === 'normal', timeout: 0 })
   try {
     db.pragma(`locking_mode = ${lockingMode}`)
     db.exec('begin; select 1 from sqlite_schema limit 1')
     return db
   } catch (error) {
     db.close()
-    if (error instanceof Sqlite.SqliteError && error.code.startsWith('SQLITE_BUSY')) return undefined
+    if (isSqliteError(error) && error.code.startsWith('SQLITE_BUSY')) return undefined
     throw error
   }
 }

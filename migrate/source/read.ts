@@ -1,5 +1,5 @@
 import { isUtf8 } from 'node:buffer'
-import type { Database } from 'better-sqlite3'
+import type { Database } from '../../src/sqlite/driver.js'
 import { quoted } from '../../src/store/scrub/raw-columns.js'
 import { Refusal } from '../../src/store/scrub/refusal.js'
 import type { Progress } from '../progress.js'

@@ -1,4 +1,4 @@
-import Sqlite, { type Database } from 'better-sqlite3'
+import { connectSqlite, type Database } from '../../src/sqlite/driver.js'
 import { SCHEMA_VERSION, upgradeStatements } from '../../src/store/migrations/index.js'
 import { isRawColumn, PENDING_MARKER } from '../../src/store/scrub/raw-columns.js'
 import { Refusal } from '../../src/store/scrub/refusal.js'
@@ -54,7 +54,7 @@ function describeTable(db: Database, { name, sql }: { name: string; sql: string 
 
 /** The tables that the store's own migrations make, so that none can be forgotten here. */
 export function tablesMadeBy(statements: string[]): Table[] {
-  const db = new Sqlite(':memory:')
+  const db = connectSqlite(':memory:')
   try {
     for (const statement of statements) db.exec(statement)
     return listTables(db).map((table) => describeTable(db, table))

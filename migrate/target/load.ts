@@ -1,5 +1,5 @@
 import { pipeline } from 'node:stream/promises'
-import type { Database } from 'better-sqlite3'
+import type { Database } from '../../src/sqlite/driver.js'
 import { upgradeStatements } from '../../src/store/migrations/index.js'
 import { codeOf, type PostgresSession } from '../../src/store/scrub/postgres-session.js'
 import { quoted } from '../../src/store/scrub/raw-columns.js'

@@ -1,5 +1,5 @@
 import { writeFileSync } from 'node:fs'
-import Database from 'better-sqlite3'
+import { connectSqlite, type Database, DriverError } from '../sqlite/driver.js'
 import { codeOf, WorkflowError } from './errors.js'
 
 /** Enough for one of two processes that start together to win. */
@@ -12,7 +12,7 @@ const CONTENTION_MS = 100
  */
 export function lockState(path: string): () => void {
   const lockPath = `${path}.lock`
-  let database: Database.Database | undefined
+  let database: Database | undefined
   try {
     // `wx` never opens a file that exists: closing it would release a lock that this process holds.
     writeFileSync(lockPath, '', { flag: 'wx', mode: 0o600 })
@@ -20,11 +20,12 @@ export function lockState(path: string): () => void {
     if (codeOf(error) !== 'EEXIST') throw new WorkflowError(`${lockPath} can't be written (${codeOf(error)}).`)
   }
   try {
-    database = new Database(lockPath, { timeout: CONTENTION_MS })
+    database = connectSqlite(lockPath, { timeout: CONTENTION_MS })
     database.exec('PRAGMA journal_mode = MEMORY; BEGIN EXCLUSIVE')
     return () => database?.close()
   } catch (error) {
     database?.close()
+    if (error instanceof DriverError) throw new WorkflowError(`${lockPath} can't be locked. ${error.message}`)
     if (codeOf(error) !== 'SQLITE_BUSY') throw new WorkflowError(`${lockPath} can't be locked (${codeOf(error)}).`)
     throw new WorkflowError(`Another process is working on ${path}. Wait until it ends.`, 'locked')
   }

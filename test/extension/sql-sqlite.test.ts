@@ -1,8 +1,8 @@
 import { execFileSync } from 'node:child_process'
 import { chmodSync } from 'node:fs'
 import { join } from 'node:path'
-import Database from 'better-sqlite3'
 import { expect, test } from 'vitest'
+import { connectSqlite } from '../../src/sqlite/driver.js'
 import { atEnd, scratchDir } from '../support/scratch.js'
 import { openOne } from './support/reading.js'
 
@@ -10,7 +10,7 @@ const query = 'select id, body as text from things where id in (:ids)'
 
 function create(dir: string, schema: string) {
   const database = join(dir, 'things.db')
-  new Database(database).exec(schema).close()
+  connectSqlite(database).exec(schema).close()
   return { type: 'sql', database, query }
 }
 
@@ -36,9 +36,9 @@ test('an idle WAL database in a read-only folder is named as the cause', () => {
   atEnd(() => chmodSync(dir, 0o755))
   // No folder is read-only for root, so the program gives up its rights once it has loaded the driver.
   const script = `
-    import Database from 'better-sqlite3'
+    import { connectSqlite } from '#built/sqlite/driver.js'
     import { openSqlite } from '#built/extension/providers/sql/sqlite.js'
-    new Database(':memory:').close()
+    connectSqlite(':memory:').close()
     if (process.getuid() === 0) process.setuid(65534)
     await openSqlite(${JSON.stringify(entry)}, { baseDir: '.' })
       .recheck({ sources: [{ id: 'a' }] })

@@ -1,6 +1,6 @@
 import { join } from 'node:path'
-import Database from 'better-sqlite3'
 import { beforeAll, describe, expect, test, vi } from 'vitest'
+import { connectSqlite } from '../../src/sqlite/driver.js'
 import { scratchDir } from '../support/scratch.js'
 import { openOne } from './support/reading.js'
 import { postgresWithRoles } from './support/worlds.js'
@@ -13,7 +13,7 @@ describe.each(['sqlite', 'postgres'])('on %s', (kind) => {
   beforeAll(async () => {
     if (kind === 'sqlite') {
       database = join(scratchDir(), 'notes.db')
-      new Database(database).exec(TABLE).close()
+      connectSqlite(database).exec(TABLE).close()
     } else {
       const { admin, run } = await postgresWithRoles()
       await run(TABLE)

@@ -1,9 +1,9 @@
 import { createHash } from 'node:crypto'
 import { copyFileSync } from 'node:fs'
 import { join } from 'node:path'
-import Sqlite from 'better-sqlite3'
 import { audit } from '../../src/ledger/audit/audit.js'
 import { verifyCheckpoint } from '../../src/ledger/verify/index.js'
+import { connectSqlite } from '../../src/sqlite/driver.js'
 import { openStore } from '../../src/store/open.js'
 import { startGateway } from '../support/gateway.js'
 import { newProject, sha256, source, success } from '../support/project.js'
@@ -42,7 +42,7 @@ export const naive = {
 /** Several statements are allowed when nothing is selected. */
 export async function query(database: string, text: string): Promise<any[]> {
   if (database.startsWith('postgres')) return queryPostgres(database, text)
-  const db = new Sqlite(database)
+  const db = connectSqlite(database)
   try {
     if (/^\s*select/.test(text)) return db.prepare(text).all()
     db.exec(text)

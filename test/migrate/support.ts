@@ -3,8 +3,8 @@ import { once } from 'node:events'
 import { existsSync, readdirSync, readFileSync } from 'node:fs'
 import { type AddressInfo, connect, createServer, type Socket } from 'node:net'
 import { dirname, join } from 'node:path'
-import Sqlite from 'better-sqlite3'
 import { sha256 } from '../../src/protocol/digest.js'
+import { connectSqlite, type Database } from '../../src/sqlite/driver.js'
 import { SCHEMA_VERSION, upgradeStatements } from '../../src/store/migrations/index.js'
 import { runCommand, startCommand } from '../support/gateway.js'
 import { atEnd, queryPostgres, scratchDir } from '../support/scratch.js'
@@ -27,8 +27,8 @@ export const migrate = (...args: Parameters<typeof startMigrate>) => startMigrat
 export const verify = (source: string, target: string) =>
   tool('verify', '--source', source, '--target', target, '--json')
 
-export function onSqlite<Result>(file: string, work: string | ((db: Sqlite.Database) => Result)): Result {
-  const db = new Sqlite(file)
+export function onSqlite<Result>(file: string, work: string | ((db: Database) => Result)): Result {
+  const db = connectSqlite(file)
   try {
     return typeof work === 'string' ? (db.exec(work) as Result) : work(db)
   } finally {

@@ -1,8 +1,8 @@
 // Each folder of test/fixtures/stores was written by a release. Its keys were made for it, and guard nothing.
 import { cpSync, readdirSync, readFileSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
-import Sqlite from 'better-sqlite3'
 import { describe, expect, test } from 'vitest'
+import { connectSqlite } from '../../src/sqlite/driver.js'
 import { upgradeStatements } from '../../src/store/migrations/index.js'
 import { runCommand, startGateway } from '../support/gateway.js'
 import { outcome, success } from '../support/project.js'
@@ -79,7 +79,7 @@ describe.each(readdirSync(FIXTURES))('the store of release %s', (release) => {
   })
 
   test('the migrations that made it have not been edited', () => {
-    const [released, rebuilt] = [new Sqlite(join(copy(), 'store.db')), new Sqlite(':memory:')]
+    const [released, rebuilt] = [connectSqlite(join(copy(), 'store.db')), connectSqlite(':memory:')]
     const version = released.prepare('select max(version) from schema_migrations').pluck().get() as number
     for (const sql of upgradeStatements('sqlite', 0, version)) rebuilt.exec(sql)
     const [before, now] = [released, rebuilt].map((db) =>

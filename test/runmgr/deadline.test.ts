@@ -1,9 +1,9 @@
 import { once } from 'node:events'
 import { request as httpRequest } from 'node:http'
 import { json } from 'node:stream/consumers'
-import Sqlite from 'better-sqlite3'
 import postgres from 'postgres'
 import { describe, expect, test } from 'vitest'
+import { connectSqlite } from '../../src/sqlite/driver.js'
 import { ADMIN_KEY, spawnGateway } from '../support/gateway.js'
 import { newProject, outcome, success } from '../support/project.js'
 import { scratchDir, stores } from '../support/scratch.js'
@@ -14,7 +14,7 @@ const DEADLINE_MS = 1000
 /** Keeps every writer out of the store until the returned function is called. */
 async function lockStore(database: string) {
   if (!database.startsWith('postgres')) {
-    const connection = new Sqlite(database).exec('begin immediate')
+    const connection = connectSqlite(database).exec('begin immediate')
     return async () => void connection.close()
   }
   const sql = postgres(database, { max: 1 })

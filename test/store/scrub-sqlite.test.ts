@@ -2,8 +2,8 @@ import { once } from 'node:events'
 import { copyFileSync, watch } from 'node:fs'
 import { dirname, join } from 'node:path'
 import { setTimeout as sleep } from 'node:timers/promises'
-import Sqlite from 'better-sqlite3'
 import { expect, test } from 'vitest'
+import { connectSqlite } from '../../src/sqlite/driver.js'
 import { openStore } from '../../src/store/open.js'
 import { PENDING_MARKER } from '../../src/store/scrub/raw-columns.js'
 import { scrub } from '../../src/store/scrub/scrub.js'
@@ -102,7 +102,7 @@ test.each([
 
 test('a reader that holds the log fails the scrub, and the next start finishes it', async () => {
   const file = newSource({ sql: ADD_RAW_COLUMNS })
-  const reader = new Sqlite(file)
+  const reader = connectSqlite(file)
   reader.exec('begin; select * from runs')
   const failed = expect.stringMatching(/open transaction/)
   expect(await tool('scrub', '--database', file)).toMatchObject({ status: 1, stderr: failed })

@@ -18,10 +18,10 @@ export const commands = {
 export function startCommand(
   name: keyof typeof commands,
   args: string[],
-  options: { cwd?: string; env?: object } = {},
+  options: { cwd?: string; env?: object; node?: string } = {},
 ) {
   const env = { ...process.env, SOURCE_RECHECK_ADMIN_KEY: ADMIN_KEY, ...options.env }
-  const child = spawn(process.execPath, [commands[name], ...args], {
+  const child = spawn(options.node ?? process.execPath, [commands[name], ...args], {
     cwd: options.cwd,
     env,
     stdio: ['ignore', 'pipe', 'pipe'],
@@ -100,11 +100,12 @@ export async function startGateway(setup: Setup = {}) {
 }
 
 /** `source-recheck serve` in a process of its own, which can be killed. */
-export async function spawnGateway({ env, ...setup }: Setup & { env?: object } = {}) {
+export async function spawnGateway({ env, node, ...setup }: Setup & { env?: object; node?: string } = {}) {
   const place = await configure(setup)
   const { child, output, ended, kill } = startCommand('source-recheck', ['serve', '--config', place.config], {
     cwd: place.dir,
     env,
+    node,
   })
   const url = await new Promise<string>((resolve, reject) => {
     const look = () => {

@@ -1,5 +1,5 @@
 // SQLite won't drop a column that a UNIQUE, CHECK or FOREIGN KEY names. The table is made again without those.
-import type { Database } from 'better-sqlite3'
+import type { Database } from '../../sqlite/driver.js'
 import { quoted, RAW_TABLE } from './raw-columns.js'
 
 const OLD_TABLE = 'raw_scope_table_to_drop'

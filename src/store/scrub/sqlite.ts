@@ -1,4 +1,4 @@
-import Sqlite, { type Database } from 'better-sqlite3'
+import { connectSqlite, type Database, isSqliteError } from '../../sqlite/driver.js'
 import { isRawColumn, PENDING_MARKER, quoted, RAW_TABLE, type ScrubReport } from './raw-columns.js'
 import { Refusal } from './refusal.js'
 import { dropConstraintsOn } from './sqlite-constraints.js'
@@ -15,8 +15,7 @@ const namesOf = (db: Database, sql: string, ...values: string[]): string[] =>
 export const rawColumnsOf = (db: Database): string[] =>
   namesOf(db, 'select name from pragma_table_xinfo(?)', RAW_TABLE).filter((name) => isRawColumn(RAW_TABLE, name))
 
-const isSchemaError = (error: unknown): error is Error =>
-  error instanceof Sqlite.SqliteError && error.code === 'SQLITE_ERROR'
+const isSchemaError = (error: unknown): error is Error => isSqliteError(error) && error.code === 'SQLITE_ERROR'
 
 /** Returns the indexes that went with it. */
 function dropColumn(db: Database, column: string): string[] {
@@ -98,7 +97,7 @@ function clearMarker(db: Database): void {
 
 /** It rewrites the file even if the columns are gone, since a plain DROP COLUMN leaves their bytes and no trace. */
 export function scrubSqlite(file: string): ScrubReport {
-  const db = new Sqlite(file, { fileMustExist: true, timeout: BUSY_TIMEOUT_MS })
+  const db = connectSqlite(file, { fileMustExist: true, timeout: BUSY_TIMEOUT_MS })
   try {
     db.pragma('synchronous = full')
     db.pragma('secure_delete = on')

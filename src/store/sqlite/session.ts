@@ -1,4 +1,4 @@
-import Sqlite from 'better-sqlite3'
+import { connectSqlite, type Database, isSqliteError, type Statement } from '../../sqlite/driver.js'
 import { camelCase, type Value } from '../database.js'
 
 export interface Command {
@@ -14,11 +14,11 @@ export interface Outcome {
 
 /** One SQLite connection, with its prepared statements. */
 export class Session {
-  readonly #db: Sqlite.Database
-  readonly #prepared = new Map<string, { statement: Sqlite.Statement<Value[], Value[]>; columns: string[] }>()
+  readonly #db: Database
+  readonly #prepared = new Map<string, { statement: Statement<Value[], Value[]>; columns: string[] }>()
 
   constructor(file: string, busyTimeoutMs: number) {
-    this.#db = new Sqlite(file, { fileMustExist: true, timeout: busyTimeoutMs })
+    this.#db = connectSqlite(file, { fileMustExist: true, timeout: busyTimeoutMs })
   }
 
   get inTransaction(): boolean {
@@ -61,6 +61,6 @@ export interface Failure {
 }
 
 export const describeFailure = (error: unknown): Failure => ({
-  code: error instanceof Sqlite.SqliteError ? error.code : 'SQLITE_MISUSE',
+  code: isSqliteError(error) ? error.code : 'SQLITE_MISUSE',
   message: error instanceof Error ? error.message : String(error),
 })

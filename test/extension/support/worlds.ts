@@ -6,8 +6,8 @@ import { connect, createServer, type Socket } from 'node:net'
 import { dirname, join, resolve } from 'node:path'
 import { getRequestListener } from '@hono/node-server'
 import { createMcpHandler } from '@modelcontextprotocol/server'
-import Database from 'better-sqlite3'
 import { defineProvider } from '../../../src/extension/index.js'
+import { connectSqlite } from '../../../src/sqlite/driver.js'
 import { atEnd, queryPostgres, scratchDir, scratchPostgres } from '../../support/scratch.js'
 import { notesServer } from './mcp-server.mjs'
 import { jsonOf, listen } from './reading.js'
@@ -146,7 +146,7 @@ export const worlds: Record<string, () => World | Promise<World>> = {
   sqlite() {
     const database = join(scratchDir(), 'notes.db')
     const run = (text: string, ...values: string[]) => {
-      const db = new Database(database)
+      const db = connectSqlite(database)
       db.prepare(text).run(...values)
       db.close()
     }

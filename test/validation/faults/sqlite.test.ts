@@ -1,8 +1,8 @@
 import { execFileSync } from 'node:child_process'
 import { statSync } from 'node:fs'
 import { setTimeout as sleep } from 'node:timers/promises'
-import Sqlite from 'better-sqlite3'
 import { expect, onTestFinished, test } from 'vitest'
+import { connectSqlite } from '../../../src/sqlite/driver.js'
 import { startCluster } from './support/cluster.js'
 import { trial, trialTime, untilSeenOnBoth } from './support/trial.js'
 
@@ -10,7 +10,7 @@ import { trial, trialTime, untilSeenOnBoth } from './support/trial.js'
 const LOCKED_MS = 4000
 
 function integrityOf(file: string) {
-  const connection = new Sqlite(file)
+  const connection = connectSqlite(file)
   onTestFinished(() => void connection.close())
   return connection.pragma('integrity_check', { simple: true })
 }
@@ -18,7 +18,7 @@ function integrityOf(file: string) {
 test('another program locks the file', trialTime, async () => {
   const cluster = await startCluster()
   await trial(cluster, async (load) => {
-    const intruder = new Sqlite(cluster.database, { timeout: 10_000 }).exec('begin exclusive')
+    const intruder = connectSqlite(cluster.database, { timeout: 10_000 }).exec('begin exclusive')
     onTestFinished(() => void intruder.close())
     const sinceMs = performance.now()
     await Promise.all([untilSeenOnBoth(load, ['store_unavailable'], { count: 4 }), sleep(LOCKED_MS)])

@@ -1,7 +1,7 @@
 import { accessSync, constants, realpathSync } from 'node:fs'
 import { dirname, resolve } from 'node:path'
-import Database from 'better-sqlite3'
 import { limits } from '../../../protocol/limits.js'
+import { connectSqlite, type Database, DriverError, isSqliteError } from '../../../sqlite/driver.js'
 import type { EntryOf } from '../../config.js'
 import { type Fault, type Origin, type Place, unavailable } from '../../origin.js'
 import type { RecheckRequest } from '../../provider.js'
@@ -55,15 +55,17 @@ function rendering(query: string, names: string[]): string {
 export function openSqlite(entry: EntryOf<'sql'>, { baseDir }: Place): Origin {
   const file = resolve(baseDir, entry.database)
 
-  function connect(): Database.Database {
+  function connect(): Database {
     try {
-      return new Database(file, { readonly: true, fileMustExist: true, timeout: BUSY_TIMEOUT_MS })
-    } catch {
+      return connectSqlite(file, { readonly: true, fileMustExist: true, timeout: BUSY_TIMEOUT_MS })
+    } catch (error) {
+      if (error instanceof DriverError)
+        throw unavailable("The provider's SQLite driver can't be loaded.", error.message)
       throw unavailable("The provider's database can't be opened.", `Create ${file}, or correct the key "database".`)
     }
   }
 
-  function faultOf(error: InstanceType<Database.SqliteError>): Fault {
+  function faultOf(error: Error & { code: string }): Fault {
     if (NO_WAL_FILES.includes(error.code) && !isWritable(dirname(realpathSync(file))))
       return unavailable(
         "The provider's database is in WAL mode in a read-only folder, where SQLite can't create its -wal and -shm files.",
@@ -99,7 +101,7 @@ export function openSqlite(entry: EntryOf<'sql'>, { baseDir }: Place): Origin {
         if (numeric.length > 0) await select(numeric, asNumber)
         return readings.all()
       } catch (error) {
-        throw error instanceof Database.SqliteError ? faultOf(error) : error
+        throw isSqliteError(error) ? faultOf(error) : error
       } finally {
         database.close()
       }
