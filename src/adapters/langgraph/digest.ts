@@ -36,11 +36,15 @@ function asMessage(value: unknown): unknown[] {
   }
 }
 
-/** The digests under which a written value may turn up in a reduced one. */
-export function pieceDigests(value: unknown): string[] {
-  const messages = (Array.isArray(value) ? value : [value]).flatMap(asMessage)
-  return [...new Set([...piecesOf(value), ...messages].map(digest))]
-}
+/** The forms in which a written value may turn up in a reduced one. */
+export const formsOf = (value: unknown): unknown[] => [
+  ...piecesOf(value),
+  ...(Array.isArray(value) ? value : [value]).flatMap(asMessage),
+]
+
+/** `false` and `0` are not empty: each may be a verdict. */
+export const isEmpty = (value: unknown): boolean =>
+  value === undefined || value === null || value === '' || piecesOf(value).length === 0
 
 /** The messages reducer makes a human message of a bare string, whoever wrote it. */
 export const bareTextOf = (value: unknown): string | undefined =>

@@ -1,14 +1,24 @@
-// The `lineage` channel, and how a value in the state is traced to the steps that wrote it.
+// The `lineage` channel: for each gated node's update, its step and the hashes of what it wrote.
 import { Annotation } from '@langchain/langgraph'
 import type { Handle } from '../../client/index.js'
-import { unknownHandle } from '../shared/steps.js'
-import { bareTextOf, digest, isTyped, piecesOf } from './digest.js'
+import { isRecord } from '../shared/steps.js'
+
+/** How a key takes a write: in place of its value, through a reducer, or through the reducer of messages. */
+export type ChannelKind = 'replaces' | 'reduces' | 'messages'
 
 export interface Write {
   /** `null` for an argument of a `Send`. */
   key: string | null
   whole: string
   pieces: string[]
+  /** Known only in a graph from `gate.compile`. */
+  channel?: ChannelKind
+  /** Where `channel` is unknown: the key held a value, which a reducer may have taken in. */
+  follows?: true
+  /** Hashes that were written before and were gone from the key, so that their earlier writers no longer count. */
+  renews?: string[]
+  /** For a message with the words of one that is still there: its hash, and that of its id. */
+  twins?: [string, string][]
 }
 
 /** What a node's step binds: hashes, and no text. */
@@ -16,14 +26,32 @@ export interface NodeOutput {
   writes: Write[]
   /** The node and the state that it saw, if its update can stand in for running it again on that state. */
   madeFrom?: string
+  /** The node has done something that must not be repeated. */
+  effect?: true
 }
 
-/** Nodes that ran side by side have the same `superstep`. */
-export type Lineage = (Handle<NodeOutput> & { superstep: string })[]
+export type Lineage = (Handle<NodeOutput> & {
+  /** The same for nodes that ran side by side. */
+  superstep: string
+  /** The keys in which an `Overwrite` has since replaced what this step wrote. */
+  overwritten?: string[]
+})[]
 
-/** A subgraph hands back the handles that it was given, so each is kept once. */
-function mergeLineage(current: Lineage, added: Lineage): Lineage {
-  return [...new Map([...current, ...added].map((handle) => [handle.step, handle])).values()]
+export type LineageUpdate = Lineage | { overwritten: string[] }
+
+function markOverwritten(lineage: Lineage, keys: readonly string[]): Lineage {
+  return lineage.map((handle) => {
+    const hit = keys.filter((key) => handle.value.writes.some((write) => write.key === key))
+    return hit.length > 0 ? { ...handle, overwritten: [...new Set([...(handle.overwritten ?? []), ...hit])] } : handle
+  })
+}
+
+/** A subgraph hands back the handles that it was given. Ours are kept, since its `Overwrite` left our keys alone. */
+function mergeLineage(current: Lineage, update: LineageUpdate): Lineage {
+  if (!Array.isArray(update)) return markOverwritten(current, update.overwritten)
+  const merged = new Map(current.map((handle) => [handle.step, handle]))
+  for (const handle of update) if (!merged.has(handle.step)) merged.set(handle.step, handle)
+  return [...merged.values()]
 }
 
 /** Spread `LineageAnnotation.spec` into the graph's state. */
@@ -31,51 +59,5 @@ export const LineageAnnotation = Annotation.Root({
   lineage: Annotation<Lineage>({ reducer: mergeLineage, default: () => [] }),
 })
 
-type Entry = Write & { handle: Lineage[number] }
-
-const handlesOf = (entries: readonly Entry[]) => entries.map(({ handle }) => handle)
-
-export class Provenance {
-  private readonly entries: Entry[]
-  private readonly byDigest = new Map<string, Entry[]>()
-
-  constructor(lineage: Lineage) {
-    this.entries = lineage.flatMap((handle) => handle.value.writes.map((write) => ({ ...write, handle })))
-    for (const entry of this.entries) {
-      for (const hash of new Set([entry.whole, ...entry.pieces])) {
-        if (!this.byDigest.get(hash)?.push(entry)) this.byDigest.set(hash, [entry])
-      }
-    }
-  }
-
-  /** The steps that wrote this very value: to `key` if any did, else anywhere, as for the argument of a `Send`. */
-  holders(key: string, value: unknown): Handle[] {
-    const all = this.byDigest.get(digest(value)) ?? []
-    const here = all.filter((entry) => entry.key === key)
-    return handlesOf([...(here.length > 0 ? here : all), ...this.writtenAsText(key, value)])
-  }
-
-  /** Only in a list of messages: a node that copies a person's words to another key has not written them. */
-  private writtenAsText(key: string, message: unknown): Entry[] {
-    const text = bareTextOf(message)
-    const entries = text === undefined ? [] : (this.byDigest.get(digest(text)) ?? [])
-    return entries.filter((entry) => entry.key === key || entry.key === 'messages')
-  }
-
-  /** What a node uses by seeing `value` under `key`. An input may hold what no step wrote. */
-  usesOf(key: string, value: unknown, isInput: boolean): Handle[] {
-    const writers = this.entries.filter((entry) => entry.key === key)
-    const whole = digest(value)
-    const pieces = value ? piecesOf(value) : []
-    const last = writers.findLast((entry) => entry.whole === whole)
-    // Writes beside the one that stands went through a reducer with it, such as "all judges agree".
-    const standing = handlesOf(writers.filter(({ handle }) => handle.superstep === last?.handle.superstep))
-    if (pieces.length === 0) return isInput ? handlesOf(writers) : standing
-    if (!isInput && last && last === writers.at(-1)) return standing
-    const traced = pieces.map((piece) => ({ piece, holders: this.holders(key, piece) }))
-    const known = [...standing, ...this.holders(key, value), ...traced.flatMap(({ holders }) => holders)]
-    if (isInput) return [...handlesOf(writers), ...known]
-    const isTraced = traced.every(({ piece, holders }) => holders.length > 0 || isTyped(piece))
-    return isTraced || this.byDigest.has(whole) ? known : [...known, unknownHandle(key)]
-  }
-}
+export const lineageIn = (values: unknown): Lineage =>
+  isRecord(values) && Array.isArray(values.lineage) ? values.lineage : []

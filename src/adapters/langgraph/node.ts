@@ -1,93 +1,106 @@
-import { isGraphInterrupt, isParentCommand, type LangGraphRunnableConfig } from '@langchain/langgraph'
-import type { Consumer, Handle, Run } from '../../client/index.js'
-import { inStep } from '../shared/current-step.js'
+// One try of a gated node: the gate, the node's own code, and the binding of what it wrote.
+import { isGraphInterrupt, isParentCommand } from '@langchain/langgraph'
+import { ignore } from '../../client/errors.js'
+import type { Consumer, Run, Use } from '../../client/index.js'
 import { discardCrashed, isRecord, unknownHandle } from '../shared/steps.js'
-import { digest } from './digest.js'
-import { type Lineage, Provenance } from './lineage.js'
+import { type Body, runBody } from './body.js'
+import { type Config, scratchpadOf, stepNameOf, type Values } from './engine.js'
+import { noteThrower } from './errors.js'
+import type { Lineage } from './lineage.js'
 import { findPause, isAnswered, withholdAnswers } from './pause.js'
-import { isPlainUpdate, withLineage, writesOf } from './update.js'
-
-type Values = Record<string, unknown>
+import { SavedState } from './saved-state.js'
+import { trace } from './trace.js'
+import { isPlainUpdate, type Written, withLineage, writtenBy } from './update.js'
+import { describeWrites, Seen } from './writes.js'
 
 export interface NodeOptions {
   /** The keys of the state that the node gets, and so depends on. Default: all. */
   reads?: readonly string[]
   consumer?: Consumer
+  /** The node does something that must not happen twice, so `repair` refuses to go back past it. */
+  effect?: boolean
+  /** Reading a missing or hidden source throws a plain error, which a `ToolNode` hands to the model. */
+  reportNotFound?: boolean
 }
 
 export interface Task extends NodeOptions {
   run: Run
   inputs: readonly string[]
-  config: LangGraphRunnableConfig
-  body(state: Values): unknown
+  config: Config
+  body: Body
+  warn(message: string): void
+  /** What the body gets apart from the state. */
+  alsoUses?: readonly Use[]
+  /** Which of the body's writes the step answers for. Default: all. */
+  binds?(written: Written): boolean
 }
 
 /** The key in `configurable` under which a repair passes the updates of the steps that it did not affect, newest first. */
 export const KEPT_UPDATES = '__source_recheck_kept'
 export type KeptUpdate = Values & { lineage: Lineage }
 
-function lineageOf(state: unknown): Lineage {
-  if (isRecord(state) && Array.isArray(state.lineage)) return state.lineage
-  throw new TypeError(
-    'The state has no `lineage`. Add ...LineageAnnotation.spec to it, and pass `lineage` on in each Send.',
-  )
-}
+/** LangGraph gives a retry and an error handler the same input, with all that a failed try changed in place. */
+const firstSeen = new WeakMap<Values, Seen>()
 
-/** What the node may see of the state, and the steps behind that. */
-function trace(state: Values, { reads, inputs, config }: Task) {
-  const lineage = lineageOf(state)
-  const provenance = new Provenance(lineage)
-  const seen = Object.entries(state).filter(([key]) => key !== 'lineage' && (reads?.includes(key) ?? true))
-  const handles = seen.flatMap(([key, value]) => provenance.usesOf(key, value, inputs.includes(key)))
-  const uses = new Map(handles.map((handle) => [handle.step, handle]))
-  const node = String(config.metadata?.langgraph_node)
-  const fingerprint = (entries: typeof seen) => digest([node, Object.fromEntries(entries), [...uses.keys()].sort()])
-  return {
-    // The task's id is the same on every try, and differs between the branches of a `Send`.
-    name: `${node}#${config.configurable?.__pregel_task_id}`,
-    view: Object.fromEntries(seen),
-    uses: [...uses.values()],
-    used: lineage.filter(({ step }) => uses.has(step)),
-    madeFrom: fingerprint(seen),
-    // Inputs are the approver's to change along with the answer.
-    paused: { paused: fingerprint(seen.filter(([key]) => !inputs.includes(key))) },
-  }
-}
-
-export async function runNode(state: Values, task: Task): Promise<unknown> {
-  const { run, config, consumer } = task
-  const { name, view, uses, used, madeFrom, paused } = trace(state, task)
-  const superstep = String(config.configurable?.checkpoint_map?.[''])
-
+function takeKept(config: Config, madeFrom: string): KeptUpdate | undefined {
   const kept: KeptUpdate[] = config.configurable?.[KEPT_UPDATES] ?? []
   const index = kept.findLastIndex(({ lineage }) => lineage.at(-1)?.value.madeFrom === madeFrom)
   // Each stands in once: a loop may come back to this node with the same state.
-  const [earlier] = index < 0 ? [] : kept.splice(index, 1)
-  if (earlier) {
-    await run.gate(earlier.lineage, { consumer: 'resume' })
-    return { ...earlier, lineage: earlier.lineage.map((handle) => ({ ...handle, superstep })) }
+  return index < 0 ? undefined : kept.splice(index, 1)[0]
+}
+
+export async function runNode(state: Values, task: Task): Promise<unknown> {
+  const { run, config, consumer, reportNotFound } = task
+  scratchpadOf(config)
+  const { view, uses, used, madeFrom, paused } = trace(state, task)
+  const name = stepNameOf(config)
+  const superstep = String(config.configurable?.checkpoint_map?.[''])
+
+  const kept = takeKept(config, madeFrom)
+  if (kept) {
+    await run.gate(kept.lineage, { consumer: 'resume' })
+    return { ...kept, lineage: kept.lineage.map((handle) => ({ ...handle, superstep })) }
   }
 
   const steps = await run.steps()
-  await discardCrashed(run, steps, name)
   const pause = isAnswered(config) ? findPause(steps, name, paused) : undefined
   const hasStrayAnswer = isAnswered(config) && !pause
   if (hasStrayAnswer) withholdAnswers(config)
-  const allUses: Handle[] = pause ? [...uses, pause] : uses
-  const step = await run.start(name, { uses: allUses, consumer: consumer ?? (pause && 'resume') })
+  const seen = (firstSeen.get(state) ?? new Seen()).add(view)
+  const wasChanged = firstSeen.has(state) && seen.changedInPlace(view).length > 0
+  const changers = wasChanged ? steps.filter((each) => each.name === name) : []
+  const inherited = [...(pause ? [pause] : []), ...changers.map(({ id }) => ({ stepId: id, unfinished: true }))]
+  firstSeen.set(state, seen)
+  const allUses = [...uses, ...inherited, ...(task.alsoUses ?? [])]
+  const step = await run.start(name, { uses: allUses, consumer: consumer ?? (pause && 'resume'), reportNotFound })
+  const saved = new SavedState(step, steps, config)
+  const pushed: [string, unknown][] = []
 
   async function bind(result: unknown) {
-    const handle = await step.finish({ writes: writesOf(result), ...(isPlainUpdate(result) && { madeFrom }) })
+    const aside = [...pushed, ...seen.changedInPlace(view)]
+    const written = [...aside, ...writtenBy(result)].filter((each) => task.binds?.(each) ?? true)
+    const handle = await step.finish({
+      writes: describeWrites(written, seen, config),
+      ...(isPlainUpdate(result) && aside.length === 0 && !task.binds && { madeFrom }),
+      ...(task.effect && { effect: true as const }),
+    })
+    if (pushed.length > 0) config.configurable?.__pregel_send(pushed)
+    // Only now is it sure that nothing of the failed tries lives on. The work is done, so tidying must not fail it.
+    if (inherited.length === 0 && !saved.hasInherited) await discardCrashed(run, steps, name).catch(ignore)
     return withLineage(result, [{ ...handle, superstep }])
   }
 
   async function perform() {
     try {
       // The handles go along, so that the node can pass its state to a gated subgraph.
-      return await bind(await inStep(step, () => task.body({ ...view, lineage: used })))
+      return await bind(
+        await runBody(task.body, { ...view, lineage: used }, config, { step, saved, pushed, warn: task.warn }),
+      )
     } catch (error) {
-      if (isRecord(error) && isParentCommand(error)) Object.assign(error, { command: await bind(error.command) })
-      if (isRecord(error) && isGraphInterrupt(error)) {
+      if (!isRecord(error)) throw error
+      noteThrower(error, step.id)
+      if (isParentCommand(error)) Object.assign(error, { command: await bind(error.command) })
+      if (isGraphInterrupt(error)) {
         if (hasStrayAnswer) await step.gate([unknownHandle('answer')], { consumer: 'resume' })
         await step.finish(paused)
       }

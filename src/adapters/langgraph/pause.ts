@@ -3,18 +3,18 @@
 import type { LangGraphRunnableConfig } from '@langchain/langgraph'
 import { hashValue } from '../../client/hash.js'
 import type { Handle, StepRecord } from '../../client/index.js'
-import { isRecord } from '../shared/steps.js'
-
-/** Where LangGraph keeps the answers that `interrupt` will return to this task. */
-function scratchpadOf(config: LangGraphRunnableConfig): { resume: unknown[]; nullResume?: unknown } {
-  const scratchpad = config.configurable?.__pregel_scratchpad
-  if (isRecord(scratchpad) && Array.isArray(scratchpad.resume)) return config.configurable?.__pregel_scratchpad
-  throw new Error('A gated node must run in a graph, on a version of LangGraph that source-recheck supports.')
-}
+import { bareTextOf } from './digest.js'
+import { scratchpadOf } from './engine.js'
 
 export function isAnswered(config: LangGraphRunnableConfig): boolean {
   const { resume, nullResume } = scratchpadOf(config)
   return resume.length > 0 || nullResume !== undefined
+}
+
+/** A human message that holds just an answer to `interrupt` was typed, whichever node puts it into the state. */
+export function isAnswer(config: LangGraphRunnableConfig, message: unknown): boolean {
+  const text = bareTextOf(message)
+  return text !== undefined && scratchpadOf(config).resume.includes(text)
 }
 
 /** Makes this task's next `interrupt` throw rather than return. */

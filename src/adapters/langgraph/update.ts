@@ -1,8 +1,7 @@
 // What a node returns: an update, a Command, or a list of them.
 import { Command, isCommand, Send } from '@langchain/langgraph'
 import { isRecord } from '../shared/steps.js'
-import { digest, pieceDigests } from './digest.js'
-import type { Lineage, Write } from './lineage.js'
+import type { Lineage } from './lineage.js'
 
 const isSend = (target: unknown): target is Send => isRecord(target) && target.lg_name === 'Send'
 
@@ -13,22 +12,41 @@ function entriesOf(update: unknown): [string, unknown][] {
   throw new TypeError('A gated node must return an update of the state, a Command, or nothing.')
 }
 
-function writeOf(key: string | null, written: unknown): Write {
-  const value = isRecord(written) && '__overwrite__' in written ? written.__overwrite__ : written
-  return { key, whole: digest(value), pieces: pieceDigests(value) }
+/** The new value, if `written` is an `Overwrite` in either of its forms. */
+function overwriteIn(written: unknown): { value: unknown } | undefined {
+  if (!isRecord(written)) return undefined
+  if ('__overwrite__' in written) return { value: written.__overwrite__ }
+  return written.type === '__overwrite__' && 'value' in written ? { value: written.value } : undefined
 }
+
+/** A value and where it goes: to a key of the state, or with `null` into a `Send`. */
+export type Written = [key: string | null, value: unknown]
 
 const dataOf = (update: unknown) => entriesOf(update).filter(([key, value]) => key !== 'lineage' && value !== undefined)
 
-export function writesOf(result: unknown): Write[] {
-  if (Array.isArray(result)) return result.flatMap(writesOf)
-  if (!isCommand(result)) return dataOf(result).map(([key, value]) => writeOf(key, value))
+export function writtenBy(result: unknown): Written[] {
+  if (Array.isArray(result)) return result.flatMap(writtenBy)
+  const unwrapped = (update: unknown) =>
+    dataOf(update).map(([key, value]): Written => [key, (overwriteIn(value) ?? { value }).value])
+  if (!isCommand(result)) return unwrapped(result)
   const sent = [result.goto].flat().flatMap((target) => (isSend(target) ? dataOf(target.args) : []))
-  return [
-    ...dataOf(result.update).map(([key, value]) => writeOf(key, value)),
-    ...sent.map(([, value]) => writeOf(null, value)),
-  ]
+  return [...unwrapped(result.update), ...sent.map(([, value]): Written => [null, value])]
 }
+
+/** The entries of any node's result. What is no update is left for LangGraph to judge. */
+function updatesIn(result: unknown, withParent: boolean): [string, unknown][] {
+  if (Array.isArray(result)) return result.flatMap((each) => updatesIn(each, withParent))
+  if (!isCommand(result)) return isRecord(result) ? Object.entries(result) : []
+  return withParent || result.graph !== Command.PARENT ? entriesOf(result.update) : []
+}
+
+export const overwrittenBy = (result: unknown): string[] =>
+  updatesIn(result, false).flatMap(([key, value]) => (overwriteIn(value) ? [key] : []))
+
+export const lineageAddedBy = (result: unknown): Lineage =>
+  updatesIn(result, true).flatMap(([key, value]) => (key === 'lineage' && Array.isArray(value) ? value : []))
+
+export const isUpdate = (result: unknown): boolean => updatesIn(result, true).length > 0 && !isSend(result)
 
 export const isPlainUpdate = (result: unknown): boolean => !Array.isArray(result) && !isCommand(result)
 

@@ -1,0 +1,105 @@
+// What `gate.compile` adds to a compiled graph. Only that graph's own nodes are changed.
+import { HumanMessage } from '@langchain/core/messages'
+import { Runnable } from '@langchain/core/runnables'
+import type { NodeError } from '@langchain/langgraph'
+import type { Run } from '../../client/index.js'
+import { cacheRefusal } from './cache-watch.js'
+import { channelOf, kindsOf, withChannels } from './channels.js'
+import { digest, formsOf, isEmpty, isTyped, piecesOf } from './digest.js'
+import { type Config, nodeOf, type Values } from './engine.js'
+import { copyOf, denialIn, usesOfError, wasDenial } from './errors.js'
+import { type LineageUpdate, lineageIn } from './lineage.js'
+import type { Task } from './node.js'
+import { isAnswer } from './pause.js'
+import { type CompiledGraph, type GraphNode, refuseUngatable } from './refusals.js'
+import { isUpdate, lineageAddedBy, overwrittenBy, type Written, writtenBy } from './update.js'
+
+export interface Gating {
+  inputs: readonly string[]
+  runOf(config: Config): Promise<Run>
+  runNode(state: Values, config: Config, task: Pick<Task, 'body' | 'alsoUses' | 'binds'>): Promise<unknown>
+}
+
+type Action = (state: Values, config: Config) => Promise<unknown>
+
+/** Unlike a RunnableLambda, it adds nothing to traces and streams. */
+class Untraced extends Runnable<Values, unknown, Config> {
+  lc_namespace = ['source-recheck']
+
+  constructor(
+    private readonly action: Action,
+    /** LangGraph looks here for subgraphs. */
+    readonly steps: unknown[] = [],
+  ) {
+    super()
+  }
+
+  invoke(input: Values, config: Config = {}): Promise<unknown> {
+    return this.action(input, config)
+  }
+}
+
+/** Runs for the input and for `updateState` too, and before the node's own handle is written. */
+const noteOverwrites = new Untraced(async (result, config) => {
+  const update = { overwritten: overwrittenBy(result) } satisfies LineageUpdate
+  if (update.overwritten.length > 0) config.configurable?.__pregel_send([['lineage', update]])
+  return result
+})
+
+/** The handler runs as a gated node, and never for a denial. */
+function gatedHandler(handler: GraphNode['bound'], graph: CompiledGraph, gating: Gating): Action {
+  return async (state, config) => {
+    const { node, error }: NodeError = config.configurable?.__pregel_node_error ?? {}
+    const denial = denialIn(error)
+    if (denial) throw copyOf(denial)
+    if (wasDenial(error)) {
+      // On a resume LangGraph goes straight to the handler. The node gets its turn, with its edges.
+      await graph.nodes[node]
+        ?.getNode()
+        ?.invoke(state, { ...config, metadata: { ...config.metadata, langgraph_node: node } })
+      return undefined
+    }
+    const alsoUses = await usesOfError(await gating.runOf(config), node, error)
+    return gating.runNode(state, config, { alsoUses, body: (view, gated) => handler.invoke(view, gated) })
+  }
+}
+
+/** Whether a write adds something that would pass with no step: a value for an input, or a typed message. */
+function needsNoStep([key, value]: Written, state: Values, config: Config, inputs: readonly string[]): boolean {
+  const old = key === null ? undefined : state[key]
+  if (key !== null && inputs.includes(key) && !isEmpty(value) && digest(value) !== digest(old)) return true
+  const isChat = key !== null && (key === 'messages' || channelOf(config, key) === 'messages')
+  const known = new Set(piecesOf(old).map(digest))
+  return formsOf(value)
+    .map((form) => (isChat && typeof form === 'string' ? new HumanMessage(form) : form))
+    .some((form) => isTyped(form) && !known.has(digest(form)) && !isAnswer(config, form))
+}
+
+/**
+ * What an ungated node writes is denied where it is used, except for typed messages and inputs, which need no step.
+ * It may have built those from the state, so a step that uses the state answers for them.
+ */
+function watchedNode({ bound, cachePolicy }: GraphNode, gating: Gating): Action {
+  return async (state, config) => {
+    const result: unknown = await bound.invoke(state, config)
+    const given = new Set(lineageIn(state).map(({ step }) => step))
+    const isGated = lineageAddedBy(result).some(({ step }) => !given.has(step))
+    if (isGated && cachePolicy) throw cacheRefusal(nodeOf(config))
+    if (isGated || given.size === 0 || !isUpdate(result)) return result
+    const binds = (written: Written) => needsNoStep(written, state, config, gating.inputs)
+    if (!writtenBy(result).some(binds)) return result
+    if (cachePolicy) throw cacheRefusal(nodeOf(config))
+    return gating.runNode(state, config, { body: () => result, binds })
+  }
+}
+
+export function gateGraph(graph: CompiledGraph, gating: Gating): void {
+  refuseUngatable(graph)
+  const kinds = kindsOf(graph.channels)
+  for (const [name, node] of Object.entries(graph.nodes)) {
+    node.writers.unshift(noteOverwrites)
+    if (name === '__start__') continue
+    const action = node.isErrorHandler ? gatedHandler(node.bound, graph, gating) : watchedNode(node, gating)
+    node.bound = new Untraced((state, config) => action(state, withChannels(config, kinds)), [node.bound])
+  }
+}

@@ -1,0 +1,78 @@
+// A ToolNode as a gated node runs it.
+import { type BaseMessage, isBaseMessage, ToolMessage } from '@langchain/core/messages'
+import { ignore } from '../../client/errors.js'
+import { isDenied, isNotFound, type Run } from '../../client/index.js'
+import type { Body } from './body.js'
+import type { Config, Values } from './engine.js'
+import { hasResult, messagesOf, noteOf, ranStepName, type ToolCall } from './notes.js'
+
+export interface ToolRunner {
+  handleToolErrors: boolean
+  func: Body
+  invoke: Body
+  run: Body
+  runTool(call: ToolCall, config: Config, state: Values): Promise<unknown>
+}
+
+export const isToolNode = (action: object): action is ToolRunner => 'runTool' in action && 'run' in action
+
+/**
+ * One try of a ToolNode. When one of its calls is denied, LangGraph loses the results of the others. So each of those
+ * that ran is then recorded as an empty step, by which a later try or `staleMessages` knows of it.
+ */
+export class ToolRound {
+  private readonly calls: Promise<unknown>[] = []
+  private readonly ran: string[] = []
+
+  constructor(
+    private readonly tools: ToolRunner,
+    private readonly run: Run,
+    /** Whether a call that ran in an earlier try is answered with a note. */
+    private readonly noteEffects: boolean,
+  ) {}
+
+  readonly body: Body = async (state, config) => {
+    const done = new Set(this.noteEffects ? (await this.run.steps()).map(({ name }) => name) : [])
+    const asking = messagesOf(state).findLast((message) => message.getType() === 'ai')
+    // The ToolNode itself may be running for other threads.
+    const own: ToolRunner = Object.create(this.tools)
+    own.func = (input, inner) => own.run(input, inner)
+    own.runTool = (call, ...rest) => {
+      const result = this.answer(call, asking, done, () => this.tools.runTool(call, ...rest))
+      this.calls.push(result)
+      return result
+    }
+    try {
+      return await own.invoke(state, config)
+    } catch (error) {
+      if (!isDenied(error)) throw error
+      await Promise.allSettled(this.calls)
+      throw error
+    }
+  }
+
+  private async answer(
+    call: ToolCall,
+    asking: BaseMessage | undefined,
+    done: Set<string>,
+    send: () => Promise<unknown>,
+  ) {
+    const reply = (content: string, status: 'success' | 'error') =>
+      new ToolMessage({ content, status, name: call.name, tool_call_id: call.id ?? '' })
+    const name = asking && ranStepName(asking, call)
+    if (name && done.has(name)) return reply(noteOf(call.name), 'success')
+    try {
+      const result = await send()
+      if (name && (!isBaseMessage(result) || hasResult(result))) this.ran.push(name)
+      return result
+    } catch (error) {
+      if (error instanceof Error && isNotFound(error)) return reply(error.message, 'error')
+      throw error
+    }
+  }
+
+  /** Call it after a denial, which an error of its own must not hide. */
+  async recordEffects(): Promise<void> {
+    for (const name of this.ran) await this.run.step(name, { uses: [], consumer: 'tool' }, () => null).catch(ignore)
+  }
+}

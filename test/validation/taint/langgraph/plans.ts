@@ -1,0 +1,36 @@
+// Random graphs, as plain data: a row of stages, each of one node or of two side by side.
+import fc from 'fast-check'
+
+/** `draft` is a plain key, `text` and `question` are inputs, and the others have reducers. */
+const KEYS = ['draft', 'notes', 'text', 'agreed', 'messages', 'question'] as const
+
+const seldom = <T>(...values: T[]) => fc.constantFrom<T | undefined>(...values.map(() => undefined), ...values)
+
+const node = fc.record({
+  source: fc.constantFrom('refunds.md', undefined, 'shipping.md', 'refunds.md'),
+  reads: fc.oneof(fc.constant(undefined), fc.constant([]), fc.subarray([...KEYS], { maxLength: 2 })),
+  key: fc.constantFrom('agreed', ...KEYS),
+  writesBy: seldom('Command', 'Overwrite', 'rewrite', 'store', 'mutation'),
+  /** Where the source is read. */
+  readsIn: seldom('inner graph', 'task', 'cached inner graph', 'inner graph with memory'),
+  hitch: seldom('interrupt', 'retry', 'errorHandler', 'crash'),
+  isCached: fc.constantFrom(false, false, false, false, true),
+})
+
+const stage = fc.record({
+  node,
+  shape: seldom('parallel', 'Send from an edge', 'Send in a Command', 'subgraph', 'gated subgraph'),
+  sibling: node,
+})
+
+export const plans = fc.record({
+  stages: fc.array(stage, { minLength: 2, maxLength: 4 }),
+  /** Whether the last node, which only consumes, has an error handler. */
+  isLastHandled: fc.boolean(),
+  fault: fc.constantFrom('change', 'withdraw'),
+  /** Chooses among the moments at which no node is past its gate. */
+  moment: fc.nat(40),
+})
+
+export type Plan = typeof plans extends fc.Arbitrary<infer T> ? T : never
+export type NodePlan = Plan['stages'][number]['node']
