@@ -1,6 +1,6 @@
 import type { Reply } from '../protocol/types.js'
 import { enclosing } from './ambient.js'
-import { RefusedError } from './errors.js'
+import { isRefused } from './errors.js'
 import { FailureReports } from './failures.js'
 import { either, gatesOf } from './gates.js'
 import { hashValue } from './hash.js'
@@ -25,7 +25,7 @@ async function createOrAttach(send: Send, id: string, { actor, origin, labels, s
     const accepts = ({ run }: Reply<'run'>) => run.id === id && run.actor === actor
     await send({ path: '/runs', body: { id, actor, origin, labels }, signal, accepts })
   } catch (error) {
-    if (!(error instanceof RefusedError && error.code === 'id_conflict')) throw error
+    if (!(isRefused(error) && error.code === 'id_conflict')) throw error
     // Who attaches need not repeat the origin and labels. The actor must be the same.
     const { run } = await send<Reply<'run'>>({ path: `/runs/${id}`, signal, accepts: ({ run }) => run.id === id })
     const hasLabels = labels === undefined || hashValue(labels) === hashValue(run.labels)

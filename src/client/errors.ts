@@ -33,6 +33,10 @@ export class RefusedError extends Error {
 export const isDenied = (error: unknown): error is DeniedError =>
   typeof error === 'object' && error !== null && 'code' in error && error.code === 'denied'
 
+/** Whether the gateway refused the request itself. That is no denial, and has the gateway's `code` and `status`. */
+export const isRefused = (error: unknown): error is RefusedError =>
+  typeof error === 'object' && error !== null && 'name' in error && error.name === 'RefusedError'
+
 /** A denial that the client reached itself, and that no gateway recorded. */
 export function ownDenial(reason: Reason, redo: Decision['redo'] = [], options?: ErrorOptions): DeniedError {
   const decision: Decision = {

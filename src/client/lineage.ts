@@ -1,5 +1,5 @@
 import { type Claim, type Claims, claimKey, unfinishedClaim } from './claims.js'
-import { RefusedError } from './errors.js'
+import { isRefused } from './errors.js'
 import { MAX_LIST_ENTRIES, type Routes, sourceOf } from './routes.js'
 import { receiptOf, Sightings } from './sightings.js'
 import type { Consumer, Decision, Item, Reason, Ref, Source } from './types.js'
@@ -52,7 +52,7 @@ export class Lineage {
     try {
       return this.isOpen ? await work() : undefined
     } catch (error) {
-      if (!this.isOpen && error instanceof RefusedError && error.code === 'step_closed') return undefined
+      if (!this.isOpen && isRefused(error) && error.code === 'step_closed') return undefined
       throw error
     }
   }

@@ -122,6 +122,22 @@ test('a failure that could not be reported is reported before the next gate that
   await expect(run.gate('all')).rejects.toMatchObject(because('source_changed'))
 })
 
+test("so is the failure of another client's inner step, before the outer step's output is bound", async () => {
+  const { connectAgain, run, shelf } = await world()
+  let isDown = false
+  const flaky = connectAgain({ retries: 0, fetch: (request) => (isDown ? Promise.reject() : fetch(request)) })
+  const other = await flaky.run({ actor: 'alice' })
+  const outer = await run.step('outer', { uses: [] }, async () => {
+    await failing(other, async (step) => {
+      await resolves(step)
+      isDown = true
+    })
+    isDown = false
+  })
+  shelf.put('a', 'changed')
+  await expect(run.use(outer)).rejects.toMatchObject(because('source_changed'))
+})
+
 test('flush records the candidates of a step that then never ends', async () => {
   const { run, shelf } = await world()
   const step = await run.start('crashes', { uses: [] })

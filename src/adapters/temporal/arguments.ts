@@ -1,8 +1,8 @@
 // What an activity takes and returns, and the handles behind its arguments.
 import { ApplicationFailure } from '@temporalio/common'
-import { hashValue } from '../../client/hash.js'
+import { hashValue, unknownHandle } from '../../client/adapter.js'
 import type { Handle } from '../../client/index.js'
-import { isRecord, unknownHandle } from '../shared/steps.js'
+import { isRecord } from '../shared/values.js'
 import { assertNoBytes, isDerived, isHandle } from './wire.js'
 
 /** The handles inside a value that the workflow vouched for, such as a child workflow's whole input. */

@@ -1,9 +1,7 @@
 import { ApplicationFailure } from '@temporalio/common'
 import type { ActivityInterceptorsFactory } from '@temporalio/worker'
-import { type DeniedError, isDenied, RefusedError } from '../../client/errors.js'
-import { hashValue } from '../../client/hash.js'
-import type { Client, Handle, Run } from '../../client/index.js'
-import { inStep } from '../shared/current-step.js'
+import { hashValue, inStep, isRefused, type RefusedError } from '../../client/adapter.js'
+import { type Client, type DeniedError, type Handle, isDenied, type Run } from '../../client/index.js'
 import { assertBindable, unwrap } from './arguments.js'
 import { type Context, recordBeforeHeartbeats, takeOverFromEarlierTries } from './tries.js'
 import { DENIED, type Denial, type Envelope, isEnvelope } from './wire.js'
@@ -56,7 +54,7 @@ async function execute(client: Client, context: Context, envelope: Envelope, bod
 
 /** Trying again can't mend a malformed request. A wrong key can be mended, and a closed step is this try's alone. */
 const isHopeless = (error: unknown): error is RefusedError =>
-  error instanceof RefusedError && ['invalid_request', 'too_large', 'receipt_rejected'].includes(error.code)
+  isRefused(error) && ['invalid_request', 'too_large', 'receipt_rejected'].includes(error.code)
 
 /** For a worker's `interceptors.activity`. Each try of an activity passes the gate, and is a step of its own. */
 export function gateInterceptor({ client, except = [] }: InterceptorOptions): ActivityInterceptorsFactory {

@@ -1,8 +1,8 @@
 // A heartbeat's details outlive their try: Temporal hands them to the next one.
 import type { ActivityInterceptorsFactory } from '@temporalio/worker'
-import { ignore } from '../../client/errors.js'
+import { discardCrashed, unknownHandle } from '../../client/adapter.js'
 import type { OpenStep, Run, Use } from '../../client/index.js'
-import { discardCrashed, unknownHandle } from '../shared/steps.js'
+import { ignore } from '../shared/values.js'
 
 export type Context = Parameters<ActivityInterceptorsFactory>[0]
 

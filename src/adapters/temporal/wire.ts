@@ -1,6 +1,6 @@
 // What passes between a workflow and the interceptor.
 import type { Decision, Handle } from '../../client/index.js'
-import { isRecord } from '../shared/steps.js'
+import { isRecord } from '../shared/values.js'
 
 /** The one argument of a gated activity's task. */
 export interface Envelope {

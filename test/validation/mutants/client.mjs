@@ -43,7 +43,7 @@ export const client = [
     file: source('lineage'),
     from: 'await other.routes.failures.resend()',
     to: '',
-    test: [tests('unfinished'), 'a failure that could not be reported'],
+    test: [tests('unfinished'), "the failure of another client's inner step"],
   },
   {
     name: 'candidates are no lineage unless a call follows',

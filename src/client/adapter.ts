@@ -1,0 +1,26 @@
+// What an engine's adapter needs besides the client. The built-in adapters use nothing else.
+import { enclosing } from './ambient.js'
+import type { Handle, Run, StepRecord } from './types.js'
+
+export { currentStep, inStep } from './current-step.js'
+export { isRefused, type RefusedError } from './errors.js'
+export { hashValue } from './hash.js'
+
+/**
+ * Stands for a value that no step is known to have made. The gateway denies it as `provenance_unknown`, so the
+ * decision is recorded, names `what`, and follows the project's mode.
+ */
+export const unknownHandle = (what: string): Handle<null> => ({
+  step: `no-step:${what.replace(/[^\w.:@-]/g, '_').slice(0, 100)}`,
+  value: null,
+})
+
+/**
+ * Discards the earlier tries under `name` that made no output. One that succeeded may be in use. Inside another step's
+ * body so may any try, since that step and its other inner ones cover it.
+ */
+export async function discardCrashed(run: Run, steps: readonly StepRecord[], name: string): Promise<void> {
+  if (enclosing().length > 0) return
+  const crashed = steps.filter((step) => step.name === name && !['succeeded', 'discarded'].includes(step.status))
+  await run.discard(crashed.map(({ id }) => id))
+}
