@@ -1,3 +1,4 @@
+import { createHash } from 'node:crypto'
 import { beforeAll, describe, expect, test } from 'vitest'
 import { openOne } from './support/reading.js'
 import { postgresWithRoles } from './support/worlds.js'
@@ -62,7 +63,13 @@ describe.each(['Asia/Tokyo', 'America/Los_Angeles'])('in a database on %s time',
     expect((await see(query))[1]).toBe('2 seats')
   })
 
-  test('so do a revision, and a time that an aggregate formats', async () => {
+  test('a revision that hashes a time still accepts its value in UTC', async () => {
+    const query = 'select id, md5(at::text) as revision, body as text from passes where id in (:ids)'
+    const [{ content }] = await (await db.open(query)).read(['3'])
+    expect(content.formerRevision).toBe(createHash('md5').update('2024-01-31 20:30:00+00').digest('hex'))
+  })
+
+  test('a revision, and a time that an aggregate formats, stay in UTC', async () => {
     const query =
       "select id, max(at)::text as revision, string_agg(at::text, '') as text from passes where id in (:ids) group by id"
     const [, { content }] = await (await db.open(query)).read(['1', '3'])

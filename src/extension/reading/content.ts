@@ -38,14 +38,16 @@ export function pace(bytes: number): Promise<void> | undefined {
 
 export interface Described {
   revision?: string | undefined
+  formerRevision?: string | undefined
   mediaType?: string | undefined
   /** When absent, the bytes decide. */
   isText?: boolean
 }
 
 export function readingOf(bytes: Buffer, described: Described, sourceHash = sha256(bytes)): Reading {
-  const { revision = sourceHash, mediaType, isText = isUtf8(bytes) } = described
+  const { revision = sourceHash, formerRevision, mediaType, isText = isUtf8(bytes) } = described
   const content: Content = { bytes, sourceHash, revision, isText, mediaType }
+  if (formerRevision && formerRevision !== revision) content.formerRevision = formerRevision
   return { ok: true, content }
 }
 

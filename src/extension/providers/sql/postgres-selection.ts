@@ -30,7 +30,7 @@ const timesIn = (query: string) =>
 export class Selection {
   readonly #rights: Cursor
   readonly #cursors: Cursor[]
-  #fixedDigests = new Map<string | null, string>()
+  #fixedRows = new Map<string | null, Listed>()
 
   constructor(
     private readonly run: Run,
@@ -46,7 +46,7 @@ export class Selection {
     // For most rows the settings make no difference, and this run only shows that.
     if (this.request.sources.some(({ content }) => content)) {
       const { wanted } = await this.#try({ name: 'trial_rows', settings: TEXT_SETTINGS, rendering: 'never' })
-      this.#fixedDigests = new Map(wanted.map(({ id, digest }) => [id, digest]))
+      this.#fixedRows = new Map(wanted.map((row) => [row.id, row]))
       await this.run('rollback to attempt')
     }
     await this.#rights.open(this.query)
@@ -57,6 +57,7 @@ export class Selection {
     const replacements = await this.#fixedTexts()
     const readings = new RowReadings(this.request.sources, work)
     const rows = this.#rights.rows.map((row) => replacements.get(row) ?? row)
+    for (const row of rows) row.formerRevision = this.#fixedRows.get(row.id)?.revision ?? undefined
     const admitted = new Set(rows.filter((row) => readings.admit(row)))
     if (admitted.size > 0) await work.hold([...admitted].reduce((sum, { size }) => sum + (size ?? 0), 0))
     for (const cursor of this.#cursors) await cursor.fetch(admitted, readings)
@@ -66,7 +67,7 @@ export class Selection {
   /** For each row in which the query wrote a value by the database's settings, that row as the fixed ones write it. */
   async #fixedTexts(): Promise<Map<Listed, Listed>> {
     const replacements = new Map<Listed, Listed>()
-    const differing = this.#rights.wanted.filter(({ id, digest }) => this.#fixedDigests.get(id) !== digest)
+    const differing = this.#rights.wanted.filter(({ id, digest }) => this.#fixedRows.get(id)?.digest !== digest)
     if (differing.length === 0) return replacements
 
     // In UTC a mask may lift, or another version be current. So a text counts only if it differs in its times alone.

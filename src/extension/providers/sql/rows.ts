@@ -10,6 +10,8 @@ export const DESCRIBING_COLUMNS = ['id', 'revision', 'allowed']
 export interface Row {
   id: string | null
   revision: string | null
+  /** The revision under fixed settings, which is what 0.1.0 recorded. */
+  formerRevision?: string | undefined
   allowed: boolean
   /** `null` when the row's `text` is NULL. */
   size: number | null
@@ -44,9 +46,12 @@ export class RowReadings {
     return !verdict
   }
 
-  async fill({ id, revision }: Row, bytes: Buffer): Promise<void> {
+  async fill({ id, revision, formerRevision }: Row, bytes: Buffer): Promise<void> {
     await pace(bytes.length)
-    this.#readings.set(id ?? '', await pacedReadingOf(bytes, { revision: revision ?? undefined }, this.work))
+    this.#readings.set(
+      id ?? '',
+      await pacedReadingOf(bytes, { revision: revision ?? undefined, formerRevision }, this.work),
+    )
   }
 
   has(id: string): boolean {
