@@ -47,7 +47,7 @@ const approve = ({ draft }) => ({ approved: interrupt(draft) })
 
 const checkpointer = PostgresSaver.fromConnString(process.env.CHECKPOINTS_URL)
 await checkpointer.setup()
-const graph = new StateGraph(State)
+const builder = new StateGraph(State)
   .addNode('refunds', node(summarise('refunds')))
   .addNode('shipping', node(summarise('shipping')))
   .addNode('compose', node(compose))
@@ -58,7 +58,7 @@ const graph = new StateGraph(State)
   .addEdge(['refunds', 'shipping'], 'compose')
   .addEdge('compose', 'approve')
   .addConditionalEdges('approve', ({ approved }) => (approved ? 'publish' : END))
-  .compile({ checkpointer })
+const graph = isGated ? gate.compile(builder, { checkpointer }) : builder.compile({ checkpointer })
 
 const config = { configurable: { thread_id: 'ticket-1' } }
 const commands = {

@@ -22,14 +22,17 @@ export async function langGraph(client: Client) {
   const State = Annotation.Root({ ...LineageAnnotation.spec, ...MessagesAnnotation.spec, draft: Annotation<string> })
   const gate = createGate<typeof State.State>({ client, actor: (config) => config.configurable?.user_id })
   const named = async (state: typeof State.State) => ({ draft: state.draft.trim() })
-  const graph = new StateGraph(State)
+  const builder = new StateGraph(State)
     .addNode('named', gate.node(named))
     .addNode(
       'inline',
       gate.node((state) => ({ draft: state.draft.trim() }), { reads: ['draft'] }),
     )
     .addNode('tools', gate.node(new ToolNode([], { handleToolErrors: false })))
-    .compile()
+  const graph = gate.compile(builder, { interruptBefore: ['named'] })
+  // @ts-expect-error The graph has no such node.
+  gate.compile(builder, { interruptBefore: ['other'] })
+  await gate.staleMessages(builder.compile(), {}, { noteEffects: true })
   await graph.invoke(null, (await gate.repair(graph, {}, new Error())).config)
   await graph.invoke({ messages: await gate.staleMessages(graph, {}) })
 }
