@@ -60,9 +60,10 @@ let messages = []
 try {
   messages = await histories[command]()
   const settings = { model, tools, messages, stopWhen: stepCountIs(10) }
-  const { content, response } = await generateText(isGated ? gated(run, settings, options) : settings)
-  await save([...messages, ...response.messages])
-  for (const { type, toolCall } of content) {
+  const result = await generateText(isGated ? gated(run, settings, options) : settings)
+  // AI SDK 7 has `responseMessages`. There, `response.messages` holds only the last round.
+  await save([...messages, ...(result.responseMessages ?? result.response.messages)])
+  for (const { type, toolCall } of result.content) {
     if (type === 'tool-approval-request') console.log(`approve? ${toolCall.input.text}`)
   }
 } catch (error) {

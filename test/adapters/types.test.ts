@@ -1,7 +1,7 @@
 import { spawnSync } from 'node:child_process'
 import { expect, test } from 'vitest'
 
-test('typed use of the three adapters compiles', () => {
+test('typed use of the LangGraph and Temporal adapters compiles', () => {
   const flags = ['--ignoreConfig', '--noEmit', '--strict', '--skipLibCheck', '--module', 'nodenext', '--types', 'node']
   const { status, stdout } = spawnSync('npx', ['--no', '--', 'tsc', ...flags, 'test/adapters/support/typed-usage.ts'], {
     encoding: 'utf8',

@@ -11,9 +11,11 @@ type Stream = Awaited<ReturnType<ModelCall['doStream']>>['stream']
 type Chunk = Stream extends ReadableStream<infer Each> ? Each : never
 type Emitted = Part & { providerMetadata?: ProviderMetadata }
 
-/** Empty reasoning counts, since its metadata may hold it in encrypted form. */
-const entersHistory = ({ type, text }: Part) =>
-  type === 'text' ? text !== '' : ['reasoning', 'file', 'tool-call', 'tool-result'].includes(type)
+const STORED_TYPES = ['reasoning', 'file', 'reasoning-file', 'custom', 'tool-call', 'tool-result']
+
+/** A part with no text counts if its metadata may hold reasoning in encrypted form. */
+const entersHistory = ({ type, text, providerMetadata }: Emitted) =>
+  type === 'text' ? text !== '' || !!providerMetadata : STORED_TYPES.includes(type)
 
 /** One answer of the model, as it is collected. */
 export class Answer {
@@ -29,12 +31,12 @@ export class Answer {
 
   async stamped<P extends Emitted>(part: P): Promise<P> {
     if (!entersHistory(part)) return part
-    const { tools, callers } = this.session
+    const { callers } = this.session
     if (part.type === 'tool-call') {
       this.calls.set(part.toolCallId, part)
       callers.set(String(part.toolCallId), { handle: this.stamper.handle, finished: this.round.finished })
     }
-    const forms = await formsOf(part, tools, this.calls.get(part.toolCallId))
+    const forms = await formsOf(part, this.session, this.calls.get(part.toolCallId))
     return { ...part, providerMetadata: await this.stamper.stamp(forms, part.providerMetadata) }
   }
 
@@ -63,7 +65,7 @@ export class Answer {
           const block = extended(blocks.get(key) ?? { type, id: String(chunk.id), text: '' }, chunk)
           if (phase === 'end') blocks.delete(key)
           else blocks.set(key, block)
-          return controller.enqueue(phase === 'end' ? await this.endOf(block) : chunk)
+          return controller.enqueue(phase === 'end' ? { ...chunk, ...(await this.endOf(block)) } : chunk)
         }
         hasFailed ||= chunk.type === 'error'
         if (chunk.type !== 'finish') return controller.enqueue(await this.stamped(chunk))

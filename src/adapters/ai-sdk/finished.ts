@@ -1,5 +1,6 @@
 // The SDK gives no messages for a call that throws, so the rounds that had finished travel with the error.
-import { type ModelMessage, RetryError } from 'ai'
+import type { ModelMessage } from 'ai'
+import * as ai from 'ai'
 import { isRecord } from '../shared/steps.js'
 
 /** Kept beside the error and not on it, so that no logger or serialiser finds their text. */
@@ -12,6 +13,6 @@ export function withFinished(error: unknown, messages: readonly ModelMessage[]):
 
 /** The messages of the rounds that had finished when `error` ended a call. Append them to the history. */
 export function finishedMessages(error: unknown): ModelMessage[] {
-  const thrown = RetryError.isInstance(error) ? error.lastError : error
+  const thrown = ai.RetryError.isInstance(error) ? error.lastError : error
   return [...((isRecord(thrown) && messagesByError.get(thrown)) || [])]
 }

@@ -1,21 +1,22 @@
-import {
-  type LanguageModel,
-  type PrepareStepFunction,
-  type StopCondition,
-  stepCountIs,
-  type streamText,
-  type ToolCallRepairFunction,
-  type ToolLoopAgentSettings,
-  type ToolSet,
+import type {
+  LanguageModel,
+  PrepareStepFunction,
+  StopCondition,
+  streamText,
+  ToolCallRepairFunction,
+  ToolLoopAgentSettings,
+  ToolSet,
 } from 'ai'
 import { isDenied, type Run } from '../../client/index.js'
+import { usesOfSummaries } from './history.js'
 import { gateModel } from './model.js'
-import { gateRounds, type OnStart, type Prompt, runHook } from './prepare.js'
+import { gateRounds, messagesOf, type OnStart, type Prompt, runHook } from './prepare.js'
 import { RecentMap } from './recent-map.js'
-import { refuseUnknownSettings } from './refusals.js'
+import { refuseUngatedSettings } from './refusals.js'
 import { type Gate, type GateOptions, type Session, unwrap } from './session.js'
-import { gateRepair } from './tool-hooks.js'
+import { gateApproval, gateRepair, type ToolApproval } from './tool-hooks.js'
 import { gateTools } from './tools.js'
+import { supportedSpecifications } from './version.js'
 
 interface Settings extends Prompt {
   model: LanguageModel
@@ -25,15 +26,21 @@ interface Settings extends Prompt {
   prepareStep?: PrepareStepFunction
   experimental_prepareStep?: PrepareStepFunction
   experimental_onStart?: OnStart
+  repairToolCall?: ToolCallRepairFunction<ToolSet>
   experimental_repairToolCall?: ToolCallRepairFunction<ToolSet>
+  experimental_refineToolInput?: Session['refinements']
+  toolApproval?: ToolApproval
 }
+
+/** `Pick`, for keys that only some versions of the SDK have. */
+type PickKnown<From, Keys> = Pick<From, Extract<keyof From, Keys>>
 
 /** Types the messages and callbacks that are written inline, as the SDK would. */
 type Inline<Tools extends ToolSet, CallOptions> = Pick<
   ToolLoopAgentSettings<CallOptions, Tools>,
   'callOptionsSchema' | 'prepareCall'
 > &
-  Pick<
+  PickKnown<
     Parameters<typeof streamText<Tools>>[0],
     | 'messages'
     | 'tools'
@@ -41,12 +48,13 @@ type Inline<Tools extends ToolSet, CallOptions> = Pick<
     | 'activeTools'
     | 'stopWhen'
     | 'prepareStep'
-    | 'onChunk'
-    | 'onError'
-    | 'onAbort'
-    | 'onStepFinish'
-    | 'onFinish'
+    | 'reasoning'
+    | `on${string}`
+    | 'toolApproval'
+    | 'repairToolCall'
   >
+
+const afterOneRound: StopCondition<ToolSet> = ({ steps }) => steps.length === 1
 
 /** After a tool's denial the loop must go on to the next model call, which throws that denial before it sends. */
 const unlessDenied =
@@ -56,17 +64,28 @@ const unlessDenied =
 
 /** The settings may hold wrappers of this gate already. Those are replaced, and not wrapped again. */
 function gateSettings(gate: Gate, settings: Settings): Settings {
-  refuseUnknownSettings(settings)
+  refuseUngatedSettings(settings)
   const { model, tools, prepareStep = settings.experimental_prepareStep } = settings
-  const session: Session = { ...gate, tools: tools ?? {}, callers: new RecentMap(), denials: new RecentMap() }
+  const session: Session = {
+    ...gate,
+    tools: tools ?? {},
+    refinements: settings.experimental_refineToolInput ?? {},
+    callers: new RecentMap(),
+    denials: new RecentMap(),
+  }
   const rounds = gateRounds(session, unwrap(gate, prepareStep), unwrap(gate, settings.experimental_onStart))
-  const changes: Settings = { model: gateModel(session, model), ...rounds }
+  // For generateObject and streamObject, which have no rounds.
+  const onlyRound = { uses: usesOfSummaries(gate.run, messagesOf(settings) ?? []), finished: [] }
+  const changes: Settings = { model: gateModel(session, model, onlyRound), ...rounds }
   if (tools) changes.tools = gateTools(session)
   // An agent, which has no prompt yet, has another default.
-  const stopWhen = settings.stopWhen ?? ('prompt' in settings || 'messages' in settings ? stepCountIs(1) : undefined)
+  const stopWhen = settings.stopWhen ?? ('prompt' in settings || 'messages' in settings ? afterOneRound : undefined)
   if (stopWhen) changes.stopWhen = [stopWhen].flat().map(unlessDenied)
-  const repair = unwrap(gate, settings.experimental_repairToolCall)
-  if (repair) changes.experimental_repairToolCall = gateRepair(session, repair)
+  if (settings.toolApproval) changes.toolApproval = gateApproval(session, settings.toolApproval)
+  for (const name of ['repairToolCall', 'experimental_repairToolCall'] as const) {
+    const repair = unwrap(gate, settings[name])
+    if (repair) changes[name] = gateRepair(session, repair)
+  }
   return { ...settings, ...changes }
 }
 
@@ -83,6 +102,7 @@ export function gated<Given extends { model: object | string }, Tools extends To
   given: Given & Inline<Tools, CallOptions>,
   options: GateOptions = {},
 ): NoInfer<Given> {
+  supportedSpecifications()
   if (typeof run?.start !== 'function') throw new TypeError('Call it as gated(run, settings). Did you forget an await?')
   const settings = given as Settings
   const gate: Gate = { ...options, run, uses: options.uses ?? [], originals: new WeakMap(), subjects: new WeakMap() }

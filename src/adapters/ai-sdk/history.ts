@@ -4,8 +4,9 @@ import { hashValue } from '../../client/hash.js'
 import type { Handle, Run } from '../../client/index.js'
 import { unknownHandle } from '../shared/steps.js'
 import { type Message, type Part, partsOf } from './parts.js'
+import { isUnstampedSummary, resultKey, rewriteOf, summaryKey } from './rewrites.js'
 import { claimOf, outputOf, stampOf } from './stamp.js'
-import { RunSteps, type ToolCall } from './tool-steps.js'
+import { callOf, RunSteps } from './tool-steps.js'
 
 export interface HistoryOptions {
   /** Tools with no `execute`, whose results are what the person typed or chose. */
@@ -25,17 +26,10 @@ export interface Round<M> {
 
 export const isTyped = ({ role }: Message): boolean => role === 'user' || role === 'system'
 
-/** The tool call that a part is, or answers. `callers` holds the steps of the calls before it, by their ids. */
-export function callOf(part: Part, callers: Map<string | undefined, string | undefined>): ToolCall {
-  const { toolName, toolCallId } = part
-  if (part.type === 'tool-call') callers.set(toolCallId, stampOf(part)?.step)
-  return { toolName, toolCallId, caller: callers.get(toolCallId) }
-}
-
-/** Reasoning with no text may be encrypted in its metadata. Version 0.1 stamped only the parts beside it. */
+/** A part with no text may hold reasoning in its metadata, encrypted. Version 0.1 stamped only the parts beside it. */
 function needsStamp(part: Part, parts: readonly Part[]): boolean {
   if (part.type === 'tool-approval-request') return false
-  return part.text !== '' || (part.type === 'reasoning' && !!part.providerOptions && !parts.some(stampOf))
+  return part.text !== '' || (!!part.providerOptions && !parts.some(stampOf))
 }
 
 async function usesOfStamps(message: Message): Promise<Handle[]> {
@@ -48,6 +42,12 @@ async function usesOfStamps(message: Message): Promise<Handle[]> {
   }
   return [...bySteps].map(([step, claims]) => ({ step, value: outputOf(claims) }))
 }
+
+/** A summary has the role of a user's message, but nobody typed it. A model's prompt no longer shows which it is. */
+export const usesOfSummaries = (run: Run, messages: readonly Message[]): Handle[] =>
+  messages
+    .filter(isUnstampedSummary)
+    .map((message) => rewriteOf(run, summaryKey(message)) ?? unknownHandle('summary-message'))
 
 function assertModelMessages(messages: readonly Message[]): void {
   if (!Array.isArray(messages) || messages.some((message) => message?.content === undefined)) {
@@ -64,12 +64,14 @@ export async function roundsOf<M extends Message>(run: Run, messages: readonly M
     const round = (message.role === 'tool' && rounds.pop()) || { messages: [], uses: [] }
     rounds.push(round)
     round.messages.push(message)
-    if (message.role !== 'tool') round.uses.push(...(await usesOfStamps(message)))
+    if (message.role !== 'tool') round.uses.push(...(await usesOfStamps(message)), ...usesOfSummaries(run, [message]))
     for (const part of partsOf(message)) {
       const call = callOf(part, callers)
       if (message.role !== 'tool' || part.type === 'tool-approval-response') continue
       const isInput = inputs.includes(String(part.toolName)) && steps.triesOf(call).length === 0
-      if (!isInput) round.uses.push(...steps.usesOfResult(call, part.output))
+      const rewrite = rewriteOf(run, resultKey(call, part.output))
+      if (rewrite) round.uses.push(rewrite)
+      else if (!isInput) round.uses.push(...steps.usesOfResult(call, part.output))
     }
   }
   return rounds

@@ -1,5 +1,6 @@
 // Each model call is a step with one attempt.
-import { gateway, type LanguageModel, type LanguageModelMiddleware, wrapProvider } from 'ai'
+import type { LanguageModel, LanguageModelMiddleware } from 'ai'
+import * as ai from 'ai'
 import type { OpenStep, Use } from '../../client/index.js'
 import { inStep } from '../shared/current-step.js'
 import { Answer, type ModelCall } from './answer.js'
@@ -10,9 +11,10 @@ import { refuseAddedTools, refuseVendorHistory } from './refusals.js'
 import { isGatedAlready, type RoundStart, type Session, unwrap, wrapping } from './session.js'
 import { newStamper, withoutStamp } from './stamp.js'
 import { throwToolDenial } from './tools.js'
+import { supportedSpecifications } from './version.js'
 
 type Params = ModelCall['params']
-type Provider = Parameters<typeof wrapProvider>[0]['provider']
+type Provider = Parameters<typeof ai.wrapProvider>[0]['provider']
 
 const MODEL = 'model'
 
@@ -96,19 +98,20 @@ const middlewareOf = (session: Session, round: RoundStart): LanguageModelMiddlew
   },
 })
 
-export function gateModel(
-  session: Session,
-  given: LanguageModel,
-  round: RoundStart = { uses: [], finished: [] },
-): LanguageModel {
+function withMiddleware(model: Exclude<LanguageModel, string>, middleware: LanguageModelMiddleware) {
+  if (model.specificationVersion !== 'v2') return ai.wrapLanguageModel({ model, middleware })
+  // In AI SDK 6 only wrapProvider converts a model of specification v2.
+  const provider = { languageModel: () => model } as unknown as Provider
+  return ai.wrapProvider({ provider, languageModelMiddleware: middleware }).languageModel(model.modelId)
+}
+
+export function gateModel(session: Session, given: LanguageModel, round: RoundStart): LanguageModel {
   const original = unwrap(session, given)
   const model =
-    typeof original === 'string' ? (globalThis.AI_SDK_DEFAULT_PROVIDER ?? gateway).languageModel(original) : original
-  if (!['v2', 'v3'].includes(model?.specificationVersion)) {
-    throw new TypeError('`model` must be a language model for AI SDK 6.')
+    typeof original === 'string' ? (globalThis.AI_SDK_DEFAULT_PROVIDER ?? ai.gateway).languageModel(original) : original
+  const specifications = supportedSpecifications()
+  if (!specifications.includes(model?.specificationVersion) || !(model.doGenerate ?? model.doStream)) {
+    throw new TypeError(`\`model\` must be a language model of specification ${specifications.join(' or ')}.`)
   }
-  // Unlike wrapLanguageModel, wrapProvider converts a model of specification v2, in the SDK's own way.
-  const provider = { languageModel: () => model } as unknown as Provider
-  const wrapped = wrapProvider({ provider, languageModelMiddleware: middlewareOf(session, round) })
-  return wrapping(session, original, wrapped.languageModel(model.modelId))
+  return wrapping(session, original, withMiddleware(model, middlewareOf(session, round)))
 }

@@ -1,9 +1,8 @@
 // What is left of a tool's effect when its round is cut. A note holds the tool's name and nothing else of the round.
 import type { UserModelMessage } from 'ai'
 import { hashValue } from '../../client/hash.js'
-import { callOf } from './history.js'
 import { ERROR_RESULT, isError, type Message, partsOf } from './parts.js'
-import type { RunSteps } from './tool-steps.js'
+import { callOf, type RunSteps } from './tool-steps.js'
 
 const OPENING = '[Automatic note: the tool "'
 const RAN = '" already ran here, and any effect that it had stands. Its input and result are no longer shown.]'

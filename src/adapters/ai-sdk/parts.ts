@@ -5,9 +5,12 @@ export interface Part {
   type: string
   text?: string
   data?: unknown
+  /** Of a `custom` part, whose content is in its metadata. */
+  kind?: string
   toolCallId?: string
   toolName?: string
   input?: unknown
+  providerExecuted?: boolean
   result?: unknown
   isError?: boolean
   output?: { type: string; value?: unknown }
@@ -17,6 +20,7 @@ export interface Part {
 export interface Message {
   role: string
   content: string | readonly Part[]
+  summary?: boolean
 }
 
 export const partsOf = ({ content }: Message): readonly Part[] =>
@@ -34,7 +38,11 @@ export function resultOf(output: Part['output']): unknown[] {
   return ['content', output.value.map((item) => (isRecord(item) && item.type === 'text' ? item.text : null))]
 }
 
+export const isFile = ({ type }: Part): boolean => type === 'file' || type === 'reasoning-file'
+
 export function base64Of(data: unknown): string {
+  // AI SDK 7 tags a file's data with its form.
+  if (isRecord(data) && 'type' in data) return base64Of(data.data ?? data.url)
   if (data instanceof Uint8Array) return btoa(Array.from(data, (byte) => String.fromCharCode(byte)).join(''))
   return String(data).replace(/^data:[^,]*;base64,/, '')
 }

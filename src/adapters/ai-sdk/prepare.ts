@@ -3,11 +3,13 @@ import type { ModelMessage, PrepareStepFunction, PrepareStepResult } from 'ai'
 import type { Use } from '../../client/index.js'
 import { inStep } from '../shared/current-step.js'
 import { withFinished } from './finished.js'
-import { isTyped, usesOf } from './history.js'
+import { isTyped, usesOf, usesOfSummaries } from './history.js'
 import { holdHistory } from './hook-history.js'
 import { gateModel } from './model.js'
 import { isNote } from './notes.js'
 import { partsOf } from './parts.js'
+import { refuseUngatedSettings } from './refusals.js'
+import { noteRewrites, rewriteFinder } from './rewrites.js'
 import { type Gate, type Session, unwrap, wrapping } from './session.js'
 import { throwToolDenial } from './tools.js'
 
@@ -18,50 +20,70 @@ export interface Prompt {
   system?: unknown
   instructions?: unknown
   providerOptions?: unknown
+  /** These reach tools and their descriptions. */
+  experimental_context?: unknown
+  runtimeContext?: unknown
+  toolsContext?: unknown
 }
 
-function messagesOf({ messages, prompt }: Prompt): ModelMessage[] | undefined {
+/** AI SDK 7 carries what `prepareStep` returned into the next round, and shows the hook the originals beside it. */
+interface Originals {
+  initialInstructions?: unknown
+  initialMessages?: ModelMessage[]
+  responseMessages?: ModelMessage[]
+}
+
+export function messagesOf({ messages, prompt }: Prompt): ModelMessage[] | undefined {
   return messages ?? (typeof prompt === 'string' ? [{ role: 'user', content: prompt }] : prompt)
 }
 
 /** The content of a prompt that carries no stamp. */
 function untracedIn(prompt: Prompt): unknown[] {
   const typed = (messagesOf(prompt) ?? []).filter(isTyped).flatMap(partsOf)
-  const { system, instructions, providerOptions } = prompt
-  return [system, instructions, providerOptions, ...typed.map((part) => part.text ?? part)].filter(Boolean)
+  const { system, instructions, providerOptions, experimental_context, runtimeContext, toolsContext } = prompt
+  const settings = [system, instructions, providerOptions, experimental_context, runtimeContext, toolsContext]
+  return [...settings, ...typed.map((part) => part.text ?? part)].filter(Boolean)
 }
 
 /** The hook is not gated on the history, since it may be the one that drops what is stale. */
 export async function runHook<Result extends Prompt | undefined>(
-  gate: Gate,
+  { run, inputs }: Gate,
   name: string,
-  given: Prompt,
+  given: Prompt & Originals,
   hook: () => PromiseLike<Result> | Result,
-): Promise<{ result: Result; uses: Use[] }> {
-  // Copied first, since the hook may change the list in place.
-  const history = [...(messagesOf(given) ?? [])]
-  const known = new Set(untracedIn(given))
-  const step = await gate.run.start(name, { uses: [] })
-  const usesOfHistory = () => usesOf(gate.run, history, gate)
+): Promise<{ result: Result; uses: Use[]; hasWritten: boolean }> {
+  // Copied first, since the hook may change the lists in place.
+  const current = [...(messagesOf(given) ?? [])]
+  const original = [...(given.initialMessages ?? []), ...(given.responseMessages ?? [])]
+  const known = new Set([given, { messages: original, instructions: given.initialInstructions }].flatMap(untracedIn))
+  const rewritesIn = rewriteFinder([...original, ...current])
+  const usesOfHistory = async () =>
+    (await Promise.all([original, current].map((messages) => usesOf(run, messages, { inputs })))).flat()
+  const step = await run.start(name, { uses: [] })
   holdHistory(step, usesOfHistory)
   try {
     const result = await inStep(step, hook)
     const handle = await step.finish(null)
     // Text that the hook wrote may sum up the messages that it left out.
-    const hasWritten = [...untracedIn(given), ...untracedIn(result ?? {})].some(
+    const hasNewText = [...untracedIn(given), ...untracedIn(result ?? {})].some(
       (content) => !known.has(content) && !(typeof content === 'string' && isNote(content)),
     )
-    return { result, uses: [handle, ...(hasWritten ? await usesOfHistory() : [])] }
+    const rewrites = rewritesIn(messagesOf(result ?? {}) ?? messagesOf(given) ?? [])
+    const hasWritten = hasNewText || rewrites.length > 0
+    const uses = [handle, ...(hasWritten ? await usesOfHistory() : [])]
+    if (rewrites.length > 0) noteRewrites(run, rewrites, await run.step('rewrite', { uses }, () => null))
+    return { result, uses, hasWritten }
   } finally {
     await step.fail()
   }
 }
 
-type StepState = Parameters<PrepareStepFunction>[0]
+type StepState = Parameters<PrepareStepFunction>[0] & Originals
 export type OnStart = (event: Prompt) => unknown
 
-/** Before the first round, the SDK may have added one message to the caller's: the results of approved tools. */
-function finishedOf({ steps, messages }: StepState, callersOwn: WeakSet<object>): ModelMessage[] {
+function finishedOf({ steps, messages, responseMessages }: StepState, callersOwn: WeakSet<object>): ModelMessage[] {
+  if (responseMessages) return [...responseMessages]
+  // Before the first round, AI SDK 6 may have added one message to the caller's: the results of approved tools.
   const [before, last] = messages.slice(-2)
   const hasResults = before && last && callersOwn.has(before) && !callersOwn.has(last)
   return steps.at(-1)?.response.messages ?? (hasResults ? [last] : [])
@@ -74,6 +96,20 @@ export function gateRounds(
   onStart: OnStart | undefined,
 ) {
   const callersOwn = new WeakSet<object>()
+  /** By a call's list of steps. What the hook wrote in one round may still stand in a later one. */
+  const carried = new WeakMap<object, Use[]>()
+
+  async function runPrepareStep(state: StepState): Promise<{ result?: PrepareStepResult; uses: Use[] }> {
+    if (!prepareStep) return { uses: [] }
+    const { result, uses: own, hasWritten } = await runHook(session, 'prepareStep', state, () => prepareStep(state))
+    const given: Record<string, unknown> = { ...state }
+    refuseUngatedSettings(
+      Object.fromEntries(Object.entries(result ?? {}).filter(([key, value]) => value !== given[key])),
+    )
+    const uses = [...(carried.get(state.steps) ?? []), ...own]
+    if (hasWritten) carried.set(state.steps, uses)
+    return { result, uses }
+  }
 
   function noteStart(event: Prompt) {
     for (const message of messagesOf(event)?.slice(-2) ?? []) callersOwn.add(message)
@@ -86,10 +122,12 @@ export function gateRounds(
       // Before the hook, which might prune the denial away.
       throwToolDenial(session, state.messages)
       const model = unwrap(session, state.model)
-      const { result, uses } = prepareStep
-        ? await runHook(session, 'prepareStep', state, () => prepareStep({ ...state, model }))
-        : { result: undefined, uses: [] }
-      return { ...result, model: gateModel(session, result?.model ?? model, { uses, finished }) }
+      const { result, uses } = await runPrepareStep({ ...state, model })
+      const summaries = usesOfSummaries(session.run, result?.messages ?? state.messages)
+      return {
+        ...result,
+        model: gateModel(session, result?.model ?? model, { uses: [...uses, ...summaries], finished }),
+      }
     } catch (error) {
       throw withFinished(error, finished)
     }

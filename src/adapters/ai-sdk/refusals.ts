@@ -2,32 +2,52 @@
 import type { ToolSet } from 'ai'
 import { isRecord } from '../shared/steps.js'
 
-/** The settings of generateText, streamText, generateObject, streamObject and agents that take an object or function. */
+/** The settings of generateText, streamText, generateObject, streamObject and agents, but for numbers and booleans. */
 const KNOWN_SETTINGS = new Set(
-  `model tools toolChoice activeTools stopWhen prepareStep prepareCall system instructions prompt messages options
-  callOptionsSchema output schema enum stopSequences headers providerOptions abortSignal timeout _internal
-  onChunk onError onAbort onStepFinish onFinish experimental_onStart experimental_onStepStart
+  `id model tools toolChoice toolOrder toolApproval activeTools stopWhen prepareStep prepareCall repairToolCall repairText
+  system instructions prompt messages options callOptionsSchema output schema schemaName schemaDescription enum
+  reasoning stopSequences headers providerOptions abortSignal timeout runtimeContext toolsContext include telemetry
+  _internal onStart onStepStart onLanguageModelCallStart onLanguageModelCallEnd onToolExecutionStart onToolExecutionEnd
+  onChunk onError onAbort onWarning onStepEnd onStepError onStepFinish onEnd onFinish experimental_onStart
+  experimental_onStepStart experimental_onLanguageModelCallStart experimental_onLanguageModelCallEnd
   experimental_onToolCallStart experimental_onToolCallFinish experimental_activeTools experimental_context
-  experimental_download experimental_include experimental_output experimental_prepareStep experimental_repairText
-  experimental_repairToolCall experimental_telemetry experimental_toolApprovalSecret experimental_transform`.split(
-    /\s+/,
-  ),
+  experimental_download experimental_include experimental_output experimental_prepareStep experimental_refineToolInput
+  experimental_repairText experimental_repairToolCall experimental_sandbox experimental_steering experimental_telemetry
+  experimental_toolApprovalSecret experimental_transform`.split(/\s+/),
 )
 const KNOWN_TOOL_HOOKS = new Set(['onInputStart', 'onInputDelta', 'onInputAvailable'])
+const TOOL_SEARCH = Symbol.for('vercel.ai.toolSearch')
 
-/** A later version of the SDK could run a model or a tool through such a setting. A plain value can run nothing. */
-export function refuseUnknownSettings(settings: { tools?: ToolSet }): void {
-  const unknown = Object.entries(settings)
-    .filter(([name, value]) => value instanceof Object && !KNOWN_SETTINGS.has(name))
-    .map(([name]) => name)
-  for (const [toolName, tool] of Object.entries(settings.tools ?? {})) {
-    for (const [name, value] of Object.entries(tool)) {
-      const isHook = typeof value === 'function' && /^(on[A-Z]|experimental_)/.test(name)
-      if (isHook && !KNOWN_TOOL_HOOKS.has(name)) unknown.push(`tools.${toolName}.${name}`)
-    }
+function refuse(name: string, why: string, wayOut: string): never {
+  throw new TypeError(`gated() can't gate \`${name}\`: ${why}. ${wayOut}.`)
+}
+
+const refuseUnknown = (name: string) => refuse(name, 'it does not know this setting', 'Leave it out')
+
+function checkTool(toolName: string, tool: ToolSet[string]): void {
+  if (TOOL_SEARCH in tool) {
+    refuse(
+      `tools.${toolName}`,
+      'the SDK runs toolSearch() by itself',
+      'Choose tools with `activeTools` in `prepareStep`',
+    )
   }
-  if (unknown.length === 0) return
-  throw new TypeError(`gated() does not know the setting \`${unknown[0]}\`, so it can't gate it. Leave it out.`)
+  for (const [name, value] of Object.entries(tool)) {
+    const isHook = typeof value === 'function' && /^(on[A-Z]|experimental_)/.test(name)
+    if (isHook && !KNOWN_TOOL_HOOKS.has(name)) refuseUnknown(`tools.${toolName}.${name}`)
+  }
+}
+
+/** A later release could run a model or a tool through a new setting. A number or a boolean can name neither. */
+export function refuseUngatedSettings(settings: { tools?: ToolSet; experimental_toolCallers?: unknown }): void {
+  if (settings.experimental_toolCallers) {
+    refuse('experimental_toolCallers', 'one tool would call others unseen', 'Let the model call each tool directly')
+  }
+  for (const [name, value] of Object.entries(settings)) {
+    const isInert = value === null || ['undefined', 'number', 'boolean'].includes(typeof value)
+    if (!isInert && !KNOWN_SETTINGS.has(name)) refuseUnknown(name)
+  }
+  for (const [name, tool] of Object.entries(settings.tools ?? {})) checkTool(name, tool)
 }
 
 export function refuseAddedTools(offered: readonly { type: string; name: string }[], known: readonly string[]): void {

@@ -26,6 +26,8 @@ export interface Gate extends GateOptions {
 /** What the wrapped model and the wrapped tools share. Forgetting an entry can only cause a denial. */
 export interface Session extends Gate {
   tools: ToolSet
+  /** By tool name: `experimental_refineToolInput`. */
+  refinements: Record<string, ((input: unknown) => unknown) | undefined>
   /** By tool call id: the answer that made the call, which is not yet in the history when its tool runs. */
   callers: RecentMap<Caller>
   /** By the name of a tool's step: its denial, which the SDK has turned into a result for the model. */

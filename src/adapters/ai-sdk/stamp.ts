@@ -5,7 +5,7 @@ import type { ProviderMetadata } from 'ai'
 import { hashValue } from '../../client/hash.js'
 import type { Handle } from '../../client/index.js'
 import { isRecord } from '../shared/steps.js'
-import { base64Of, type Part, resultOf } from './parts.js'
+import { base64Of, isFile, type Part, resultOf } from './parts.js'
 import { newSigner, verify } from './signature.js'
 
 const KEY_PREFIX = 'key:'
@@ -26,10 +26,14 @@ export interface Stamper {
 
 export const outputOf = (parts: Iterable<string>): string[] => [...new Set(parts)].sort()
 
-function digestOf({ type, text, data, toolCallId, toolName, input, output }: Part): string {
+/** The form of a file that the model gave as a URL. The SDK stores what it downloads, which can't be known here. */
+export const withAnyContent = (file: Part): Part => ({ ...file, data: 'any content' })
+
+function digestOf(part: Part): string {
+  const { type, text, kind, data, toolCallId, toolName, input, output } = part
   if (type === 'tool-call') return hashValue([type, toolCallId, toolName, input])
   if (type === 'tool-result') return hashValue([type, toolCallId, resultOf(output)])
-  return hashValue([type, type === 'file' ? base64Of(data) : text])
+  return hashValue([type, isFile(part) ? base64Of(data) : (text ?? kind)])
 }
 
 export async function newStamper(step: string, historyDigest: string): Promise<Stamper> {
@@ -64,7 +68,9 @@ export async function claimOf(part: Part, stamp: Stamp): Promise<string[]> {
   const publicKey = stamp.parts.find((entry) => entry.startsWith(KEY_PREFIX))?.slice(KEY_PREFIX.length)
   if (publicKey === undefined) return [...stamp.parts, unsignedDigestOf(part, stamp)]
   const digest = digestOf(part)
-  for (const signature of stamp.signatures) if (await verify(publicKey, signature, digest)) return stamp.parts
+  for (const signed of isFile(part) ? [digest, digestOf(withAnyContent(part))] : [digest]) {
+    for (const signature of stamp.signatures) if (await verify(publicKey, signature, signed)) return stamp.parts
+  }
   // Marked, so that it can't pass for the digest of the history.
   return [...stamp.parts, `unsigned:${digest}`]
 }

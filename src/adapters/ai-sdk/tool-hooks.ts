@@ -6,7 +6,7 @@ import { type CallContext, callerOf, usesOfCall } from './caller.js'
 import { withFinished } from './finished.js'
 import { formsOf, validInput } from './forms.js'
 import { ERROR_RESULT } from './parts.js'
-import { type Session, wrapping } from './session.js'
+import { type Session, unwrap, wrapping } from './session.js'
 import { newStamper } from './stamp.js'
 import { repairStepName, toolStepName } from './tool-steps.js'
 
@@ -18,10 +18,14 @@ const usesOfHook = (session: Session, context: CallContext, { handles }: ReturnT
     handles.map(({ step }) => ({ stepId: step, unfinished: true as const })),
   )
 
-/** For `needsApproval` and `onInputAvailable`, whose last argument tells which call they are for. */
-export function gateHook<Args extends unknown[], Result>(session: Session, hook: (...args: Args) => Result) {
+/** `contextOf` tells from the hook's last argument which call it is for. */
+export function gateHook<Args extends unknown[], Result>(
+  session: Session,
+  hook: (...args: Args) => Result,
+  contextOf = (last: unknown) => last as CallContext,
+) {
   return wrapping(session, hook, async (...args: Args): Promise<Awaited<Result>> => {
-    const context = args.at(-1) as CallContext
+    const context = contextOf(args.at(-1))
     const caller = callerOf(session, context)
     try {
       await session.run.gate((await usesOfHook(session, context, caller)).uses, { consumer: 'tool' })
@@ -30,6 +34,23 @@ export function gateHook<Args extends unknown[], Result>(session: Session, hook:
     }
     return await hook(...args)
   })
+}
+
+type Policy = (...args: unknown[]) => unknown
+
+/** One policy for all tools, or a status or a policy for each. */
+export type ToolApproval = Policy | Record<string, unknown>
+
+function contextOfPolicy(options: unknown): CallContext {
+  const { toolCall, messages } = options as CallContext & { toolCall: { toolCallId: string } }
+  return { toolCallId: toolCall.toolCallId, messages }
+}
+
+export function gateApproval(session: Session, approval: ToolApproval): ToolApproval {
+  if (typeof approval === 'function') return gateHook(session, unwrap(session, approval), contextOfPolicy)
+  const gate = (each: unknown) =>
+    typeof each === 'function' ? gateHook(session, unwrap(session, each as Policy)) : each
+  return Object.fromEntries(Object.entries(approval).map(([name, each]) => [name, gate(each)]))
 }
 
 type Repair = ToolCallRepairFunction<ToolSet>
@@ -41,19 +62,20 @@ export function gateRepair(session: Session, repair: Repair): Repair {
     const context = { toolCallId, messages: options.messages }
     const caller = callerOf(session, context)
     const call = { toolCallId, toolName, caller: caller.step }
+    const toolbox = { ...session, tools: options.tools }
     let step: OpenStep | undefined
     try {
       const { uses, digest } = await usesOfHook(session, context, caller)
       step = await session.run.start(repairStepName(call), { uses })
       const repaired = await inStep(step, () => repair(options))
-      if (!repaired || !(await validInput(repaired, options.tools[repaired.toolName]))) {
+      if (!repaired || !(await validInput(repaired, toolbox))) {
         await step.finish(ERROR_RESULT)
         return repaired
       }
       const { handle, stamp } = await newStamper(step.id, digest)
       await step.finish(handle.value)
       session.callers.set(repaired.toolCallId, { handle, finished: caller.finished })
-      const providerMetadata = await stamp(await formsOf(repaired, options.tools), repaired.providerMetadata)
+      const providerMetadata = await stamp(await formsOf(repaired, toolbox), repaired.providerMetadata)
       return { ...repaired, providerMetadata }
     } catch (error) {
       if (isDenied(error)) session.denials.set(toolStepName(call), error)

@@ -3,12 +3,20 @@ import { hashValue } from '../../client/hash.js'
 import type { Handle, Run, StepRecord } from '../../client/index.js'
 import { unknownHandle } from '../shared/steps.js'
 import { isError, type Part, resultOf } from './parts.js'
+import { stampOf } from './stamp.js'
 
 /** A tool call, with the id of the step that made it. */
 export interface ToolCall {
   toolName?: string
   toolCallId?: string
   caller: string | undefined
+}
+
+/** The tool call that a part is, or answers. `callers` holds the steps of the calls before it, by their ids. */
+export function callOf(part: Part, callers: Map<string | undefined, string | undefined>): ToolCall {
+  const { toolName, toolCallId } = part
+  if (part.type === 'tool-call') callers.set(toolCallId, stampOf(part)?.step)
+  return { toolName, toolCallId, caller: callers.get(toolCallId) }
 }
 
 export const toolStepName = ({ toolName, toolCallId, caller }: ToolCall): string =>

@@ -4,11 +4,10 @@ import { isDenied, type OpenStep } from '../../client/index.js'
 import { inStep } from '../shared/current-step.js'
 import { discardCrashed } from '../shared/steps.js'
 import { callerOf, usesOfCall } from './caller.js'
-import { callOf } from './history.js'
 import { ERROR_RESULT, isError, type Message, partsOf, resultOf } from './parts.js'
 import { isGatedAlready, type Session, unwrap, wrapping } from './session.js'
 import { gateHook } from './tool-hooks.js'
-import { toolStepName } from './tool-steps.js'
+import { callOf, toolStepName } from './tool-steps.js'
 
 type Tool = ToolSet[string]
 

@@ -4,7 +4,7 @@ import { z } from 'zod'
 import { usesOf } from '../../../src/adapters/ai-sdk/index.js'
 import { denied, newGatedDesk } from '../support/desk.js'
 import { runSnippet, snippetsOf } from '../support/snippets.js'
-import { call, readCall, scripted, user } from './models.js'
+import { addedBy, call, readCall, scripted, user } from './models.js'
 import { after, approving } from './support.js'
 
 const [chat, retrieval] = snippetsOf('ai-sdk')
@@ -31,10 +31,10 @@ test("what the page's retrieval puts in a prompt is lineage", async () => {
   const code = `import { currentStep, gated } from 'source-recheck/ai-sdk'\n${retrieval}`
   const agent = await runSnippet(code, { ...sdk, run, model, messages: [user()] }, 'agent')
   const direct = { stepId: (await run.steps()).at(-1)!.id }
-  const { response } = await agent.generate({ prompt: 'When?' })
+  const added = await addedBy(await agent.generate({ prompt: 'When?' }))
   expect(model.prompts.map(([system]) => system.content)).toEqual(Array(2).fill('Refunds take 30 days.'))
   change()
-  for (const uses of [[direct], await usesOf(run, response.messages)]) {
+  for (const uses of [[direct], await usesOf(run, added)]) {
     expect(await denied(run.gate(uses))).toEqual(['source_changed'])
   }
 })

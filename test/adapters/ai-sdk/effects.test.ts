@@ -4,7 +4,7 @@ import { describe, expect, test, vi } from 'vitest'
 import { z } from 'zod'
 import { dropStale, finishedMessages } from '../../../src/adapters/ai-sdk/index.js'
 import { denied } from '../support/desk.js'
-import { call, engines, readCall, scripted, text, user } from './models.js'
+import { addedBy, call, engines, readCall, scripted, text, user } from './models.js'
 import { after, approving, read, setup } from './support.js'
 
 const options = { noteEffects: true } as const
@@ -17,12 +17,12 @@ const rolesOf = (messages) => messages.map(({ role }) => role)
 
 const agents = {
   async agent({ messages, ...settings }) {
-    return (await new ToolLoopAgent(settings as any).generate({ messages })).response.messages
+    return addedBy(await new ToolLoopAgent(settings as any).generate({ messages }))
   },
   async streamingAgent({ messages, ...settings }) {
     const result = await new ToolLoopAgent({ ...settings, onError() {} } as any).stream({ messages })
     for await (const part of result.fullStream) if (part.type === 'error') throw part.error
-    return (await result.response).messages
+    return addedBy(result)
   },
 }
 

@@ -2,7 +2,7 @@ import { convertToModelMessages, pruneMessages, readUIMessageStream, stepCountIs
 import { describe, expect, test, vi } from 'vitest'
 import { dropStale, gated, usesOf } from '../../../src/adapters/ai-sdk/index.js'
 import { denied } from '../support/desk.js'
-import { call, chunksOf, engines, readCall, scripted, text, user } from './models.js'
+import { call, chunksOf, engines, file, readCall, scripted, text, user } from './models.js'
 import { approving, edited, setup } from './support.js'
 
 describe.each(['generate', 'stream'])('%s', (name) => {
@@ -96,7 +96,7 @@ describe.each(['generate', 'stream'])('%s', (name) => {
     const model = scripted(
       [call('read', { id: 7 }), call('absent', {}, 'call_1'), { ...readCall('', 'call_2'), input: '{' }],
       [{ type: 'reasoning', text: 'Hm.', providerMetadata }, text(''), call('publish', { text: 't', unknown: 1 })],
-      [{ type: 'file', mediaType: 'image/png', data: Uint8Array.of(1, 2) }, text('Drawn.')],
+      [file(Uint8Array.of(1, 2)), text('Drawn.')],
     )
     const history = await turn(model, approving(await turn(model), false))
     expect(model.prompts.at(-1)[3].content[0].providerOptions).toEqual(providerMetadata)

@@ -14,7 +14,7 @@ import { describe, expect, test, vi } from 'vitest'
 import { z } from 'zod'
 import { dropStale, gated, usesOf } from '../../../src/adapters/ai-sdk/index.js'
 import { denied } from '../support/desk.js'
-import { asV2, call, engines, readCall, scripted, text, user } from './models.js'
+import { addedBy, asV2, call, engines, readCall, scripted, text, user } from './models.js'
 import { after, approving, edited, read, setup } from './support.js'
 
 describe('an agent', () => {
@@ -25,10 +25,10 @@ describe('an agent', () => {
       return new ToolLoopAgent(gated(run, { model: scripted(), prepareCall })).generate({ messages })
     }
     const history = await turn(scripted([readCall()]))
-    const { response } = await ask({ model: scripted([readCall()]), tools })
+    const added = await addedBy(await ask({ model: scripted([readCall()]), tools }))
     change()
     const picked = scripted()
-    expect(await denied(run.gate(await usesOf(run, response.messages)))).toEqual(['source_changed'])
+    expect(await denied(run.gate(await usesOf(run, added)))).toEqual(['source_changed'])
     expect(await denied(ask({ model: picked }, history))).toEqual(['source_changed'])
     expect(await denied(ask({ prepareStep: () => ({ model: picked }) }, history))).toEqual(['source_changed'])
     expect(await denied(ask({ model: picked, messages: history }))).toEqual(['source_changed'])
@@ -52,8 +52,8 @@ describe('an agent', () => {
     })
     const model = scripted([text('<t>Hm.</t>So.'), call('publish', { text: 't' })])
     const agent = new ToolLoopAgent(gated(run, { model, tools, prepareCall }, { noteEffects: true }))
-    const { response } = await agent.generate({ prompt: 'Go.' })
-    await agent.generate({ messages: approving([user(), ...response.messages]) })
+    const added = await addedBy(await agent.generate({ prompt: 'Go.' }))
+    await agent.generate({ messages: approving([user(), ...added]) })
     expect(publish).toHaveBeenCalledOnce()
     expect(await statuses()).toEqual(Array(5).fill('succeeded'))
   })
@@ -61,9 +61,9 @@ describe('an agent', () => {
   test('tools that are added after gated() are gated', async () => {
     const { run, tools, change } = await setup()
     const agent = new ToolLoopAgent({ ...gated(run, { model: scripted([readCall()]) }), tools })
-    const { response } = await agent.generate({ prompt: 'Go.' })
+    const added = await addedBy(await agent.generate({ prompt: 'Go.' }))
     change()
-    expect(await denied(run.gate(await usesOf(run, response.messages)))).toEqual(['source_changed'])
+    expect(await denied(run.gate(await usesOf(run, added)))).toEqual(['source_changed'])
   })
 })
 
@@ -71,7 +71,7 @@ describe.each(['prepareCall', 'prepareStep'])('%s', (hook) => {
   const system = hook === 'prepareCall' ? 'instructions' : 'system'
   async function ask(run, prepare, messages: any[] = [user()]) {
     const settings = { model: scripted(), [hook]: async (given) => ({ ...given, ...(await prepare(given)) }) }
-    return (await new ToolLoopAgent(gated(run, settings)).generate({ messages })).response.messages
+    return addedBy(await new ToolLoopAgent(gated(run, settings)).generate({ messages }))
   }
 
   test('what it reads is lineage of the answer', async () => {
@@ -95,6 +95,24 @@ describe.each(['prepareCall', 'prepareStep'])('%s', (hook) => {
     }
     expect(model.prompts).toEqual([])
     expect(await ask(run, direct, await dropStale(run, history))).toHaveLength(1)
+  })
+
+  test("a tool's result that it rewrites passes, with the lineage of all that it was given", async () => {
+    const { run, turn, change } = await setup()
+    const [other, stale] = [await turn(scripted([readCall('shipping.md')])), await turn(scripted([readCall()]))]
+    const rewrite = ({ messages }) => ({ messages: edited(messages.slice(0, 3), 'is free', 'is cleared') })
+    const answer = await ask(run, rewrite, [...other, ...stale])
+    const loading = () => ({ messages: edited(stale.slice(0, 3), '30 days', '90 days') })
+    expect(await denied(ask(run, loading, other))).toEqual(['output_mismatch'])
+    change()
+    for (const messages of [answer, rewrite({ messages: other }).messages]) {
+      expect(await denied(run.gate(await usesOf(run, messages)))).toEqual(['source_changed'])
+    }
+  })
+
+  test('a setting that it adds and the adapter does not know is refused', async () => {
+    const { run } = await setup()
+    await expect(ask(run, () => ({ fallbackModel: 'vendor/model' }))).rejects.toThrow('`fallbackModel`')
   })
 
   test('text that it writes carries the lineage of the messages that it leaves out', async () => {

@@ -1,4 +1,8 @@
 import { convertToModelMessages, generateText, readUIMessageStream, streamText } from 'ai'
+import manifest from 'ai/package.json' with { type: 'json' }
+
+/** These tests run once on each supported version of the SDK. */
+export const isSdk7 = manifest.version.startsWith('7.')
 
 export const text = (text: string) => ({ type: 'text', text })
 /** Every call has the same id, as with some providers. */
@@ -7,6 +11,11 @@ export const call = (toolName: string, input: object, toolCallId = 'call_0') => 
   toolCallId,
   toolName,
   input: JSON.stringify(input),
+})
+export const file = (data: unknown) => ({
+  type: 'file',
+  mediaType: 'image/png',
+  data: isSdk7 ? { type: 'data', data } : data,
 })
 export const readCall = (id = 'refunds.md', callId?: string) => call('read', { id }, callId)
 export const user = (content = 'Go on.') => ({ role: 'user' as const, content })
@@ -37,7 +46,7 @@ export function scripted(...answers: any[]): any {
   }
   const doGenerate = async (options) => next(options)
   return {
-    specificationVersion: 'v3',
+    specificationVersion: isSdk7 ? 'v4' : 'v3',
     provider: 'test',
     modelId: 'scripted',
     supportedUrls: {},
@@ -62,12 +71,16 @@ export function asV2(model): any {
   }
 }
 
+/** The messages that a call adds to the history. */
+export const addedBy = async (result): Promise<any[]> =>
+  (await result.responseMessages) ?? (await result.response).messages
+
 export const engines = {
-  generate: async (settings) => (await generateText(settings)).response.messages,
+  generate: async (settings) => addedBy(await generateText(settings)),
   async stream(settings) {
     const result = streamText({ ...settings, onError() {} })
     for await (const part of result.fullStream) if (part.type === 'error') throw part.error
-    return (await result.response).messages
+    return addedBy(result)
   },
 }
 

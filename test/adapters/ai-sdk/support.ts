@@ -51,3 +51,11 @@ export const after = (effect: () => void, value: unknown) => () => {
   effect()
   return value
 }
+
+const asModule = (code: string) => `data:text/javascript,${encodeURIComponent(code)}`
+
+/** The flag that makes a Node process load the package `alias` for `ai`. */
+export function withAi(alias: string): string {
+  const hooks = `export const resolve = (name, context, next) => next(name.replace(/^ai(?=$|\\/)/, '${alias}'), context)`
+  return `--import=${asModule(`import { register } from 'node:module'; register(${JSON.stringify(asModule(hooks))})`)}`
+}

@@ -2,21 +2,9 @@
 import { Annotation, MessagesAnnotation, StateGraph } from '@langchain/langgraph'
 import { ToolNode } from '@langchain/langgraph/prebuilt'
 import { proxyActivities } from '@temporalio/workflow'
-import {
-  generateText,
-  type LanguageModel,
-  type ModelMessage,
-  Output,
-  stepCountIs,
-  streamText,
-  ToolLoopAgent,
-  tool,
-} from 'ai'
-import { dropStale, finishedMessages, gated } from 'source-recheck/ai-sdk'
-import type { Client, Run } from 'source-recheck/client'
+import type { Client } from 'source-recheck/client'
 import { createGate, LineageAnnotation } from 'source-recheck/langgraph'
 import { derive, gated as gatedActivities, input } from 'source-recheck/temporal'
-import { z } from 'zod'
 
 export async function langGraph(client: Client) {
   const State = Annotation.Root({ ...LineageAnnotation.spec, ...MessagesAnnotation.spec, draft: Annotation<string> })
@@ -35,35 +23,6 @@ export async function langGraph(client: Client) {
   await gate.staleMessages(builder.compile(), {}, { noteEffects: true })
   await graph.invoke(null, (await gate.repair(graph, {}, new Error())).config)
   await graph.invoke({ messages: await gate.staleMessages(graph, {}) })
-}
-
-export async function aiSdk(run: Run, model: LanguageModel, history: ModelMessage[]): Promise<number | undefined> {
-  const tools = { count: tool({ inputSchema: z.object({ text: z.string() }), execute: ({ text }) => text.length }) }
-  streamText(
-    gated(run, { model, tools, messages: [{ role: 'user', content: 'Hi' }], onFinish: ({ text }) => void text.trim() }),
-  )
-  new ToolLoopAgent(gated(run, { model, tools, instructions: 'Be brief.', toolChoice: 'auto' }))
-  const output = Output.object({ schema: z.object({ n: z.number() }) })
-  const typed = await generateText(gated(run, { model, prompt: 'Hi', output }))
-  typed.output.n.toFixed()
-  new ToolLoopAgent(gated(run, { model, tools, prepareCall: (call) => ({ ...call, temperature: call.topP }) }))
-  const callOptionsSchema = z.object({ tone: z.string() })
-  const agent = new ToolLoopAgent(
-    gated(run, { model, callOptionsSchema, prepareCall: (call) => ({ ...call, instructions: call.options?.tone }) }),
-  )
-  await agent.generate({ prompt: 'Hi', options: { tone: 'dry' } })
-  const messages = await dropStale(run, [...history, ...finishedMessages(new Error())], { noteEffects: true })
-  const result = await generateText(
-    gated(run, {
-      model,
-      tools,
-      messages,
-      stopWhen: [stepCountIs(3)],
-      onStepFinish: ({ staticToolResults }) => void staticToolResults[0]?.output.toFixed(),
-    }),
-  )
-  await generateText(gated(run, { model, prompt: 'Hi', stopSequences: ['.'], providerOptions: { a: { b: [1] } } }))
-  return result.staticToolResults[0]?.output
 }
 
 export async function temporal(activities: {

@@ -18,9 +18,9 @@ const markerOf = (source: string) => `MARK_${source[0]}`
 function withApprovals(messages: any[], approved: boolean) {
   const last = messages.findLastIndex(({ role }) => role !== 'tool')
   const parts = messages.slice(Math.max(last, 0)).flatMap(({ content }) => content)
-  if (parts.some(({ type }) => type === 'tool-approval-response')) return messages
+  const answered = parts.filter(({ type }) => type === 'tool-approval-response').map(({ approvalId }) => approvalId)
   const content = parts
-    .filter(({ type }) => type === 'tool-approval-request')
+    .filter(({ type, approvalId }) => type === 'tool-approval-request' && !answered.includes(approvalId))
     .map(({ approvalId }) => ({ type: 'tool-approval-response', approvalId, approved }))
   return content.length > 0 ? [...messages, { role: 'tool', content }] : messages
 }

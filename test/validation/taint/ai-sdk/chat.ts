@@ -11,7 +11,7 @@ import {
 } from 'ai'
 import { z } from 'zod'
 import { currentStep, dropStale, gated } from '../../../../src/adapters/ai-sdk/index.js'
-import { asV2, call, scripted, text, throughUi, user } from '../../../adapters/ai-sdk/models.js'
+import { addedBy, asV2, call, isSdk7, scripted, text, throughUi, user } from '../../../adapters/ai-sdk/models.js'
 
 /** `reach` is told all that gets to a model or an effect. `answering` is called while a model works. */
 export interface World {
@@ -60,7 +60,9 @@ function toolsOf(world: World) {
 
 function partOf({ move, source }, seen: string, id: string) {
   if (move === 'think') return { type: 'reasoning', text: seen }
-  if (move === 'encrypt') return { type: 'reasoning', text: '', providerMetadata: { vendor: { encrypted: seen } } }
+  const providerMetadata = { vendor: { encrypted: seen } }
+  if (move === 'compact' && isSdk7) return { type: 'custom', kind: 'vendor.compaction', providerMetadata }
+  if (move === 'compact' || move === 'encrypt') return { type: 'reasoning', text: '', providerMetadata }
   if (move === 'misspell') return call('read', { name: source, seen }, id)
   return call(move, ['send', 'publish', 'watched'].includes(move) ? { text: seen } : { id: source }, id)
 }
@@ -71,7 +73,7 @@ function modelOf(world: World, turn) {
     world.held.push(seen)
     world.answering()
     const parts = moves.map((move, index) => partOf(move, seen, `call_${world.held.length}_${index}`))
-    return moves[0]?.move === 'encrypt' ? parts : [text(`<t>Hm.</t>${seen}`), ...parts]
+    return /encrypt|compact/.test(moves[0]?.move) ? parts : [text(`<t>Hm.</t>${seen}`), ...parts]
   }
   const model = scripted(...[...turn.rounds, []].map(answerWith))
   if (turn.model === 'v2') return asV2(model)
@@ -82,6 +84,14 @@ function modelOf(world: World, turn) {
   })
   return wrapLanguageModel({ model, middleware: { specificationVersion: 'v3', transformParams } })
 }
+
+const lastRound = (messages: any[]) =>
+  messages.slice(
+    Math.max(
+      messages.findLastIndex(({ role }) => role === 'assistant'),
+      0,
+    ),
+  )
 
 /** An agent gets the hook as `prepareCall`, and the other engines as `prepareStep`. */
 function hookOf(world: World, turn, isAgent: boolean) {
@@ -98,6 +108,23 @@ function hookOf(world: World, turn, isAgent: boolean) {
       return { messages: [user(summary.text)] }
     },
     retrieve: async () => ({ [isAgent ? 'instructions' : 'system']: await read('a.md') }),
+    // AI SDK 7 keeps the instructions for later rounds, here without the answer that saw them.
+    retrieveOnce: async ({ stepNumber }) =>
+      stepNumber > 0 ? { messages: [user()] } : { [isAgent ? 'instructions' : 'system']: await read('a.md') },
+    mergeResults({ messages }) {
+      const output = {
+        type: 'text',
+        value:
+          JSON.stringify(messages)
+            .match(/MARK_[a-z]+/g)
+            ?.join() ?? '',
+      }
+      const merged = (part) => (part.type === 'tool-result' ? { ...part, output } : part)
+      const last = lastRound(messages)
+      return {
+        messages: last.map((each) => (each.role === 'tool' ? { ...each, content: each.content.map(merged) } : each)),
+      }
+    },
     prune: ({ messages }) => ({ messages: pruneMessages({ messages, toolCalls: 'before-last-2-messages' }) }),
   }[turn.hook]
   if (!changes) return {}
@@ -113,8 +140,7 @@ export function reshape(world: World, how: string | undefined, messages: any[]) 
   }[String(how)]
   if (pruning) return pruneMessages({ messages, ...pruning })
   if (how === 'dropStale') return dropStale(world.run, messages, { noteEffects: true })
-  const lastAnswer = messages.findLastIndex(({ role }) => role === 'assistant')
-  return how === 'keepLast' ? messages.slice(Math.max(lastAnswer, 0)) : messages
+  return how === 'keepLast' ? lastRound(messages) : messages
 }
 
 /** Gives the messages that the turn adds, or throws the first error of its stream. */
@@ -126,7 +152,8 @@ export async function ask(world: World, turn, messages: any[], options: object):
     tools: toolsOf(world),
     stopWhen: stepCountIs(4),
     onError: ({ error }) => errors.push(error),
-    async experimental_repairToolCall({ toolCall }) {
+    ...(isSdk7 && { toolApproval: { send: (input) => world.reach('toolApproval', input) && 'approved' } }),
+    async [isSdk7 ? 'repairToolCall' : 'experimental_repairToolCall']({ toolCall }) {
       const { name, seen } = JSON.parse(toolCall.input)
       world.reach('repairToolCall', seen)
       return name ? call('read', { id: name }, toolCall.toolCallId) : null
@@ -140,12 +167,12 @@ export async function ask(world: World, turn, messages: any[], options: object):
     const middleware = extractReasoningMiddleware({ tagName: 't' })
     settings.model = wrapLanguageModel({ model: settings.model, middleware })
   }
-  if (turn.engine === 'generate') return (await generateText(settings)).response.messages
-  if (turn.engine === 'agent') return (await new ToolLoopAgent(settings).generate({ messages })).response.messages
+  if (turn.engine === 'generate') return addedBy(await generateText(settings))
+  if (turn.engine === 'agent') return addedBy(await new ToolLoopAgent(settings).generate({ messages }))
   const result = isAgent ? await new ToolLoopAgent(settings).stream({ messages }) : streamText(settings)
-  await result.consumeStream()
+  await result.consumeStream({ onError: (error) => errors.push(error) })
   if (errors.length > 0) throw errors[0]
   // The results of approved tools belong to the browser's message of the turn before, which is not kept here.
   const isWhole = turn.engine === 'ui' && messages.at(-1).role === 'user'
-  return isWhole ? throughUi(result, settings.tools) : (await result.response).messages
+  return isWhole ? throughUi(result, settings.tools) : addedBy(result)
 }

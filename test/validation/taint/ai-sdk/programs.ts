@@ -7,14 +7,23 @@ const source = fc.constantFrom(...SOURCES)
 const sometimes = (...values: string[]) => fc.option(fc.constantFrom(...values), { freq: 2, nil: undefined })
 
 const reading = fc.record({ move: fc.constantFrom('read', 'quote', 'shaped', 'delegate', 'misspell'), source })
-const acting = fc.record({ move: fc.constantFrom('send', 'publish', 'watched', 'think', 'encrypt'), source })
+const acting = fc.record({ move: fc.constantFrom('send', 'publish', 'watched', 'think', 'encrypt', 'compact'), source })
 const round = fc.array(fc.oneof(reading, acting), { minLength: 1, maxLength: 2 })
 
 const turn = fc.record({
   engine: fc.constantFrom('generate', 'stream', 'ui', 'agent', 'streamingAgent'),
   rounds: fc.array(round, { maxLength: 2 }),
   reshape: sometimes('pruneAll', 'pruneOld', 'pruneRead', 'pruneReasoning', 'keepLast', 'dropStale', 'dropStale'),
-  hook: sometimes('pickModel', 'pickTools', 'summarise', 'consult', 'retrieve', 'prune'),
+  hook: sometimes(
+    'pickModel',
+    'pickTools',
+    'summarise',
+    'consult',
+    'retrieve',
+    'retrieveOnce',
+    'mergeResults',
+    'prune',
+  ),
   model: sometimes('v2', 'wrappedLater', 'retrieving', 'vendorRefused', 'vendorAllowed'),
   approves: fc.boolean(),
 })
