@@ -1,49 +1,75 @@
-// Installs the package in an empty folder and uses all of it. From the tarball, or with --git from this repository's HEAD.
-import { execFileSync } from 'node:child_process'
-import { mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs'
-import { tmpdir } from 'node:os'
-import { join } from 'node:path'
+// Installs both packages in empty folders, as a user would, and uses all of them.
+// With --git, source-recheck comes from this repository's HEAD instead of its tarball.
+import assert from 'node:assert/strict'
+import { copyFileSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs'
+import { join, resolve } from 'node:path'
 import { pathToFileURL } from 'node:url'
+import { gitFlags, install, newProject, run, scratch } from './package-checks/npm.mjs'
 
-const { name, version, bin, exports, peerDependencies, devDependencies } = JSON.parse(
-  readFileSync('package.json', 'utf8'),
-)
-const ENGINE_SUBPATHS = ['./langgraph', './ai-sdk', './temporal']
-const folder = mkdtempSync(join(tmpdir(), 'source-recheck-package-'))
+const ENGINE_SUBPATHS = ['./langgraph', './langchain', './ai-sdk', './temporal']
+const OLDER_ENGINES = ['ai@5', '@langchain/langgraph@1.4', '@temporalio/worker@1.27']
+const CLIENT_LIMITS = { packages: 5, bytes: 3 * 2 ** 20 }
 
-function run(cwd, program, ...args) {
-  console.log(`> ${program} ${args.join(' ')}`)
-  execFileSync(program, args, { cwd, stdio: 'inherit' })
-}
+const manifestIn = (folder) => JSON.parse(readFileSync(join(folder, 'package.json'), 'utf8'))
+const [gateway, client] = [manifestIn('.'), manifestIn('packages/client')]
 
-function pack() {
-  run('.', 'npm', 'pack', '--silent', '--pack-destination', folder)
-  const tarball = join(folder, `${name}-${version}.tgz`)
+function pack(folder, { name, version }) {
+  run(folder, 'npm', 'pack', '--silent', '--pack-destination', scratch)
+  const tarball = join(scratch, `${name}-${version}.tgz`)
   run('.', 'npx', 'publint', '--strict', tarball)
-  run('.', 'npx', 'attw', '--profile', 'esm-only', '--format', 'ascii', tarball)
+  run('.', 'npx', 'attw', '--profile', 'esm-only', '--format', 'ascii', '--quiet', tarball)
   return tarball
 }
 
-function importAll(subpaths) {
-  const specifiers = subpaths.map((subpath) => name + subpath.slice(1))
-  const script = `for (const specifier of ${JSON.stringify(specifiers)}) {
-    if (Object.keys(await import(specifier)).length === 0) throw new Error(specifier + ' exports nothing')
-  }`
-  writeFileSync(join(folder, 'imports.mjs'), script)
-  run(folder, 'node', 'imports.mjs')
+const specifiersOf = ({ name, exports }, forEngines) =>
+  Object.keys(exports)
+    .filter((subpath) => !subpath.endsWith('.json') && ENGINE_SUBPATHS.includes(subpath) === forEngines)
+    .map((subpath) => name + subpath.slice(1))
+
+function runCheck(project, name, ...args) {
+  copyFileSync(new URL(`package-checks/${name}`, import.meta.url), join(project, name))
+  run(project, 'node', name, ...args)
+}
+
+function checkClientAlone(tarball) {
+  const project = newProject()
+  install(project, tarball)
+  runCheck(project, 'imports.mjs', ...specifiersOf(client, false))
+
+  const installed = join(project, 'node_modules')
+  const files = readdirSync(installed, { recursive: true }).filter((path) => statSync(join(installed, path)).isFile())
+  const bytes = files.reduce((sum, path) => sum + statSync(join(installed, path)).size, 0)
+  const packages = Object.keys(JSON.parse(readFileSync(join(installed, '.package-lock.json'), 'utf8')).packages).length
+  console.log(`${client.name} installs ${packages} packages and ${(bytes / 2 ** 20).toFixed(2)} MiB.`)
+  assert(packages <= CLIENT_LIMITS.packages && bytes <= CLIENT_LIMITS.bytes, 'The client package is too large.')
+  assert.deepEqual(files.filter((path) => /\.(node|gyp|wasm)$/.test(path)), [], 'The client package has native code.')
+
+  // Without skipLibCheck, so that a type from a package that is not installed shows.
+  const reexports = specifiersOf(client, false).map((specifier, index) => `export * as part${index} from '${specifier}'`)
+  writeFileSync(join(project, 'types.mts'), reexports.join('\n'))
+  run(project, resolve('node_modules/.bin/tsc'), '--noEmit', '--strict', '--module', 'nodenext', 'types.mts')
+}
+
+function checkBoth(gatewaySource, clientTarball) {
+  const project = newProject()
+  install(project, gatewaySource, clientTarball, ...(gatewaySource.startsWith('git+') ? gitFlags : []))
+  for (const command of Object.keys(gateway.bin)) run(project, 'npx', '--no', '--', command, '--help')
+  run(project, 'npx', '--no', gateway.name, 'demo')
+  // Only an engine's own adapter may need that engine.
+  runCheck(project, 'imports.mjs', ...specifiersOf(gateway, false))
+  runCheck(project, 'two-packages.mjs')
+
+  install(project, '--dry-run', ...OLDER_ENGINES)
+  install(project, ...Object.keys(gateway.peerDependencies).map((peer) => `${peer}@latest`))
+  runCheck(project, 'imports.mjs', ...specifiersOf(gateway, true), ...specifiersOf(client, true))
+  runCheck(project, 'engines.mjs')
 }
 
 try {
-  const source = process.argv.includes('--git') ? `git+${pathToFileURL('.')}` : pack()
-  writeFileSync(join(folder, 'package.json'), '{"private": true}')
-  run(folder, 'npm', 'install', source)
-  for (const command of Object.keys(bin)) run(folder, 'npx', '--no', '--', command, '--help')
-  run(folder, 'npx', '--no', name, 'demo')
-  // Only an engine's own adapter may need that engine.
-  importAll(Object.keys(exports).filter((subpath) => !subpath.endsWith('.json') && !ENGINE_SUBPATHS.includes(subpath)))
-  run(folder, 'npm', 'install', ...Object.keys(peerDependencies).map((peer) => `${peer}@${devDependencies[peer]}`))
-  importAll(ENGINE_SUBPATHS)
-  console.log('The installed package works.')
+  const clientTarball = pack('packages/client', client)
+  checkClientAlone(clientTarball)
+  checkBoth(process.argv.includes('--git') ? `git+${pathToFileURL('.')}` : pack('.', gateway), clientTarball)
+  console.log(`Both packages work on Node ${process.version}.`)
 } finally {
-  rmSync(folder, { recursive: true, force: true })
+  rmSync(scratch, { recursive: true, force: true })
 }
