@@ -42,10 +42,16 @@ function checkClientAlone(tarball) {
   const packages = Object.keys(JSON.parse(readFileSync(join(installed, '.package-lock.json'), 'utf8')).packages).length
   console.log(`${client.name} installs ${packages} packages and ${(bytes / 2 ** 20).toFixed(2)} MiB.`)
   assert(packages <= CLIENT_LIMITS.packages && bytes <= CLIENT_LIMITS.bytes, 'The client package is too large.')
-  assert.deepEqual(files.filter((path) => /\.(node|gyp|wasm)$/.test(path)), [], 'The client package has native code.')
+  assert.deepEqual(
+    files.filter((path) => /\.(node|gyp|wasm)$/.test(path)),
+    [],
+    'The client package has native code.',
+  )
 
   // Without skipLibCheck, so that a type from a package that is not installed shows.
-  const reexports = specifiersOf(client, false).map((specifier, index) => `export * as part${index} from '${specifier}'`)
+  const reexports = specifiersOf(client, false).map(
+    (specifier, index) => `export * as part${index} from '${specifier}'`,
+  )
   writeFileSync(join(project, 'types.mts'), reexports.join('\n'))
   run(project, resolve('node_modules/.bin/tsc'), '--noEmit', '--strict', '--module', 'nodenext', 'types.mts')
 }

@@ -18,4 +18,5 @@ export function newProject() {
   return folder
 }
 
-export const install = (project, ...args) => run(project, 'npm', 'install', '--silent', '--no-audit', '--no-fund', ...args)
+export const install = (project, ...args) =>
+  run(project, 'npm', 'install', '--silent', '--no-audit', '--no-fund', ...args)

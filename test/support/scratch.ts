@@ -45,7 +45,8 @@ export async function scratchPostgres() {
   return url.href
 }
 
-export const stores = ['sqlite', 'postgres'] as const
+/** The quick tier has no Postgres. */
+export const stores = (['sqlite', 'postgres'] as const).filter((store) => (process.env.TEST_STORES ?? store) === store)
 
 export const scratchDatabase = async (store: (typeof stores)[number]) =>
   store === 'sqlite' ? join(scratchDir(), 'store.db') : scratchPostgres()

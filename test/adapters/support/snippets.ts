@@ -13,7 +13,9 @@ export function snippetsOf(page: string): string[] {
 export async function runSnippet(code: string, given: object, result = 'undefined') {
   const scope = { ...given }
   for (const [, names, adapter] of code.matchAll(IMPORT)) {
-    const exported = await import(`../../../src/adapters/${adapter}/index.ts`)
+    const exported = await (adapter === 'adapter'
+      ? import('../../../src/client/adapter.js')
+      : import(`../../../src/adapters/${adapter}/index.ts`))
     for (const name of names!.split(', ')) scope[name] = exported[name] ?? expect.fail(`${name} is not exported.`)
   }
   const body = `${code.replace(IMPORT, '').replace(/^export /gm, '')}\nreturn ${result}`

@@ -1,0 +1,27 @@
+// The quick tier runs the source as it is, on SQLite alone: no build, no server but the gateway, and no browser.
+import { fileURLToPath } from 'node:url'
+import { defineConfig } from 'vitest/config'
+
+export default defineConfig({
+  resolve: {
+    alias: [{ find: /^#built\/(.*)\.js$/, replacement: fileURLToPath(new URL('src/$1.ts', import.meta.url)) }],
+  },
+  test: {
+    include: [
+      'test/runmgr/{deletions,lifecycle,lineage,observe,reading,sources,unfinished}.test.ts',
+      'test/client/{client,hash,lineage,unfinished}.test.ts',
+      'test/adapters/{ai-sdk/effects,langgraph/messages}.test.ts',
+      'test/extension/{config,files,reader}.test.ts',
+      'test/ledger/tree.test.ts',
+      'test/server/api.test.ts',
+      'test/wfcompile/compile.test.ts',
+      'test/validation/mutants/patches.test.ts',
+    ],
+    env: { TEST_STORES: 'sqlite' },
+    execArgv: ['--conditions=source-recheck-source'],
+    setupFiles: ['test/support/threads-from-source.ts'],
+    maxWorkers: '100%',
+    testTimeout: 60_000,
+    hookTimeout: 120_000,
+  },
+})
