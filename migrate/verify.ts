@@ -83,10 +83,14 @@ async function compare(db: Database, target: PostgresSession, progress: Progress
 /** Raw columns in the source are left out, as `migrate --scrub` leaves them out. */
 export const verify = (options: { source: string; target: string }, progress: Progress): Promise<VerifyResult> =>
   withSqliteFile(options.source, (path) =>
-    withPostgres(options.target, async (target) => {
-      const { db, assertUnwritten, release } = openShared(path)
-      const result = await compare(db, target, progress).finally(release)
-      assertUnwritten()
-      return result
-    }),
+    withPostgres(
+      options.target,
+      async (target) => {
+        const { db, assertUnwritten, release } = openShared(path)
+        const result = await compare(db, target, progress).finally(release)
+        assertUnwritten()
+        return result
+      },
+      { mayBeReadOnly: true },
+    ),
   )

@@ -23,7 +23,8 @@ function printableLocation(location: string): string {
 }
 
 async function openDatabase(location: string, mayCreate: boolean): Promise<Database> {
-  if (dialectOf(location) === 'postgres') return (await import('./postgres/database.js')).openPostgres(location)
+  if (dialectOf(location) === 'postgres')
+    return (await import('./postgres/database.js')).openPostgres(location, { mayBeReadOnly: !mayCreate })
   if (!existsSync(location)) {
     if (!mayCreate) throw new Error('the file does not exist')
     mkdirSync(dirname(location), { recursive: true })
@@ -83,6 +84,7 @@ export async function openStore(location: string, { asItIs = false } = {}): Prom
     if (!asItIs) await scrubIfNeeded(database, location)
   } catch (error) {
     await database?.close()
+    if (error instanceof ConfigError) throw error
     const reason = (error as Error).message.replace(/\.$/, '')
     throw new Error(`Can't open the store ${printableLocation(location)}: ${reason}.`, { cause: error })
   }

@@ -1,5 +1,9 @@
 import { hash } from 'node:crypto'
-import postgres, { type ISql, type Sql } from 'postgres'
+import type { ISql, ReservedSql } from 'postgres'
+import { type Address, parseAddress, targetsFor } from '../../network/postgres/address.js'
+import { type Connected, FailoverPool } from '../../network/postgres/pool.js'
+import type { Options, Search, Server } from '../../network/postgres/server.js'
+import { ConfigError } from '../../protocol/errors.js'
 import {
   type Connection,
   camelCase,
@@ -13,6 +17,12 @@ import {
 
 const POOL_SIZE = 10
 const QUERY_TIMEOUT_S = 4
+const APPLICATION_NAME = 'source-recheck'
+/** The type of a parameter whose type the server is to infer. */
+const UNKNOWN_OID = 705
+
+// Every query here is a look-up by index. A plan made while a table was small must stay one when it has grown.
+const PLANNER_SETTINGS = { enable_seqscan: 'off', jit: 'off', plan_cache_mode: 'force_generic_plan' }
 
 // Read committed, so that a statement after the locks sees all that their last holder committed. The time-outs keep
 // a replica that stalls from holding its locks against the others.
@@ -28,7 +38,7 @@ const TAKE_LOCKS = `select case when key::bigint & 1 = 1
 // A session that is cut off within a statement counts as active, so no time-out of the server frees its locks.
 // Ending it only aborts a transaction that was never acknowledged.
 const EVICT_STALLED = `select pg_terminate_backend(pid) from pg_stat_activity
-  where datname = current_database() and usename = current_user and application_name = 'source-recheck'
+  where datname = current_database() and usename = current_user and application_name = '${APPLICATION_NAME}'
     and wait_event = 'ClientRead' and state_change < now() - interval '5 seconds'
     and pid in (select pid from pg_locks where locktype = 'advisory' and granted)`
 
@@ -56,14 +66,24 @@ function lockKeys(locks: readonly Lock[]): string {
   return JSON.stringify([...exclusive].map(([key, isExclusive]) => key * 2 + Number(isExclusive)).sort((a, b) => a - b))
 }
 
-function connectionOn(sql: ISql, failInTransaction?: typeof rethrow): Connection {
-  const query = <Row>(text: string, parameters: readonly Value[] = []): Promise<Row[]> =>
-    sql
-      .unsafe<(Row & object)[]>(text, [...parameters], { prepare: true, simple: false })
-      .catch(failInTransaction ?? rethrow)
+/**
+ * Behind a pooler a prepared statement may be gone by its next use, so each query is planned afresh. Its parameters
+ * then get a type, or the driver would spend a round trip on asking for them.
+ */
+function send<Row>(
+  sql: ISql,
+  { server, limit }: Connected,
+  text: string,
+  parameters: readonly Value[] = [],
+): Promise<Row[]> {
+  const values = server.isPooled ? parameters.map((value) => sql.typed(value, UNKNOWN_OID)) : [...parameters]
+  return limit(sql.unsafe<(Row & object)[]>(text, values, { prepare: !server.isPooled, simple: false }))
+}
+
+function connectionOf(query: Connection['query'], inTransaction: boolean): Connection {
   return {
     dialect: 'postgres',
-    whenGathered: gatherer(failInTransaction !== undefined),
+    whenGathered: gatherer(inTransaction),
     query,
     async insert(table, rows) {
       const keys = Object.keys(rows[0] ?? {})
@@ -77,73 +97,87 @@ function connectionOn(sql: ISql, failInTransaction?: typeof rethrow): Connection
   }
 }
 
-function openPool(url: string, options: { max: number; query_timeout: number }): Sql {
+const optionsFor = ({ isPooled }: Server): Options => ({
+  max: POOL_SIZE,
+  query_timeout: QUERY_TIMEOUT_S,
+  connect_timeout: QUERY_TIMEOUT_S,
+  queue_timeout: QUERY_TIMEOUT_S,
+  cancel_timeout: 1,
+  unref_sockets: true,
+  transform: { column: { from: camelCase } },
+  types: { int8: { to: 20, from: [20], serialize: String, parse: Number } },
+  // A pooler refuses settings that it can't keep for each client. They matter to prepared statements, which it lacks.
+  connection: { application_name: APPLICATION_NAME, ...(isPooled ? {} : PLANNER_SETTINGS) },
+})
+
+function addressOf(url: string): Address {
   try {
-    return postgres(url, {
-      ...options,
-      connect_timeout: QUERY_TIMEOUT_S,
-      queue_timeout: QUERY_TIMEOUT_S,
-      cancel_timeout: 1,
-      unref_sockets: true,
-      onnotice: () => {},
-      transform: { column: { from: camelCase } },
-      types: { int8: { to: 20, from: [20], serialize: String, parse: Number } },
-      // Every query here is a look-up by index. A plan made while a table was small must stay one when it has grown.
-      connection: {
-        application_name: 'source-recheck',
-        enable_seqscan: 'off',
-        jit: 'off',
-        plan_cache_mode: 'force_generic_plan',
-      },
-    })
-  } catch {
+    return parseAddress(url)
+  } catch (error) {
+    if (error instanceof ConfigError) throw error
     throw new StoreError('the URL is not valid; percent-encode any special character in its password', 'INVALID_URL')
   }
 }
 
+const reserve = async (connected: Connected): Promise<[Connected, ReservedSql]> => [
+  connected,
+  await connected.sql.reserve(),
+]
+
 async function transact<Result>(
-  pool: Sql,
+  pool: FailoverPool,
   begin: string,
   locks: readonly Lock[],
   body: (tx: Connection) => Promise<Result>,
 ): Promise<Result> {
-  const reserved = await pool.reserve().catch(rethrow)
+  const [connected, reserved] = await pool.use(reserve).catch(rethrow)
+  const run = (text: string) => connected.limit(reserved.unsafe(text))
   let cause: StoreError | undefined
   // Once a statement has failed, those sent behind it only say that the transaction is aborted.
-  const tx = connectionOn(reserved, (error) => {
+  const fail = (error: unknown): never => {
     cause ??= toStoreError(error)
     throw cause
-  })
+  }
+  const tx = connectionOf(
+    <Row>(text: string, parameters?: readonly Value[]) => send<Row>(reserved, connected, text, parameters).catch(fail),
+    true,
+  )
   try {
-    await Promise.all([
-      reserved.unsafe(begin).catch(rethrow),
-      locks.length > 0 && tx.query(TAKE_LOCKS, [lockKeys(locks)]),
-    ])
+    await Promise.all([run(begin).catch(rethrow), locks.length > 0 && tx.query(TAKE_LOCKS, [lockKeys(locks)])])
     const result = await body(tx)
-    const { command } = await reserved.unsafe('commit').catch(rethrow)
+    const { command } = await run('commit').catch(rethrow)
     if (command !== 'COMMIT') throw new StoreError('the transaction was rolled back', '25P02')
     return result
   } catch (error) {
-    await reserved.unsafe('rollback').catch(() => {})
-    if (cause?.code === LOCK_TIMED_OUT) await reserved.unsafe(EVICT_STALLED).catch(() => {})
+    await run('rollback').catch(() => {})
+    if (cause?.code === LOCK_TIMED_OUT) await run(EVICT_STALLED).catch(() => {})
+    if (error instanceof StoreError) pool.report(connected, error)
     throw error
   } finally {
     reserved.release()
   }
 }
 
-export function openPostgres(url: string): Database {
-  const pool = openPool(url, { max: POOL_SIZE, query_timeout: QUERY_TIMEOUT_S })
+export function openPostgres(url: string, { mayBeReadOnly }: { mayBeReadOnly: boolean }): Database {
+  const address = addressOf(url)
+  const search: Search = {
+    targets: targetsFor(address, mayBeReadOnly),
+    applicationName: APPLICATION_NAME,
+    timeoutS: QUERY_TIMEOUT_S,
+  }
+  const pool = new FailoverPool(address, search, optionsFor)
+  const read = <Row>(text: string, parameters?: readonly Value[]) =>
+    pool.use((connected) => send<Row>(connected.sql, connected, text, parameters)).catch(rethrow)
   return {
     dialect: 'postgres',
-    reader: connectionOn(pool),
+    reader: connectionOf(read, false),
     transaction: (locks, body) => transact(pool, BEGIN, locks, body),
     async snapshot(body) {
-      const own = openPool(url, { max: 1, query_timeout: 0 })
+      const own = new FailoverPool(address, search, (server) => ({ ...optionsFor(server), max: 1, query_timeout: 0 }))
       const begin = 'begin isolation level repeatable read read only; set local enable_seqscan = on'
-      return transact(own, begin, [], body).finally(() => own.end({ timeout: 1 }))
+      return transact(own, begin, [], body).finally(() => own.close())
     },
     prepareForWriting: async () => {},
-    close: () => pool.end({ timeout: 1 }),
+    close: () => pool.close(),
   }
 }

@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises'
-import { codeOf, type PostgresSession, withPostgres } from './postgres-session.js'
+import { codeOf } from '../../network/postgres/server.js'
+import { type PostgresSession, withPostgres } from './postgres-session.js'
 import { eraseDeadStatistics, rewrite } from './postgres-statistics.js'
 import { PENDING_MARKER, quoted, RAW_COLUMN_LIST, RAW_TABLE, type ScrubReport } from './raw-columns.js'
 import { Refusal } from './refusal.js'
@@ -75,6 +76,12 @@ async function dropAndMark(session: PostgresSession, table: Table, report: Scrub
 
 async function scrubIn(session: PostgresSession, ownSchemaOnly: boolean): Promise<ScrubReport> {
   const { query } = session
+  if (await session.isShared()) {
+    throw new Refusal(
+      'A scrub needs a session of its own, which a pooler in transaction mode does not give. ' +
+        'Run "storage-migrate scrub" on Postgres directly, or through a pool in session mode.',
+    )
+  }
   await query("set statement_timeout = 0; set lock_timeout = '10s'")
   // A statement that waited for the lock would be an older transaction, for whose end the holder waits in turn.
   while ((await query(`select where pg_try_advisory_lock(${SCRUB_LOCK})`)).length === 0) await sleep(LOCK_POLL_MS)

@@ -1,4 +1,6 @@
-import postgres from 'postgres'
+import { type Address, parseAddress } from '../../../network/postgres/address.js'
+import { FailoverPool } from '../../../network/postgres/pool.js'
+import { NoFittingHost } from '../../../network/postgres/server.js'
 import { ConfigError } from '../../../protocol/errors.js'
 import type { EntryOf } from '../../config.js'
 import { errorCode, Fault, type Origin, outcomes, type Place, unavailable, type Work } from '../../origin.js'
@@ -10,11 +12,15 @@ import { BEGIN, becomeActor, NO_PRIVILEGE, type Run, whoAmI } from './postgres-s
 import { assertRowSecurity } from './row-security.js'
 
 const MAX_CONNECTIONS = 10
+const CONNECT_TIMEOUT_S = 3
+const APPLICATION_NAME = 'source-recheck provider'
 
 type Entry = EntryOf<'sql'>
 
 function faultOf(error: unknown): Fault {
   if (error instanceof Fault) return error
+  if (error instanceof NoFittingHost)
+    return unavailable(`For the provider's database, ${error.message}.`, 'Correct the key "database".')
   const code = String(errorCode(error))
   // Only the errors of a query's text, its names and its rights are sure to quote no row.
   const fix = /^(42|25|3[DF])/.test(code) ? `Postgres says: ${(error as Error).message}.` : undefined
@@ -22,29 +28,44 @@ function faultOf(error: unknown): Fault {
   return unavailable(`The provider's database failed${cause}.`, fix ?? 'Start it, or correct the key "database".')
 }
 
-function connect(url: string, { name }: Place): postgres.Sql {
+function addressOf(url: string, { name }: Place): Address {
   try {
-    const connection = { application_name: 'source-recheck provider' }
-    const timeouts = { connect_timeout: 3, cancel_timeout: 1, query_timeout: 4, idle_timeout: 60 }
-    return postgres(url, { max: MAX_CONNECTIONS, prepare: false, onnotice: () => {}, connection, ...timeouts })
-  } catch {
+    return parseAddress(url)
+  } catch (error) {
+    if (error instanceof ConfigError) throw new ConfigError(`providers.${name}.database: ${error.message}`)
     throw new ConfigError(`providers.${name}.database is not a valid URL. Percent-encode the user and the password.`)
   }
 }
 
+function connect(address: Address): FailoverPool {
+  const targets = [address.target ?? 'any']
+  return new FailoverPool(address, { targets, applicationName: APPLICATION_NAME, timeoutS: CONNECT_TIMEOUT_S }, () => ({
+    max: MAX_CONNECTIONS,
+    prepare: false,
+    connection: { application_name: APPLICATION_NAME },
+    connect_timeout: CONNECT_TIMEOUT_S,
+    cancel_timeout: 1,
+    query_timeout: 4,
+    idle_timeout: 60,
+  }))
+}
+
 export function openPostgres(entry: Entry, place: Place): Origin {
-  const sql = connect(entry.database, place)
+  const pool = connect(addressOf(entry.database, place))
 
   async function transaction<Result>(signal: AbortSignal, body: (run: Run) => Promise<Result>): Promise<Result> {
-    const connection = await sql.reserve().signal(signal)
+    const { connection, limit } = await pool.use(async ({ sql, limit }) => ({
+      connection: await sql.reserve().signal(signal),
+      limit,
+    }))
     const run: Run = <Row extends object>(text: string, values: (string | string[])[] = []) =>
-      connection.unsafe<Row[]>(text, values).signal(signal)
+      limit(connection.unsafe<Row[]>(text, values), signal)
     try {
       await run(BEGIN)
       return await body(run)
     } finally {
       // Never a commit: a rollback also undoes what the query itself may have set for the session.
-      await connection.unsafe('rollback').catch(() => {})
+      await limit(connection.unsafe('rollback')).catch(() => {})
       connection.release()
     }
   }
@@ -90,6 +111,6 @@ export function openPostgres(entry: Entry, place: Place): Origin {
       return request.sources.map(() => outcomes.missing)
     },
     warnings: (signal) => transaction(signal, inspect).catch((error) => Promise.reject(faultOf(error))),
-    close: () => sql.end({ timeout: 1 }),
+    close: () => pool.close(),
   }
 }
