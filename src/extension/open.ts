@@ -1,4 +1,5 @@
 import type { z } from 'zod'
+import { proxyFor } from '../network/proxy/settings.js'
 import type { Entry, providersSchema } from './config.js'
 import { isPostgresUrl } from './config-values.js'
 import { isolate } from './isolation/isolate.js'
@@ -12,6 +13,8 @@ import type { OpenProvider, RequestEvent } from './reading/visit.js'
 
 /** Loads only the types in use. It reaches no origin: one that is down must not stop the start. */
 export async function openOrigin(entry: Entry, place: Place): Promise<Origin> {
+  // Checked here, since a child process could not stop the start for a proxy's wrong URL.
+  if ('url' in entry && entry.url) proxyFor(new URL(entry.url))
   switch (entry.type) {
     case 'files':
       return (await import('./providers/files/files.js')).openFiles(entry, place)

@@ -6,6 +6,7 @@ import type { Client } from '../client/index.js'
 import { openProviders } from '../extension/open.js'
 import { provideSigner } from '../ledger/key-file.js'
 import { Ledger } from '../ledger/ledger.js'
+import { proxyFor } from '../network/proxy/settings.js'
 import { createApp } from '../server/app.js'
 import type { GatewayEvents, Services } from '../server/services.js'
 import { dialectOf } from '../store/database.js'
@@ -36,6 +37,8 @@ export function keyFilesOf(settings: Settings): string[] {
 
 /** Puts the parts together, for a server or for use in process. */
 export async function openGateway(settings: Settings, log: Logger = pino({ enabled: false })): Promise<OpenGateway> {
+  // A proxy's wrong URL stops the start, and not the first message.
+  if (settings.watch) proxyFor(new URL(settings.watch.webhook.url))
   const events: GatewayEvents = new EventEmitter()
   const reader = await openProviders(settings.providers, {
     baseDir: settings.baseDir,

@@ -2,6 +2,7 @@ import { execFile } from 'node:child_process'
 import { appendFileSync, chmodSync, readFileSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { promisify } from 'node:util'
+import { vi } from 'vitest'
 import { freePort, unprivilegedUser } from '../support/postgres-server.mjs'
 import { pathOf, serverDir } from '../support/programs.js'
 import { atEnd, scratchDir } from '../support/scratch.js'
@@ -43,4 +44,10 @@ export async function startCluster({ files = {}, settings = '', hba = '', standb
   atEnd(() => control('-m immediate stop').catch(() => {}))
   const host = `127.0.0.1:${port}`
   return { dir, data, port, host, url: `postgres://postgres@${host}/postgres`, control }
+}
+
+/** These proxy variables, and none that the machine has set. */
+export function setProxyVariables(variables: Record<string, string>) {
+  for (const name of Object.keys(process.env)) if (/_proxy$/i.test(name)) vi.stubEnv(name, undefined)
+  for (const [name, value] of Object.entries(variables)) vi.stubEnv(name, value)
 }

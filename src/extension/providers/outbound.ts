@@ -1,6 +1,8 @@
 import { EventEmitter } from 'node:events'
 import type { Readable } from 'node:stream'
-import { Pool } from 'undici'
+import type { Pool } from 'undici'
+import { openHttpPool } from '../../network/proxy/pool.js'
+import { proxyErrorIn } from '../../network/proxy/tunnel.js'
 import { limits } from '../../protocol/limits.js'
 import { errorCode, Fault, unavailable } from '../origin.js'
 import { pace } from '../reading/content.js'
@@ -19,8 +21,7 @@ export function credentialHeaders({ token, headers = {} }: Credentials): Record<
 }
 
 /** Keeps connections open, and follows no redirect. Each request's signal bounds all but the connecting. */
-export const poolFor = (url: URL): Pool =>
-  new Pool(url.origin, { connectTimeout: limits.maxDeadlineMs, headersTimeout: 0, bodyTimeout: 0 })
+export const poolFor = (url: URL): Pool => openHttpPool(url, limits.maxDeadlineMs)
 
 /**
  * Calls `hangUp` within a few turns of an abort, until the returned function is called. When hundreds of deadlines fire
@@ -51,8 +52,14 @@ export async function withHangUp<Result>(signal: AbortSignal, task: (hangUp: Eve
 /** Drops a body that may never end. */
 export const discard = (body: Readable): void => void body.on('error', () => {}).destroy()
 
+export function proxyFault(error: unknown): Fault | undefined {
+  const cause = proxyErrorIn(error)
+  return cause && unavailable(cause.message, 'Let the proxy CONNECT to its host and port, or add the host to NO_PROXY.')
+}
+
 export function faultOf(error: unknown): Fault {
-  if (error instanceof Fault) return error
+  const known = error instanceof Fault ? error : proxyFault(error)
+  if (known) return known
   const code = String(errorCode(error))
   const cause = /^[A-Z_]{3,40}$/.test(code) ? ` (${code})` : ''
   return unavailable(`The connection to the provider failed${cause}.`, 'Start it, or correct its url.')

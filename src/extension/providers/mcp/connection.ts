@@ -3,6 +3,7 @@ import { setTimeout as sleep } from 'node:timers/promises'
 import { Client, SdkErrorCode } from '@modelcontextprotocol/client'
 import type { EntryOf } from '../../config.js'
 import { errorCode, Fault, type Place, unavailable } from '../../origin.js'
+import { proxyFault } from '../outbound.js'
 import { type Call, transportFor } from './transport.js'
 
 const { version } = createRequire(import.meta.url)('source-recheck/package.json')
@@ -36,7 +37,7 @@ export class Connection {
       this.#session = undefined
       if (error instanceof Fault) throw error
       const fix = this.entry.url ? 'Start it, or correct its url or token.' : 'Run its command by hand to see why.'
-      throw unavailable("The MCP server can't be reached.", fix)
+      throw proxyFault(error) ?? unavailable("The MCP server can't be reached.", fix)
     })
     return this.#session
   }

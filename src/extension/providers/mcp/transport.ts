@@ -1,10 +1,12 @@
 import { AsyncLocalStorage } from 'node:async_hooks'
 import { StreamableHTTPClientTransport, type Transport } from '@modelcontextprotocol/client'
 import { StdioClientTransport } from '@modelcontextprotocol/client/stdio'
+import { type Dispatcher, fetch } from 'undici'
+import { withProxyVariables } from '../../../network/proxy/settings.js'
 import { limits } from '../../../protocol/limits.js'
 import type { EntryOf } from '../../config.js'
 import type { Place } from '../../origin.js'
-import { credentialHeaders } from '../outbound.js'
+import { credentialHeaders, poolFor } from '../outbound.js'
 
 /** Room for a source of the largest size, however it is escaped. The SDK holds a whole message in memory. */
 const MAX_MESSAGE_BYTES = 6 * limits.maxSourceBytes + 1024 * 1024
@@ -19,13 +21,13 @@ export interface Call {
 /** The SDK gives a custom `fetch` no way to tell whose request it sends. */
 export const currentCall = new AsyncLocalStorage<Call | undefined>()
 
-async function boundedFetch(url: string | URL, init: RequestInit = {}): Promise<Response> {
+async function boundedFetch(dispatcher: Dispatcher, url: string | URL, init: RequestInit = {}): Promise<Response> {
   const call = init.method === 'POST' ? currentCall.getStore() : undefined
   const headers = new Headers(init.headers)
   for (const [name, value] of Object.entries(call?.traceHeaders ?? {})) headers.set(name, value)
   // A notice of cancellation is sent after the abort, and must still go out.
   const signal = call && !call.controller.signal.aborted ? call.controller.signal : (init.signal ?? null)
-  const response = await fetch(url, { ...init, headers, signal })
+  const response = await fetch(url, { ...(init as object), headers: [...headers], signal, dispatcher })
   let receivedBytes = 0
   const meter = new TransformStream<Uint8Array, Uint8Array>({
     transform(chunk, stream) {
@@ -36,21 +38,25 @@ async function boundedFetch(url: string | URL, init: RequestInit = {}): Promise<
       stream.error(new Error('The message is too large.'))
     },
   })
-  return response.body ? new Response(response.body.pipeThrough(meter), response) : response
+  const { status, statusText, body } = response
+  return new Response(body?.pipeThrough(meter), { status, statusText, headers: [...response.headers] })
 }
 
 export function transportFor(entry: EntryOf<'mcp'>, { baseDir }: Place): Transport {
-  if (entry.url)
-    return new StreamableHTTPClientTransport(new URL(entry.url), {
-      fetch: boundedFetch,
+  if (entry.url) {
+    const url = new URL(entry.url)
+    const pool = poolFor(url)
+    return new StreamableHTTPClientTransport(url, {
+      fetch: (target, init) => boundedFetch(pool, target, init),
       requestInit: { headers: credentialHeaders(entry), redirect: 'error' },
     })
+  }
   const { command = '', args = [], env = {} } = entry
   // What a server logs may hold the text of a source.
   return new StdioClientTransport({
     command,
     args,
-    env,
+    env: withProxyVariables(env),
     cwd: baseDir,
     stderr: 'ignore',
     maxBufferSize: MAX_MESSAGE_BYTES,
