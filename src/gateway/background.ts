@@ -4,6 +4,7 @@ import type { Services } from '../server/services.js'
 import { type Courier, deliverDue } from '../watch/deliver.js'
 import { tellHalts } from '../watch/sweep.js'
 import { Sweeper } from '../watch/sweeper.js'
+import { Throttle } from '../watch/throttle.js'
 import { Jobs } from './jobs.js'
 import type { Settings } from './settings.js'
 
@@ -22,10 +23,14 @@ function startWatch(jobs: Jobs, watch: NonNullable<Settings['watch']>, { runtime
     if (outcome === 'capped') log.warn('skipped a sweep: watch.maxSweepsPerDay is reached')
   })
   jobs.repeat('halt notice', soonThenEvery(5 * SECOND_MS), (signal) => tellHalts(store, signal))
-  const onFailure: Courier['onFailure'] = (failure) =>
-    failure.isFinal ? log.error(failure, 'gave up a webhook message') : log.warn(failure, 'a webhook message failed')
+  const onFailure: Courier['onFailure'] = (failure) => {
+    if (failure.isGone) log.error(failure, 'the webhook is gone: messages wait until the gateway is started again')
+    else if (failure.isFinal) log.error(failure, 'gave up a webhook message')
+    else log.warn(failure, 'a webhook message failed')
+  }
+  const throttle = new Throttle()
   jobs.repeat('delivery', soonThenEvery(SECOND_MS), (signal) =>
-    deliverDue({ store, destination: watch.webhook, onFailure }, signal),
+    deliverDue({ store, destination: watch.webhook, throttle, onFailure }, signal),
   )
 }
 

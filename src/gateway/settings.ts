@@ -14,6 +14,8 @@ const numeric = (schema: z.ZodNumber) =>
 
 const positive = z.int('must be a whole number').min(1, 'must be at least 1')
 
+const SECRET = /^(whsec_)?([A-Za-z0-9+/]{4}){8,}([A-Za-z0-9+/]{2}==|[A-Za-z0-9+/]{3}=)?$/
+
 const webhookSchema = z.strictObject({
   url: z
     .string()
@@ -26,8 +28,8 @@ const webhookSchema = z.strictObject({
     .string()
     .trim()
     .refine(
-      (secret) => /^(whsec_)?([A-Za-z0-9+/]{4}){8,}([A-Za-z0-9+/]{2}==|[A-Za-z0-9+/]{3}=)?$/.test(secret),
-      'must be whsec_ and at least 24 bytes in base64. Make one with: echo whsec_$(openssl rand -base64 32)',
+      (secrets) => secrets.split(/\s+/).every((secret) => SECRET.test(secret)),
+      'must be whsec_ and at least 24 bytes in base64, or several such with spaces between. Make one with: echo whsec_$(openssl rand -base64 32)',
     ),
 })
 

@@ -30,6 +30,7 @@ test.each([
   ['url', { webhook: { ...webhook, url: 'file:///tmp/hook' } }],
   ['url', { webhook: { ...webhook, url: 'https://user:password@hooks.example/' } }],
   ['secret', { webhook: { ...webhook, secret: 'whsec_c2hvcnQ=' } }],
+  ['secret', { webhook: { ...webhook, secret: `${webhook.secret} whsec_c2hvcnQ=` } }],
 ])('a wrong %s is refused', (key, change) => {
   expect(mistakeOf(change)?.path.at(-1)).toBe(key)
 })

@@ -7,6 +7,7 @@ import { describe, expect, test, vi } from 'vitest'
 import { deliverDue } from '../../src/watch/deliver.js'
 import { sweep, tellHalts } from '../../src/watch/sweep.js'
 import { Sweeper } from '../../src/watch/sweeper.js'
+import { Throttle } from '../../src/watch/throttle.js'
 import { entriesOf, faultsIn, startWorld } from '../ledger/support.js'
 import { startGateway } from '../support/gateway.js'
 import { outcome, sha256, source, success } from '../support/project.js'
@@ -47,7 +48,7 @@ async function watched(store: string) {
       onFailure: (failure) => failures.push(failure),
       now: () => nowMs,
     }
-    await Promise.all(runtimes.map(({ store }) => deliverDue({ ...courier, store }, signal)))
+    await Promise.all(runtimes.map(({ store }) => deliverDue({ ...courier, store, throttle: new Throttle() }, signal)))
     return receiver.received.splice(0)
   }
   return { ...world, receiver, runtimes, failures, round }
@@ -96,7 +97,7 @@ describe.each(stores)('on %s', (store) => {
     expect(await round(now + 1e9)).toEqual([])
     await halt()
     receiver.status = 500
-    for (let day = 0; day < 13; day++) await round(now + day * 1e8)
+    for (let day = 0; day < 13; day++) await round(now + day * 2e8)
     expect(failures).toHaveLength(12)
     expect(failures.at(-1)).toMatchObject({ tries: 11, cause: 'status 500', isFinal: true })
   })
