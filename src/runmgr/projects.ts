@@ -1,8 +1,12 @@
 import type { Parsed } from '../protocol/requests.js'
 import type { Reply } from '../protocol/types.js'
-import { findProject } from '../store/queries/projects.js'
+import { findProject, selectProjectIds } from '../store/queries/projects.js'
 import { type Call, write } from './call.js'
 import { requireProject } from './find.js'
+import type { Runtime } from './runtime.js'
+
+export const listProjectIds = async ({ store }: Runtime, limit: number): Promise<string[]> =>
+  (await selectProjectIds(store.reader, { limit })).map(({ id }) => id)
 
 export const getProject = async ({ store, project }: Call): Promise<Reply<'project'>> => ({
   project: await requireProject(store.reader, project),

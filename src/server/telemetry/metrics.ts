@@ -1,12 +1,18 @@
 // Every label comes from a closed set, from the configuration, or from a bounded set of projects that exist.
+import { setTimeout as sleep } from 'node:timers/promises'
 import { AggregatorRegistry, Counter, collectDefaultMetrics, Gauge, Histogram, Registry } from 'prom-client'
-import type { DecisionEvent } from '../../runmgr/runtime.js'
+import { reasonCodes } from '../../protocol/reasons.js'
+import { consumerSchema, decisionSchema } from '../../protocol/shapes.js'
+import { listProjectIds } from '../../runmgr/projects.js'
+import type { DecisionEvent, Runtime } from '../../runmgr/runtime.js'
 import type { Services } from '../services.js'
 
 const MAX_PROJECTS = 100
 /** No project can have this name. */
 const OTHER_PROJECTS = '_other'
 const BUCKETS_S = [0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2, 3]
+/** A scrape matters most when the store is down, so it does not wait long for it. */
+const STORE_PATIENCE_MS = 1000
 
 let ofProcess: Registry | undefined
 
@@ -20,6 +26,7 @@ function processMetrics(): Registry {
 
 export class Metrics {
   readonly #registry = new Registry()
+  readonly #runtime: Runtime
   readonly #projects = new Set<string>()
   readonly #decisions = this.#counter('decisions_total', 'Decisions.', ['project', 'verdict', 'consumer'])
   readonly #reasons = this.#counter('reasons_total', 'Decisions that had a reason with this code.', ['project', 'code'])
@@ -34,7 +41,12 @@ export class Metrics {
     new Gauge({ name: 'source_recheck_deadline_seconds', help, registers: [this.#registry] }).set(
       runtime.deadlineMs / 1000,
     )
-    for (const provider of providers) this.#requests.inc({ provider, outcome: 'ok' }, 0)
+    this.#runtime = runtime
+    this.#startAtZero(OTHER_PROJECTS)
+    for (const provider of providers) {
+      for (const outcome of ['ok', ...reasonCodes]) this.#requests.inc({ provider, outcome }, 0)
+      this.#waits.zero({ provider })
+    }
     events.on('decision', (event) => this.#count(event))
     events.on('providerRequest', ({ provider, durationMs, failure }) => {
       this.#requests.inc({ provider, outcome: failure ?? 'ok' })
@@ -44,6 +56,10 @@ export class Metrics {
 
   /** Providers and the process serve all projects, so a key that is limited to `projects` sees neither. */
   async text(projects: string[] | undefined): Promise<string> {
+    await Promise.race([
+      this.#labelStoredProjects().catch(() => {}),
+      sleep(STORE_PATIENCE_MS, undefined, { ref: false }),
+    ])
     if (!projects) return Registry.merge([this.#registry, processMetrics()]).metrics()
     const own = (await this.#registry.getMetricsAsJSON()).map((metric) => ({
       ...metric,
@@ -52,9 +68,32 @@ export class Metrics {
     return AggregatorRegistry.aggregate([own.filter(({ values }) => values.length > 0)]).metrics()
   }
 
+  /** `rate()` misses all that a counter had when it was first scraped. */
+  #startAtZero(project: string): void {
+    for (const verdict of decisionSchema.shape.verdict.options)
+      for (const consumer of consumerSchema.options) this.#decisions.inc({ project, verdict, consumer }, 0)
+    for (const code of reasonCodes) this.#reasons.inc({ project, code }, 0)
+    this.#unrecorded.inc({ project }, 0)
+    this.#sources.inc({ project }, 0)
+    this.#durations.zero({ project })
+  }
+
+  #label(project: string): void {
+    if (this.#projects.has(project) || this.#projects.size === MAX_PROJECTS) return
+    this.#projects.add(project)
+    this.#startAtZero(project)
+  }
+
+  /** Where there are too many, the labels are left for those in which work is done. */
+  async #labelStoredProjects(): Promise<void> {
+    if (this.#projects.size === MAX_PROJECTS) return
+    const stored = await listProjectIds(this.#runtime, MAX_PROJECTS + 1)
+    if (stored.length <= MAX_PROJECTS) for (const project of stored) this.#label(project)
+  }
+
   #count({ project: id, decision }: DecisionEvent): void {
     // A denial that was not recorded may name any project: it can come before the key is checked.
-    if (decision.id !== null && this.#projects.size < MAX_PROJECTS) this.#projects.add(id)
+    if (decision.id !== null) this.#label(id)
     const project = this.#projects.has(id) ? id : OTHER_PROJECTS
     const { verdict, consumer, reasons } = decision
     this.#decisions.inc({ project, verdict, consumer })

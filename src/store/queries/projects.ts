@@ -9,6 +9,10 @@ const selectProject = statement(({ db }, { id }: { id: string }) =>
 export const findProject = (connection: Connection, id: string): Promise<Project | undefined> =>
   first(selectProject(connection, { id }))
 
+export const selectProjectIds = statement(({ db }, { limit }: { limit: number }) =>
+  db.selectFrom('projects').select('id').orderBy('id').limit(limit),
+)
+
 export const moveProjectVersion = statement(({ db }, { id }: { id: string }) =>
   db
     .updateTable('projects')

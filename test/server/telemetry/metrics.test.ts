@@ -1,4 +1,5 @@
 import { beforeAll, expect, test } from 'vitest'
+import { reasonCodes } from '../../../src/protocol/reasons.js'
 import { staleDraft, startWorld } from '../console/support.js'
 
 let world: Awaited<ReturnType<typeof startWorld>>
@@ -27,6 +28,21 @@ test('metrics need a key, count what happened, and name no actor or source', asy
   )
   expect(text).toContain('nodejs_eventloop_lag_seconds')
   expect(text).not.toMatch(/secret|alice/)
+})
+
+test('every series is there at 0 before the first decision', async () => {
+  const project = await world.project()
+  const seriesOf = ({ text }) => text.match(/^source_recheck_\S+/gm).sort()
+  const before = await scrape()
+  for (const id of [project.id, '_other'])
+    for (const code of reasonCodes) expect(before.text).toContain(`reasons_total{project="${id}",code="${code}"} 0`)
+  await staleDraft(project)
+  project.shelf.intercept = () => 'nonsense'
+  const run = await project.newRun()
+  expect((await run.read(await run.start('draft'), 'a')).status).toBe(503)
+  const after = await scrape()
+  expect(after.text).toContain('provider_requests_total{provider="wiki",outcome="provider_invalid"} 1')
+  expect(seriesOf(after)).toEqual(seriesOf(before))
 })
 
 test('a limited key sees its own series as they are, and nothing else', async () => {
