@@ -1,18 +1,18 @@
-import { EventEmitter, once } from 'node:events'
-import { createServer } from 'node:http'
+import { EventEmitter } from 'node:events'
 import { buffer } from 'node:stream/consumers'
 import { InMemorySpanExporter, NodeTracerProvider, SimpleSpanProcessor } from '@opentelemetry/sdk-trace-node'
-import { expect, test } from 'vitest'
+import { expect, onTestFinished, test, vi } from 'vitest'
+import { readTracingSettings } from '../../../src/server/telemetry/environment.js'
 import { tracingFor } from '../../../src/server/telemetry/spans.js'
+import { listen } from '../../extension/support/reading.js'
 import { ADMIN_KEY, spawnGateway, startGateway } from '../../support/gateway.js'
 import { newProject } from '../../support/project.js'
-import { atEnd } from '../../support/scratch.js'
 import { startWiki } from '../../support/wiki.js'
 
 const [TRACE, CALLER] = ['4bf92f3577b34da6a3ce929d0e0e4736', '00f067aa0ba902b7']
 
 /** A denied gate inside the caller's trace. Returns the headers that the provider got for it. */
-async function tracedGate(start: (setup: any) => Promise<any>, setup: object = {}) {
+async function tracedGate(start: (setup: any) => Promise<any>, setup: object = {}, more = {}) {
   const wiki = await startWiki()
   const gateway = await start({ providers: { wiki: wiki.entry }, ...setup })
   const project = await newProject(gateway, wiki, { 'secret.md': 'one' })
@@ -28,6 +28,7 @@ async function tracedGate(start: (setup: any) => Promise<any>, setup: object = {
     authorization: `Bearer ${ADMIN_KEY}`,
     traceparent: `00-${TRACE}-${CALLER}-01`,
     baggage: 'goal=secret',
+    ...more,
   }
   await fetch(`${gateway.url}${project.path}/runs/${run.id}/gate`, { method: 'POST', headers, body: '{"uses":"all"}' })
   return { gateway, passedOn }
@@ -61,27 +62,69 @@ test("a handler is left as it is without an SDK; with one, the caller's trace go
   )
 })
 
-test('serve sends its spans to an OTLP endpoint, the last ones as it stops', async () => {
+async function startCollector() {
   const received: Buffer[] = []
-  const collector = createServer(async (request, response) => {
+  const { url } = await listen(async (request, response) => {
     if (request.url === '/v1/traces') received.push(await buffer(request))
     response.end()
   })
-  await once(collector.listen(0, '127.0.0.1'), 'listening')
-  atEnd(() => collector.close().closeAllConnections())
-  const endpoint = `http://127.0.0.1:${(collector.address() as any).port}`
-  const env = { OTEL_EXPORTER_OTLP_ENDPOINT: endpoint, OTEL_BSP_SCHEDULE_DELAY: '600000', OTEL_SERVICE_NAME: 'gate-eu' }
-  const { gateway, passedOn } = await tracedGate(spawnGateway, { env })
+  return { received, env: { OTEL_EXPORTER_OTLP_ENDPOINT: url, OTEL_BSP_SCHEDULE_DELAY: '600000' } }
+}
+
+test('serve sends its spans to an OTLP endpoint, the last ones as it stops', async () => {
+  const { received, env } = await startCollector()
+  const { gateway, passedOn } = await tracedGate(spawnGateway, { env: { ...env, OTEL_SERVICE_NAME: 'gate-eu' } })
   expect(passedOn.traceparent).toContain(TRACE)
   expect((await gateway.stop()).status).toBe(0)
   for (const part of [Buffer.from(TRACE, 'hex'), 'provider recheck', 'source_changed', 'gate-eu'])
     expect(Buffer.concat(received).includes(part)).toBe(true)
 })
 
-test('serve refuses an endpoint or a protocol that would lose the spans', async () => {
-  await expect(spawnGateway({ env: { OTEL_EXPORTER_OTLP_ENDPOINT: 'localhost:4318' } })).rejects.toThrow(
-    'must be a URL',
-  )
-  const env = { OTEL_EXPORTER_OTLP_ENDPOINT: 'http://127.0.0.1:1', OTEL_EXPORTER_OTLP_PROTOCOL: 'grpc' }
-  await expect(spawnGateway({ env })).rejects.toThrow('must be http/protobuf')
+test('serve sends JSON, and follows B3 headers alone, if the variables say so', async () => {
+  const { received, env } = await startCollector()
+  const asked = { ...env, OTEL_EXPORTER_OTLP_PROTOCOL: 'http/json', OTEL_PROPAGATORS: 'b3multi' }
+  const trace = 'b3'.repeat(16)
+  const { gateway, passedOn } = await tracedGate(spawnGateway, { env: asked }, { b3: `${trace}-${CALLER}-1` })
+  expect([passedOn['x-b3-traceid'], passedOn.traceparent]).toEqual([trace, undefined])
+  await gateway.stop()
+  const { spans } = JSON.parse(String(received[0])).resourceSpans[0].scopeSpans[0]
+  expect(spans).toContainEqual(expect.objectContaining({ traceId: trace, name: 'provider recheck' }))
+})
+
+test('serve prints its spans if asked, and only warns of a protocol that it lacks', async () => {
+  const { received, env } = await startCollector()
+  const asked = { ...env, OTEL_TRACES_EXPORTER: 'console,otlp', OTEL_EXPORTER_OTLP_PROTOCOL: 'grpc' }
+  const { status, stdout, stderr } = await (await tracedGate(spawnGateway, { env: asked })).gateway.stop()
+  expect([status, received]).toEqual([0, []])
+  expect(stdout).toContain(TRACE)
+  expect(stderr).toMatch(/"level":"warn".*OTEL_EXPORTER_OTLP_PROTOCOL is grpc/)
+})
+
+const ENDPOINT = { EXPORTER_OTLP_ENDPOINT: 'http://127.0.0.1:1' }
+const USUAL = { otlp: { isJson: false }, toConsole: false, propagators: ['tracecontext', 'baggage'] }
+
+test.each([
+  [{}, undefined],
+  [{ PROPAGATORS: 'b3', TRACES_EXPORTER: '' }, undefined],
+  [{ ...ENDPOINT, SDK_DISABLED: 'TRUE' }, undefined],
+  [{ ...ENDPOINT, TRACES_EXPORTER: 'None' }, undefined],
+  [
+    { ...ENDPOINT, TRACES_EXPORTER: 'console' },
+    { otlp: undefined, toConsole: true },
+  ],
+  [{ TRACES_EXPORTER: 'otlp' }, { otlp: { endpoint: new URL('http://localhost:4318') } }],
+  [{ ...ENDPOINT, PROPAGATORS: 'none' }, { propagators: [] }],
+  [{ ...ENDPOINT, EXPORTER_OTLP_PROTOCOL: 'grpc', EXPORTER_OTLP_TRACES_PROTOCOL: 'http/protobuf' }, USUAL],
+  [{ ...ENDPOINT, PROPAGATORS: 'B3, xray,b3' }, { propagators: ['b3'] }, '"xray" is ignored'],
+  [{ ...ENDPOINT, PROPAGATORS: 'jaeger' }, USUAL, '"jaeger" is ignored'],
+  [{ ...ENDPOINT, SDK_DISABLED: '1' }, USUAL, 'OTEL_SDK_DISABLED is ignored'],
+  [{ ...ENDPOINT, EXPORTER_OTLP_PROTOCOL: 'udp' }, USUAL, 'PROTOCOL is ignored'],
+  [{ TRACES_EXPORTER: 'zipkin' }, undefined, '"zipkin" is ignored'],
+  [{ EXPORTER_OTLP_ENDPOINT: 'localhost:4318' }, undefined, 'must be a URL'],
+] as any[][])('the variables %j are obeyed, or are a warning', (variables, expected, ...warned) => {
+  onTestFinished(() => void vi.unstubAllEnvs())
+  for (const [name, value] of Object.entries<string>(variables)) vi.stubEnv(`OTEL_${name}`, value)
+  const warnings: string[] = []
+  expect({ settings: readTracingSettings((warning) => warnings.push(warning)) }).toMatchObject({ settings: expected })
+  expect(warnings).toEqual(warned.map((words) => expect.stringContaining(words)))
 })
