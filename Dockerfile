@@ -1,12 +1,17 @@
-FROM node:22-bookworm AS build
+FROM node:22-bookworm-slim AS build
 WORKDIR /build
 COPY . .
-RUN npm ci && npm pack && npm install --global --prefix /opt/source-recheck ./source-recheck-*.tgz
+# Both installs follow the lock file. What is optional is for the adapters and for Node 20.
+RUN npm ci --ignore-scripts && npm run build && npm ci --ignore-scripts --omit=dev --omit=optional
+RUN mkdir -p image/bin && mv package.json LICENSE dist node_modules image \
+  && ln -s ../dist/src/cli/main.js image/bin/source-recheck \
+  && ln -s ../dist/migrate/main.js image/bin/storage-migrate \
+  && chmod +x image/bin/*
 
 FROM node:22-bookworm-slim
 # For the git provider.
 RUN apt-get update && apt-get install -y --no-install-recommends git ca-certificates && rm -rf /var/lib/apt/lists/*
-COPY --from=build /opt/source-recheck /opt/source-recheck
+COPY --from=build /build/image /opt/source-recheck
 COPY deploy/source-recheck.yaml /etc/source-recheck/source-recheck.yaml
 RUN install -d -o node -g node /data /sources
 ENV PATH=/opt/source-recheck/bin:$PATH DATABASE=/data/recheck.db
