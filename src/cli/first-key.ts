@@ -3,7 +3,7 @@ import { dirname, join } from 'node:path'
 import { databaseOf } from '../gateway/open.js'
 import { sha256 } from '../protocol/digest.js'
 import { ConfigError } from '../protocol/errors.js'
-import { createKey, hasAdminKey, newSecret } from '../runmgr/keys.js'
+import { createKey, hasAdminKey, newSecret } from '../runmgr/admin/keys.js'
 import type { Services } from '../server/services.js'
 import type { Config } from './config.js'
 

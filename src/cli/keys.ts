@@ -5,7 +5,7 @@ import { firstMistake } from '../protocol/issues.js'
 import { limits } from '../protocol/limits.js'
 import { requests } from '../protocol/requests.js'
 import type { Key } from '../protocol/types.js'
-import * as keys from '../runmgr/keys.js'
+import * as keys from '../runmgr/admin/keys.js'
 import { openStore, type Store } from '../store/open.js'
 import { inFile, loadConfig } from './config.js'
 

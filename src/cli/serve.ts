@@ -1,6 +1,6 @@
 import { destination, type Logger, pino } from 'pino'
+import { addOperatorRoutes } from '../console/mount.js'
 import { type OpenGateway, openGateway } from '../gateway/open.js'
-import { addOperatorRoutes } from '../server/console/mount.js'
 import { listen } from '../server/listen.js'
 import { startTracing } from '../server/telemetry/export.js'
 import { type Config, inFile, loadConfig } from './config.js'

@@ -1,5 +1,5 @@
 import type { ReasonCode } from '../protocol/reasons.js'
-import type { Match, Ref, Source } from '../protocol/types.js'
+import type { Match, Range, Ref, Source } from '../protocol/types.js'
 
 /** All that a provider learns about who asks. */
 export interface Asker {
@@ -13,15 +13,29 @@ export interface Wanted extends Source {
   content: boolean
 }
 
-export interface Content {
-  bytes: Buffer
-  /** SHA-256 of `bytes`, computed by the gateway. */
+/** What a gate needs to know of a source. */
+export interface Probe extends Wanted {
+  /** The ranges to hash besides the whole. Each is listed once. */
+  parts: readonly Range[]
+}
+
+export interface Version {
+  /** SHA-256 of the source's bytes, computed by the gateway. */
   sourceHash: string
-  /** SHA-256 of other bytes that the origin stores as `bytes` when they are written, as git does with CRLF. */
+  /** SHA-256 of other bytes that the origin stores as this version when they are written, as git does with CRLF. */
   writtenHash?: string
   revision: string
   /** The revision that 0.1.0 gave this content, where it differs. What was recorded under it still passes. */
   formerRevision?: string
+}
+
+export interface Digests extends Version {
+  /** One for each of the probe's `parts`. `undefined` for a range past the end, or inside a character. */
+  partHashes: readonly (string | undefined)[]
+}
+
+export interface Content extends Version {
+  bytes: Buffer
   /** The provider sent text, so `bytes` is valid UTF-8. */
   isText: boolean
   mediaType?: string | undefined
@@ -39,6 +53,16 @@ export interface Failure {
 /** A successful reading has `content` exactly when it was wanted. */
 export type Reading = { ok: true; content?: Content } | Failure
 
+/** A successful observation has `digests` exactly when the content was wanted. */
+export type Observation = { ok: true; digests?: Digests } | Failure
+
+export interface Observations {
+  /** One for each probe, in the same order. */
+  observations: Observation[]
+  /** Set when the sources together passed a gate's limit of bytes. Those left unread are `limit_exceeded`. */
+  overLimit: boolean
+}
+
 export interface Readings {
   /** One for each wanted source, in the same order. */
   readings: Reading[]
@@ -51,13 +75,15 @@ export interface Readings {
 export type SearchResult = { ok: true; candidates: Ref[]; references: Source[] } | Failure
 
 /**
- * How the rules reach the providers. `read` and `search` never reject, and settle as soon as the signal aborts:
+ * How the rules reach the providers. None of its methods rejects, and they settle as soon as the signal aborts:
  * what is still unanswered then is `deadline_exceeded`.
  */
 export interface SourceReader {
   /** `undefined` when that provider is not configured for that project. */
   settings(project: string, provider: string): { match: Match; writable: boolean } | undefined
-  /** `wanted` holds each source once. */
+  /** For gates: hashes each source, and keeps none of it. `probes` holds each source once. */
+  observe(asker: Asker, probes: readonly Probe[], signal: AbortSignal): Promise<Observations>
+  /** For handing sources out. `wanted` holds each source once. */
   read(asker: Asker, wanted: Wanted[], signal: AbortSignal): Promise<Readings>
   search(
     asker: Asker,

@@ -1,5 +1,5 @@
-import { eraseIdleEverywhere } from '../runmgr/erase.js'
-import { finishErasures } from '../runmgr/erase-purge.js'
+import { eraseIdleEverywhere } from '../runmgr/admin/erase.js'
+import { finishErasures } from '../runmgr/admin/erase-purge.js'
 import type { Services } from '../server/services.js'
 import { type Courier, deliverDue } from '../watch/deliver.js'
 import { tellHalts } from '../watch/sweep.js'

@@ -1,7 +1,7 @@
 import type { Hono } from 'hono'
 import { type Client, connect } from '../client/index.js'
 import { sha256 } from '../protocol/digest.js'
-import { newSecret } from '../runmgr/keys.js'
+import { newSecret } from '../runmgr/admin/keys.js'
 import type { Services } from '../server/services.js'
 
 const URL_IN_PROCESS = 'http://gateway.invalid'

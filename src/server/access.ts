@@ -1,8 +1,8 @@
 import { sha256 } from '../protocol/digest.js'
 import { Problem } from '../protocol/errors.js'
 import type { Role } from '../protocol/types.js'
-import { noSuchProject } from '../runmgr/find.js'
-import { findKey, type Principal } from '../runmgr/keys.js'
+import { findKey, type Principal } from '../runmgr/admin/keys.js'
+import { noSuchProject } from '../runmgr/request/find.js'
 import type { Services } from './services.js'
 
 const RANKS: Record<Role, number> = { viewer: 0, engine: 1, admin: 2 }

@@ -1,7 +1,7 @@
 import { limits } from '../protocol/limits.js'
-import { type Call, unrecordedDenial } from '../runmgr/call.js'
+import { type RequestContext, unrecordedDenial } from '../runmgr/request/context.js'
+import { LoadShedder } from '../runtime/load-shedder.js'
 import type { Services } from './services.js'
-import { Turnstile } from './turnstile.js'
 
 const MAX_REQUESTS = 2048
 /** Room for urgent requests alone, so that a revocation or a `finish` gets through an overload. */
@@ -16,41 +16,42 @@ export class Admission {
   #requests = 0
   #bodyBytes = 0
   #unsentBytes = 0
-  readonly #turnstile: Turnstile
+  readonly #shedder: LoadShedder
 
   constructor({ runtime, events }: Services) {
-    this.#turnstile = new Turnstile(runtime.deadlineMs / 2)
-    events.on('connection', () => this.#turnstile.noteConnection())
+    this.#shedder = new LoadShedder(runtime.deadlineMs / 2)
+    events.on('connection', () => this.#shedder.noteConnection())
   }
 
-  async enter(call: Call, isUrgent: boolean): Promise<void> {
-    if (this.#requests >= MAX_REQUESTS + (isUrgent ? RESERVED_REQUESTS : 0)) throw overloaded(call, 'requests')
+  async enter(context: RequestContext, isUrgent: boolean): Promise<void> {
+    if (this.#requests >= MAX_REQUESTS + (isUrgent ? RESERVED_REQUESTS : 0)) throw overloaded(context, 'requests')
     this.#requests++
-    call.cleanups.push(() => {
+    context.cleanups.push(() => {
       this.#requests--
-      this.#turnstile.leave(call)
+      this.#shedder.leave(context)
     })
-    if (!isUrgent && !(await this.#turnstile.pass(call))) throw overloaded(call, 'requests')
+    if (!isUrgent && !(await this.#shedder.pass(context))) throw overloaded(context, 'requests')
   }
 
   /** Returns a function to call with each further part of the request's body. */
-  meter(call: Call): (bytes: number) => void {
+  meter(context: RequestContext): (bytes: number) => void {
     let [received, held] = [0, 0]
-    call.cleanups.push(() => {
+    context.cleanups.push(() => {
       this.#bodyBytes -= held
     })
     return (bytes) => {
       received += bytes
       if (received <= FREE_BODY_BYTES) return
-      if (this.#bodyBytes + received - held > MAX_BODY_BYTES) throw overloaded(call, 'large request bodies')
+      if (this.#bodyBytes + received - held > MAX_BODY_BYTES) throw overloaded(context, 'large request bodies')
       this.#bodyBytes += received - held
       held = received
     }
   }
 
   /** Counts a large reply until the returned function is called. */
-  holdReply(call: Call, bytes: number): () => void {
-    if (call.deadline.closed || this.#unsentBytes + bytes > MAX_UNSENT_BYTES) throw overloaded(call, 'large replies')
+  holdReply(context: RequestContext, bytes: number): () => void {
+    if (context.deadline.closed || this.#unsentBytes + bytes > MAX_UNSENT_BYTES)
+      throw overloaded(context, 'large replies')
     this.#unsentBytes += bytes
     return () => {
       this.#unsentBytes -= bytes
@@ -58,5 +59,5 @@ export class Admission {
   }
 }
 
-const overloaded = (call: Call, what: string) =>
-  unrecordedDenial(call, { code: 'overloaded', detail: `The gateway has too many ${what} in flight.` })
+const overloaded = (context: RequestContext, what: string) =>
+  unrecordedDenial(context, { code: 'overloaded', detail: `The gateway has too many ${what} in flight.` })

@@ -1,8 +1,8 @@
 import { Hono } from 'hono'
 import { Problem } from '../protocol/errors.js'
 import { limits } from '../protocol/limits.js'
-import { unrecordedDenial, withCall } from '../runmgr/call.js'
-import { getProject } from '../runmgr/projects.js'
+import { getProject } from '../runmgr/admin/projects.js'
+import { unrecordedDenial, withContext } from '../runmgr/request/context.js'
 import { authenticate } from './access.js'
 import { Admission } from './admission.js'
 import { handlerFor, requestIdOf } from './handler.js'
@@ -23,30 +23,30 @@ export function createApp(services: Services): Hono {
   for (const route of routes)
     app.on(route.method, route.path.replace(/\{(\w+)\}/g, ':$1'), traced(route, handlerFor(route, services, admission)))
 
-  app.get('/healthz', (context) => context.json({ status: 'ok' }))
-  app.get('/readyz', async (context) => {
-    await withCall(quiet, { project: 'default', signal: context.req.raw.signal }, async (call) => {
+  app.get('/healthz', (http) => http.json({ status: 'ok' }))
+  app.get('/readyz', async (http) => {
+    await withContext(quiet, { project: 'default', signal: http.req.raw.signal }, async (context) => {
       if (services.isStopping)
-        throw unrecordedDenial(call, { code: 'overloaded', detail: 'The gateway is shutting down.' })
-      await getProject(call)
+        throw unrecordedDenial(context, { code: 'overloaded', detail: 'The gateway is shutting down.' })
+      await getProject(context)
     })
-    return context.json({ status: 'ready' })
+    return http.json({ status: 'ready' })
   })
-  app.get('/openapi.json', async (context) => {
+  app.get('/openapi.json', async (http) => {
     document ??= import('./openapi.js').then(({ openApiDocument }) => openApiDocument())
-    return context.json(await document)
+    return http.json(await document)
   })
 
   app.notFound(async ({ req }) => {
     if (/^\/v1(\/|$)/.test(req.path)) {
-      await withCall(quiet, { project: '', signal: req.raw.signal }, () =>
+      await withContext(quiet, { project: '', signal: req.raw.signal }, () =>
         authenticate(services, req.header('authorization')),
       )
     }
     throw new Problem('not_found', 'No route has this method and path. /openapi.json lists them.')
   })
-  app.onError((error, context) => {
-    const [problem, requestId] = [describeError(error), requestIdOf(context)]
+  app.onError((error, http) => {
+    const [problem, requestId] = [describeError(error), requestIdOf(http)]
     if (problem.status === 500) services.log.error({ requestId, stack: error.stack }, 'request')
     return problemResponse(problem, requestId)
   })

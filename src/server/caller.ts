@@ -1,6 +1,6 @@
 import type { HttpBindings } from '@hono/node-server'
 import type { Context } from 'hono'
-import type { Caller } from '../runmgr/deadline.js'
+import type { Caller } from '../runtime/deadline.js'
 
 /** Tells when a request's caller has left. On a socket the response knows, and is far cheaper to ask than a signal. */
 export function callerOf({ env, req }: Context): Caller {

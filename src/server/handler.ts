@@ -3,7 +3,7 @@ import type { Context } from 'hono'
 import { Problem } from '../protocol/errors.js'
 import { limits } from '../protocol/limits.js'
 import { idSchema } from '../protocol/values.js'
-import { type Call, withCall } from '../runmgr/call.js'
+import { type RequestContext, withContext } from '../runmgr/request/context.js'
 import { authenticate, authorise } from './access.js'
 import type { Admission } from './admission.js'
 import { callerOf } from './caller.js'
@@ -13,8 +13,8 @@ import { describeError, problemResponse } from './problem.js'
 import type { Route } from './route.js'
 import type { Services } from './services.js'
 
-export function requestIdOf(context: Context): string {
-  const given = context.req.header('x-request-id')
+export function requestIdOf(http: Context): string {
+  const given = http.req.header('x-request-id')
   return given && /^[\w.-]{1,64}$/.test(given) ? given : randomUUID()
 }
 
@@ -29,17 +29,23 @@ function checkPath(route: Route, parameters: Record<string, string>): void {
   }
 }
 
-function encode(result: unknown, call: Call, admission: Admission): string | ReadableStream {
+function encode(result: unknown, context: RequestContext, admission: Admission): string | ReadableStream {
   if (typeof result === 'string') return result
   const length = largeContentLength(result)
-  return length ? streamJson(result, admission.holdReply(call, length)) : JSON.stringify(result)
+  return length ? streamJson(result, admission.holdReply(context, length)) : JSON.stringify(result)
 }
 
-function successResponse(route: Route, result: unknown, call: Call, admission: Admission, requestId: string): Response {
+function successResponse(
+  route: Route,
+  result: unknown,
+  context: RequestContext,
+  admission: Admission,
+  requestId: string,
+): Response {
   const headers = { 'x-request-id': requestId, 'cache-control': 'no-store' }
   if (!route.output) return new Response(null, { status: 204, headers })
   const type = typeof result === 'string' ? 'text/plain; charset=utf-8' : 'application/json'
-  return new Response(encode(result, call, admission), {
+  return new Response(encode(result, context, admission), {
     status: route.status ?? 200,
     headers: { 'content-type': type, ...headers },
   })
@@ -50,20 +56,20 @@ export function handlerFor(
   route: Route,
   services: Services,
   admission: Admission,
-): (context: Context) => Promise<Response> {
+): (http: Context) => Promise<Response> {
   const isUrgent = route.role === 'admin' || route.work === 'closing'
   const timeoutMs = route.timeoutMs ?? (route.work === 'check' ? services.runtime.deadlineMs : limits.maxDeadlineMs)
 
-  return async (context) => {
-    const { req } = context
+  return async (http) => {
+    const { req } = http
     const parameters: Record<string, string> = req.param()
     const { project, ...others } = parameters
     const startedAtMs = performance.now()
-    const requestId = requestIdOf(context)
+    const requestId = requestIdOf(http)
     const logged: Record<string, unknown> = { requestId, operation: route.operationId }
 
-    async function serve(call: Call): Promise<Response> {
-      await admission.enter(call, isUrgent)
+    async function serve(context: RequestContext): Promise<Response> {
+      await admission.enter(context, isUrgent)
       const principal = await authenticate(services, req.header('authorization'))
       authorise(principal, route.role, project)
       checkPath(route, parameters)
@@ -72,13 +78,14 @@ export function handlerFor(
       const isSecret = project === undefined && !id.startsWith('key_')
       Object.assign(logged, { key: principal.id, project, id: (!isSecret && id) || undefined })
       const raw =
-        route.input && (route.method === 'get' ? req.query() : await readJson(req.raw, call, admission.meter(call)))
-      const result = await route.handle({ call, id, input: route.input && validate(route.input, raw), services })
-      return successResponse(route, result, call, admission, requestId)
+        route.input &&
+        (route.method === 'get' ? req.query() : await readJson(req.raw, context, admission.meter(context)))
+      const result = await route.handle({ context, id, input: route.input && validate(route.input, raw), services })
+      return successResponse(route, result, context, admission, requestId)
     }
 
-    const options = { project: project ?? '', signal: callerOf(context), timeoutMs }
-    const response = await withCall(services.runtime, options, serve).catch((error: unknown) => {
+    const options = { project: project ?? '', signal: callerOf(http), timeoutMs }
+    const response = await withContext(services.runtime, options, serve).catch((error: unknown) => {
       const problem = describeError(error)
       const reasons = problem.decision && [...new Set(problem.decision.reasons.map(({ code }) => code))]
       Object.assign(logged, { code: problem.code, decision: problem.decision?.id, reasons })

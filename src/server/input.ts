@@ -3,7 +3,7 @@ import type { z } from 'zod'
 import { Problem } from '../protocol/errors.js'
 import { firstMistake, pathText } from '../protocol/issues.js'
 import { limits } from '../protocol/limits.js'
-import { type Call, unrecordedDenial } from '../runmgr/call.js'
+import { type RequestContext, unrecordedDenial } from '../runmgr/request/context.js'
 
 const MAX_VALUES = 100_000
 const [QUOTE, BACKSLASH, COMMA, OPEN_LIST, OPEN_OBJECT] = Buffer.from('"\\,[{')
@@ -60,10 +60,14 @@ function parseJson(bytes: Uint8Array): unknown {
   }
 }
 
-export async function readJson(request: Request, call: Call, meter: (bytes: number) => void): Promise<unknown> {
-  const { deadline } = call
+export async function readJson(
+  request: Request,
+  context: RequestContext,
+  meter: (bytes: number) => void,
+): Promise<unknown> {
+  const { deadline } = context
   const bytes = await new Promise<Uint8Array>((resolve, reject) => {
-    const giveUp = () => reject(unrecordedDenial(call, deadline.reason))
+    const giveUp = () => reject(unrecordedDenial(context, deadline.reason))
     const fail = (error: unknown) =>
       reject(
         error instanceof Error && 'errno' in error ? new Problem('invalid_request', 'The body was cut short.') : error,

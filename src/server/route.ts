@@ -1,6 +1,6 @@
 import type { z } from 'zod'
 import type { Role } from '../protocol/types.js'
-import type { Call } from '../runmgr/call.js'
+import type { RequestContext } from '../runmgr/request/context.js'
 import type { Services } from './services.js'
 
 export const PROJECT = '/v1/projects/{project}'
@@ -9,7 +9,7 @@ export const PROJECT = '/v1/projects/{project}'
 export const PATIENT_MS = 60_000
 
 interface Given<Input> {
-  call: Call
+  context: RequestContext
   /** The path's parameter after the project, if it has one. */
   id: string
   input: Input

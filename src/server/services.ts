@@ -2,7 +2,7 @@ import type { EventEmitter } from 'node:events'
 import type { Logger } from 'pino'
 import type { Ledger } from '../ledger/ledger.js'
 import type { ReasonCode } from '../protocol/reasons.js'
-import type { DecisionEvent, Runtime } from '../runmgr/runtime.js'
+import type { DecisionEvent, Runtime } from '../runmgr/request/runtime.js'
 
 export type GatewayEvents = EventEmitter<{
   connection: []

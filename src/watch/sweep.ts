@@ -1,9 +1,9 @@
-import { withCall } from '../runmgr/call.js'
 import { inspect } from '../runmgr/gate/gate.js'
-import type { Runtime } from '../runmgr/runtime.js'
+import { withContext } from '../runmgr/request/context.js'
+import type { Runtime } from '../runmgr/request/runtime.js'
 import type { Store } from '../store/open.js'
 import { pages } from '../store/pages.js'
-import { scopeByUid } from '../store/queries/scope.js'
+import { runStateByUid } from '../store/queries/run-state.js'
 import {
   deleteSweepsBefore,
   selectOutputs,
@@ -37,10 +37,12 @@ export function claimSweep(store: Store, scheduledAt: number, maxSweepsPerDay: n
 async function recheck(runtime: Runtime, run: WatchedRun, signal: AbortSignal): Promise<void> {
   const { store } = runtime
   const outputs = new Set((await selectOutputs(store.reader, { run: run.uid })).map(({ id }) => id))
-  const scope = await scopeByUid(store.reader, run.uid)
-  if (outputs.size === 0 || scope?.status !== 'running' || scope.projectStatus === 'archived') return
-  const findings = await withCall({ ...runtime, onDecision: undefined }, { project: run.project, signal }, (call) =>
-    inspect(call, { scope: { ...scope, origin: 'automated' }, consumer: 'recall', uses: 'all' }),
+  const runState = await runStateByUid(store.reader, run.uid)
+  if (outputs.size === 0 || runState?.status !== 'running' || runState.projectStatus === 'archived') return
+  const findings = await withContext(
+    { ...runtime, onDecision: undefined },
+    { project: run.project, signal },
+    (context) => inspect(context, { runState: { ...runState, origin: 'automated' }, consumer: 'recall', uses: 'all' }),
   )
   await tell(store, run, (told) => newsOf(findings, outputs, told))
 }

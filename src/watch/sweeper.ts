@@ -1,4 +1,4 @@
-import type { Runtime } from '../runmgr/runtime.js'
+import type { Runtime } from '../runmgr/request/runtime.js'
 import { nextTimeAfter, type Schedule } from './schedule.js'
 import { claimSweep, sweep } from './sweep.js'
 

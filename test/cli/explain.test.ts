@@ -1,7 +1,7 @@
 import { beforeAll, expect, test } from 'vitest'
-import { Deadline } from '../../src/runmgr/deadline.js'
-import { explain } from '../../src/runmgr/insight/explain.js'
-import { staleDraft, startWorld } from '../server/console/support.js'
+import { explain } from '../../src/reports/explain.js'
+import { Deadline } from '../../src/runtime/deadline.js'
+import { staleDraft, startWorld } from '../console/support.js'
 import { runCommand } from '../support/gateway.js'
 
 let world: Awaited<ReturnType<typeof startWorld>>

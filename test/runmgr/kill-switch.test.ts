@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises'
 import { describe, expect, test } from 'vitest'
-import { advance } from '../../src/runmgr/kill-switch.js'
+import { advance } from '../../src/runmgr/reads/kill-switch.js'
 import { faultsIn, query, startWorld } from '../ledger/support.js'
 import { startGateway } from '../support/gateway.js'
 import { outcome, source, success } from '../support/project.js'

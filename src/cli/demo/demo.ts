@@ -1,6 +1,6 @@
 import { connect } from '../../client/index.js'
 import { ConfigError } from '../../protocol/errors.js'
-import { createKey } from '../../runmgr/keys.js'
+import { createKey } from '../../runmgr/admin/keys.js'
 import { loadConfig } from '../config.js'
 import { Exit, exitCodes } from '../exit.js'
 import { type Server, startServer, untilStopped } from '../serve.js'

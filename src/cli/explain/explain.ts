@@ -2,10 +2,10 @@
 import { databaseOf } from '../../gateway/open.js'
 import { ConfigError } from '../../protocol/errors.js'
 import { idSchema } from '../../protocol/values.js'
-import { Deadline } from '../../runmgr/deadline.js'
-import { type Explanation, explain, type Kind, kindsOf } from '../../runmgr/insight/explain.js'
-import type { Look } from '../../runmgr/insight/look.js'
-import { asEscape, UNSEEN } from '../../runmgr/insight/text.js'
+import { type Explanation, explain, type Kind, kindsOf } from '../../reports/explain.js'
+import type { ReportContext } from '../../reports/paging.js'
+import { asEscape, UNSEEN } from '../../reports/text.js'
+import { Deadline } from '../../runtime/deadline.js'
 import { openStore } from '../../store/open.js'
 import { inFile, loadConfig } from '../config.js'
 import { toMermaid } from './mermaid.js'
@@ -21,12 +21,12 @@ interface Options {
   config?: string
 }
 
-async function explainId(look: Look, id: string, wanted: Kind | undefined): Promise<Explanation> {
-  const [kind, other] = (await kindsOf(look, id)).filter((found) => found === (wanted ?? found))
+async function explainId(context: ReportContext, id: string, wanted: Kind | undefined): Promise<Explanation> {
+  const [kind, other] = (await kindsOf(context, id)).filter((found) => found === (wanted ?? found))
   if (other) throw new ConfigError(`${id} names both a ${kind} and a ${other}. Choose with --kind.`)
-  if (kind) return explain(look, kind, id)
+  if (kind) return explain(context, kind, id)
   const what = wanted ?? 'run, step or decision'
-  throw new Error(`The project ${look.project} has no ${what} ${id}. Name another project with --project.`)
+  throw new Error(`The project ${context.project} has no ${what} ${id}. Name another project with --project.`)
 }
 
 /** JSON leaves some characters as they are that a terminal acts on. */

@@ -1,5 +1,5 @@
-import { type Box, toChart } from '../../runmgr/insight/chart.js'
-import type { Explanation } from '../../runmgr/insight/explain.js'
+import { type Box, toChart } from '../../reports/chart.js'
+import type { Explanation } from '../../reports/explain.js'
 
 const BRACKETS: Record<Box['kind'], [string, string]> = {
   source: ['([', '])'],

@@ -1,7 +1,7 @@
-import { reachText } from '../../runmgr/insight/dependents.js'
-import { type Answer, type Explanation, SEARCHED_DECISIONS } from '../../runmgr/insight/explain.js'
-import { count, numberText, sourceText, visible } from '../../runmgr/insight/text.js'
-import { VERDICT_WORDS } from '../../runmgr/insight/words.js'
+import { reachText } from '../../reports/dependents.js'
+import { type Answer, type Explanation, SEARCHED_DECISIONS } from '../../reports/explain.js'
+import { count, numberText, sourceText, visible } from '../../reports/text.js'
+import { VERDICT_WORDS } from '../../reports/words.js'
 import { paint } from './terminal.js'
 import { toTree } from './tree.js'
 

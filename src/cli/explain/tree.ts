@@ -1,6 +1,6 @@
-import type { Explanation } from '../../runmgr/insight/explain.js'
-import { type Consuming, type DrawnSource, type DrawnStep, reach } from '../../runmgr/insight/marks.js'
-import { count, sourceText, visible } from '../../runmgr/insight/text.js'
+import type { Explanation } from '../../reports/explain.js'
+import { type Consuming, type DrawnSource, type DrawnStep, reach } from '../../reports/marks.js'
+import { count, sourceText, visible } from '../../reports/text.js'
 import { paint } from './terminal.js'
 
 /** Further back than this, steps are listed flat: a conversation would otherwise run off the screen. */

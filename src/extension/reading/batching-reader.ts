@@ -1,6 +1,19 @@
+import { sha256 } from '../../protocol/digest.js'
+import { yieldIfDue } from '../../runtime/yield.js'
 import { closeOrigin, failure, gateTooLarge } from '../origin.js'
-import type { Asker, Reading, Readings, SearchResult, SourceReader, Wanted } from '../reader.js'
+import type {
+  Asker,
+  Observation,
+  Observations,
+  Probe,
+  Reading,
+  Readings,
+  SearchResult,
+  SourceReader,
+  Wanted,
+} from '../reader.js'
 import { ByteBudget } from './budget.js'
+import { partOf } from './parts.js'
 import { readSearchReply } from './search-reply.js'
 import { late, type OpenProvider, type Traffic, Visit } from './visit.js'
 
@@ -56,6 +69,31 @@ export class BatchingReader implements SourceReader {
     await Promise.all(drains)
     visit.finish()
     return { readings, overLimit: visit.overLimit, release: visit.release }
+  }
+
+  async observe(asker: Asker, probes: readonly Probe[], signal: AbortSignal): Promise<Observations> {
+    const { readings, overLimit, release } = await this.read(asker, [...probes], signal)
+    const observations: Observation[] = []
+    for (const [index, reading] of readings.entries()) {
+      if (!reading.ok || !reading.content) {
+        observations.push(reading)
+        continue
+      }
+      const { content } = reading
+      const { sourceHash, writtenHash, revision, formerRevision } = content
+      const partHashes: (string | undefined)[] = []
+      const parts = probes[index]?.parts ?? []
+      for (const range of parts) {
+        await yieldIfDue()
+        if (signal.aborted) break
+        const part = partOf(content, range)
+        partHashes.push(part && sha256(part))
+      }
+      const digests = { sourceHash, writtenHash, revision, formerRevision, partHashes }
+      observations.push(partHashes.length < parts.length ? late : { ok: true, digests })
+    }
+    release()
+    return { observations, overLimit }
   }
 
   async search(

@@ -4,15 +4,15 @@ import type { Consumer, Source, Uses } from '../../protocol/types.js'
 import { versionCells } from '../../store/changes.js'
 import type { LineageStep } from '../../store/queries/lineage.js'
 import type { Recorded } from '../../store/queries/receipts.js'
-import type { Scope } from '../../store/queries/scope.js'
+import type { RunState } from '../../store/queries/run-state.js'
 import { selectNamesakes } from '../../store/queries/steps.js'
-import type { Call } from '../call.js'
 import type { Lineage } from '../lineage/lineage.js'
 import { loadLineage, loadRecorded } from '../lineage/load.js'
+import type { RequestContext } from '../request/context.js'
 import { type ResolvedUse, resolveAll, resolveListed } from './uses.js'
 
 export interface Question {
-  scope: Scope
+  runState: RunState
   consumer: Consumer
   uses: Uses
   /** The uid of the open step that the gate is for. */
@@ -43,18 +43,21 @@ const asRecorded = (step: string, receipt: Receipt): Recorded => ({
   ...versionCells(receipt),
 })
 
-async function resolveUses({ store, project, deadline }: Call, { scope, consumer, uses, own, isRestart }: Question) {
+async function resolveUses(
+  { store, project, deadline }: RequestContext,
+  { runState, consumer, uses, own, isRestart }: Question,
+) {
   const uids = own ? [own] : []
   if (uses === 'all') {
-    const watermark = { throughStep: scope.stepCount, throughDiscard: scope.discardCount }
-    const stretch = { run: scope.uid, through: scope.stepCount }
+    const watermark = { throughStep: runState.stepCount, throughDiscard: runState.discardCount }
+    const stretch = { run: runState.uid, through: runState.stepCount }
     const lineage = await loadLineage(store.reader, { project, uids, stretch }, deadline)
-    return { lineage, uses: [resolveAll(scope.uid, watermark, consumer === 'resume', lineage, own)] }
+    return { lineage, uses: [resolveAll(runState.uid, watermark, consumer === 'resume', lineage, own)] }
   }
   const ids = uses.flatMap((use) => ('step' in use ? use.step : []))
   const names = [...new Set(uses.flatMap((use) => ('name' in use ? use.name : [])))]
   const except = (isRestart && own) || ''
-  const namesakes = names.length > 0 ? await selectNamesakes(store.reader, { run: scope.uid, names, except }) : []
+  const namesakes = names.length > 0 ? await selectNamesakes(store.reader, { run: runState.uid, names, except }) : []
   const lineage = await loadLineage(
     store.reader,
     { project, ids, uids: [...uids, ...namesakes.map(({ uid }) => uid)] },
@@ -63,15 +66,18 @@ async function resolveUses({ store, project, deadline }: Call, { scope, consumer
   return { lineage, uses: resolveListed(uses, namesakes, lineage, own) }
 }
 
-export async function loadCoverage(call: Call, question: Question): Promise<Coverage> {
-  const { scope, own, manifest = [] } = question
-  const { lineage, uses } = await resolveUses(call, question)
-  const steps = lineage.covered(scope.uid, [...uses.flatMap(({ edges }) => edges), ...(own ? [{ parent: own }] : [])])
+export async function loadCoverage(context: RequestContext, question: Question): Promise<Coverage> {
+  const { runState, own, manifest = [] } = question
+  const { lineage, uses } = await resolveUses(context, question)
+  const steps = lineage.covered(runState.uid, [
+    ...uses.flatMap(({ edges }) => edges),
+    ...(own ? [{ parent: own }] : []),
+  ])
   // Receipts are read after the statuses, so those of a step that was seen closed are complete.
-  const recorded = await loadRecorded(call.store.reader, steps, call.deadline)
+  const recorded = await loadRecorded(context.store.reader, steps, context.deadline)
   if (own) recorded.push(...manifest.map((receipt) => asRecorded(own, receipt)))
-  call.weight = Math.max(steps.length, recorded.length)
+  context.weight = Math.max(steps.length, recorded.length)
   const sources = new Map<string, Source>()
   for (const entry of recorded) sources.set(sourceKey(entry), entry)
-  return { run: scope.uid, lineage, own: own ? lineage.get(own) : undefined, uses, steps, recorded, sources }
+  return { run: runState.uid, lineage, own: own ? lineage.get(own) : undefined, uses, steps, recorded, sources }
 }

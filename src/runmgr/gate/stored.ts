@@ -3,12 +3,12 @@ import { sourceKey } from '../../protocol/shapes.js'
 import type { Connection } from '../../store/database.js'
 import { type LineageStep, type StepState, selectStepStates } from '../../store/queries/lineage.js'
 import type { Recorded } from '../../store/queries/receipts.js'
-import type { Scope } from '../../store/queries/scope.js'
+import type { RunState } from '../../store/queries/run-state.js'
 import type { Lineage } from '../lineage/lineage.js'
 import { LineageTooLarge, loadLineage, loadRecorded } from '../lineage/load.js'
-import { EPOCH_CHANGED, revokedAmong, SOURCE_REVOKED } from '../standing.js'
 import type { Coverage } from './coverage.js'
 import type { Fault } from './fault.js'
+import { EPOCH_CHANGED, revokedAmong, SOURCE_REVOKED } from './run-checks.js'
 
 export interface StoredState {
   faults: Fault[]
@@ -22,7 +22,7 @@ const erasure = (holder: string): Fault => ({
   detail: 'Part of the lineage has been erased.',
 })
 
-function stateFaults({ uid: holder, status, epoch, runStatus }: StepState, scope: Scope): Fault[] {
+function stateFaults({ uid: holder, status, epoch, runStatus }: StepState, runState: RunState): Fault[] {
   const faults: Fault[] = []
   if (status === 'discarded') faults.push({ code: 'output_discarded', holder, detail: 'The step was discarded.' })
   if (status === 'unbound')
@@ -32,7 +32,7 @@ function stateFaults({ uid: holder, status, epoch, runStatus }: StepState, scope
       detail: 'The step closed with a model call whose outcome is not known.',
     })
   if (runStatus === 'halted') faults.push({ code: 'output_halted', holder, detail: "The step's run is halted." })
-  if (epoch !== scope.epoch) faults.push({ ...EPOCH_CHANGED, holder })
+  if (epoch !== runState.epoch) faults.push({ ...EPOCH_CHANGED, holder })
   return faults
 }
 
@@ -45,11 +45,11 @@ const edgeFaults = ({ uid: holder, uses }: LineageStep, lineage: Lineage): Fault
 
 async function withRevocations(
   connection: Connection,
-  scope: Scope,
+  runState: RunState,
   recorded: Recorded[],
   faults: Fault[],
 ): Promise<StoredState> {
-  const revoked = await revokedAmong(connection, scope, recorded)
+  const revoked = await revokedAmong(connection, runState, recorded)
   for (const source of revoked.size > 0 ? recorded : []) {
     if (revoked.has(sourceKey(source))) faults.push({ ...SOURCE_REVOKED, source, holder: source.step })
   }
@@ -58,15 +58,15 @@ async function withRevocations(
 
 export function checkStored(
   connection: Connection,
-  scope: Scope,
+  runState: RunState,
   { lineage, steps, recorded }: Pick<Coverage, 'lineage' | 'steps' | 'recorded'>,
 ): Promise<StoredState> {
-  const faults = steps.flatMap((step) => [...stateFaults(step, scope), ...edgeFaults(step, lineage)])
-  return withRevocations(connection, scope, recorded, faults)
+  const faults = steps.flatMap((step) => [...stateFaults(step, runState), ...edgeFaults(step, lineage)])
+  return withRevocations(connection, runState, recorded, faults)
 }
 
 /** What open steps have read or used since they were loaded is fresh, but may have been withdrawn already. */
-async function faultsOfGrowth(tx: Connection, now: Scope, coverage: Coverage): Promise<Fault[]> {
+async function faultsOfGrowth(tx: Connection, now: RunState, coverage: Coverage): Promise<Fault[]> {
   const open = new Set(coverage.steps.filter(({ status }) => status === 'open').map(({ uid }) => uid))
   if (open.size === 0) return []
   const lineage = await loadLineage(tx, { project: now.project, uids: [...open] })
@@ -86,7 +86,7 @@ async function faultsOfGrowth(tx: Connection, now: Scope, coverage: Coverage): P
 }
 
 /** Under the locks, for a project whose version has moved since the lineage was loaded. */
-export async function checkStoredAgain(tx: Connection, now: Scope, coverage: Coverage): Promise<Fault[]> {
+export async function checkStoredAgain(tx: Connection, now: RunState, coverage: Coverage): Promise<Fault[]> {
   const uids = coverage.steps.map(({ uid }) => uid)
   const states = new Map((await selectStepStates(tx, { uids })).map((state) => [state.uid, state]))
   const ofSteps = uids.flatMap((uid) => {

@@ -1,4 +1,5 @@
 import { limits } from '../../protocol/limits.js'
+import type { Deadline } from '../../runtime/deadline.js'
 import type { Connection } from '../../store/database.js'
 import {
   edgeOf,
@@ -8,7 +9,6 @@ import {
   selectAncestryOfStretch,
 } from '../../store/queries/lineage.js'
 import { type Recorded, selectRecorded } from '../../store/queries/receipts.js'
-import type { Deadline } from '../deadline.js'
 import { Lineage } from './lineage.js'
 
 /** Steps for each query, so that no one query keeps the event loop for long. */

@@ -1,8 +1,8 @@
 import { replies } from '../../protocol/replies.js'
 import { requests } from '../../protocol/requests.js'
-import { createKey, deleteKey, listKeys } from '../../runmgr/keys.js'
-import { beginEpoch, putProject } from '../../runmgr/projects.js'
-import { liftRevocation, listRevocations, revoke } from '../../runmgr/revocations.js'
+import { createKey, deleteKey, listKeys } from '../../runmgr/admin/keys.js'
+import { beginEpoch, putProject } from '../../runmgr/admin/projects.js'
+import { liftRevocation, listRevocations, revoke } from '../../runmgr/admin/revocations.js'
 import { PROJECT, route } from '../route.js'
 
 export const adminRoutes = [
@@ -14,7 +14,7 @@ export const adminRoutes = [
     role: 'admin',
     input: requests.project,
     output: replies.project,
-    handle: ({ call, input }) => putProject(call, input),
+    handle: ({ context, input }) => putProject(context, input),
   }),
   route({
     operationId: 'beginEpoch',
@@ -24,7 +24,7 @@ export const adminRoutes = [
     role: 'admin',
     input: requests.empty,
     output: replies.project,
-    handle: ({ call }) => beginEpoch(call),
+    handle: ({ context }) => beginEpoch(context),
   }),
   route({
     operationId: 'revoke',
@@ -35,7 +35,7 @@ export const adminRoutes = [
     input: requests.revocation,
     output: replies.revocation,
     status: 201,
-    handle: ({ call, input }) => revoke(call, input),
+    handle: ({ context, input }) => revoke(context, input),
   }),
   route({
     operationId: 'listRevocations',
@@ -45,7 +45,7 @@ export const adminRoutes = [
     role: 'viewer',
     input: requests.page,
     output: replies.revocations,
-    handle: ({ call, input }) => listRevocations(call, input),
+    handle: ({ context, input }) => listRevocations(context, input),
   }),
   route({
     operationId: 'liftRevocation',
@@ -53,7 +53,7 @@ export const adminRoutes = [
     path: `${PROJECT}/revocations/{id}`,
     summary: 'Lift a revocation',
     role: 'admin',
-    handle: ({ call, id }) => liftRevocation(call, id),
+    handle: ({ context, id }) => liftRevocation(context, id),
   }),
   route({
     operationId: 'createKey',
@@ -64,7 +64,7 @@ export const adminRoutes = [
     input: requests.key,
     output: replies.newKey,
     status: 201,
-    handle: ({ call, input }) => createKey(call.store, input),
+    handle: ({ context, input }) => createKey(context.store, input),
   }),
   route({
     operationId: 'listKeys',
@@ -74,7 +74,7 @@ export const adminRoutes = [
     role: 'admin',
     input: requests.page,
     output: replies.keys,
-    handle: ({ call, input }) => listKeys(call.store, input),
+    handle: ({ context, input }) => listKeys(context.store, input),
   }),
   route({
     operationId: 'deleteKey',
@@ -82,6 +82,6 @@ export const adminRoutes = [
     path: '/v1/keys/{id}',
     summary: 'Delete a key',
     role: 'admin',
-    handle: ({ call, id }) => deleteKey(call.store, id),
+    handle: ({ context, id }) => deleteKey(context.store, id),
   }),
 ]

@@ -1,7 +1,7 @@
 import { z } from 'zod'
 import { replies } from '../../protocol/replies.js'
 import { requests } from '../../protocol/requests.js'
-import { erase } from '../../runmgr/erase.js'
+import { erase } from '../../runmgr/admin/erase.js'
 import { PATIENT_MS, PROJECT, route } from '../route.js'
 
 /** RFC 3339 also has a lower-case `t` and `z`, a space for the `T`, and leap seconds. */
@@ -22,6 +22,6 @@ export const eraseRoutes = [
     input: z.preprocess(withPlainTime, requests.erase),
     output: replies.erase,
     timeoutMs: 10 * PATIENT_MS,
-    handle: ({ call, input }) => erase(call, input),
+    handle: ({ context, input }) => erase(context, input),
   }),
 ]

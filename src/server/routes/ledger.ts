@@ -1,14 +1,14 @@
 import type { Asking } from '../../ledger/ledger.js'
 import { ledgerReplies, ledgerRequests } from '../../protocol/ledger.js'
-import { type Call, unrecordedDenial } from '../../runmgr/call.js'
-import { requireProject, requireStep } from '../../runmgr/find.js'
+import { type RequestContext, unrecordedDenial } from '../../runmgr/request/context.js'
+import { requireProject, requireStep } from '../../runmgr/request/find.js'
 import { PATIENT_MS, PROJECT, route } from '../route.js'
 
-async function ask<Result>(call: Call, work: (asking: Asking) => Promise<Result>): Promise<Result> {
-  const { project, deadline } = call
-  await requireProject(call.store.reader, project)
+async function ask<Result>(context: RequestContext, work: (asking: Asking) => Promise<Result>): Promise<Result> {
+  const { project, deadline } = context
+  await requireProject(context.store.reader, project)
   return work({ project, signal: deadline.signal }).catch((error) => {
-    throw error === deadline.signal.reason ? unrecordedDenial(call, deadline.reason) : error
+    throw error === deadline.signal.reason ? unrecordedDenial(context, deadline.reason) : error
   })
 }
 
@@ -21,7 +21,8 @@ export const ledgerRoutes = [
     path: `${PROJECT}/ledger/keys`,
     summary: "The verifier keys of the project's ledger",
     output: ledgerReplies.keys,
-    handle: ({ call, services: { ledger } }) => ask(call, async (asking) => ({ keys: await ledger.keys(asking) })),
+    handle: ({ context, services: { ledger } }) =>
+      ask(context, async (asking) => ({ keys: await ledger.keys(asking) })),
   }),
   route({
     ...reading,
@@ -29,7 +30,8 @@ export const ledgerRoutes = [
     path: `${PROJECT}/ledger/checkpoint`,
     summary: 'A signed checkpoint that covers every entry acknowledged so far',
     output: ledgerReplies.checkpoint,
-    handle: ({ call, services: { ledger } }) => ask(call, async (asking) => (await ledger.checkpoint(asking)).note),
+    handle: ({ context, services: { ledger } }) =>
+      ask(context, async (asking) => (await ledger.checkpoint(asking)).note),
   }),
   route({
     ...reading,
@@ -38,8 +40,8 @@ export const ledgerRoutes = [
     summary: 'Entries of the ledger, in order',
     input: ledgerRequests.entries,
     output: ledgerReplies.entries,
-    handle: ({ call, input, services: { ledger } }) =>
-      ask(call, async (asking) => ({ entries: await ledger.entries(asking, input) })),
+    handle: ({ context, input, services: { ledger } }) =>
+      ask(context, async (asking) => ({ entries: await ledger.entries(asking, input) })),
   }),
   route({
     ...reading,
@@ -48,8 +50,8 @@ export const ledgerRoutes = [
     summary: 'The proof that an entry is in the tree of a size',
     input: ledgerRequests.inclusion,
     output: ledgerReplies.proof,
-    handle: ({ call, input, services: { ledger } }) =>
-      ask(call, async (asking) => ({ proof: await ledger.inclusion(asking, input) })),
+    handle: ({ context, input, services: { ledger } }) =>
+      ask(context, async (asking) => ({ proof: await ledger.inclusion(asking, input) })),
   }),
   route({
     ...reading,
@@ -58,8 +60,8 @@ export const ledgerRoutes = [
     summary: 'The proof that a later tree begins with an earlier one',
     input: ledgerRequests.consistency,
     output: ledgerReplies.proof,
-    handle: ({ call, input, services: { ledger } }) =>
-      ask(call, async (asking) => ({ proof: await ledger.consistency(asking, input) })),
+    handle: ({ context, input, services: { ledger } }) =>
+      ask(context, async (asking) => ({ proof: await ledger.consistency(asking, input) })),
   }),
   route({
     ...reading,
@@ -67,7 +69,7 @@ export const ledgerRoutes = [
     path: `${PROJECT}/steps/{step}/proof`,
     summary: "A bundle of the step's lineage and decisions, to verify offline",
     output: ledgerReplies.bundle,
-    handle: ({ call, id, services: { ledger } }) =>
-      ask(call, async (asking) => ledger.bundle(asking, (await requireStep(call, id)).step)),
+    handle: ({ context, id, services: { ledger } }) =>
+      ask(context, async (asking) => ledger.bundle(asking, (await requireStep(context, id)).step)),
   }),
 ]

@@ -1,11 +1,11 @@
 import { replies } from '../../protocol/replies.js'
 import { requests } from '../../protocol/requests.js'
-import { getAttempt } from '../../runmgr/attempts.js'
-import { getDecision, listDecisions } from '../../runmgr/decisions.js'
-import { listImpact } from '../../runmgr/impact.js'
-import { getProject } from '../../runmgr/projects.js'
-import { getRun, listRuns } from '../../runmgr/runs.js'
-import { getStep, listSteps } from '../../runmgr/steps.js'
+import { getDecision, listDecisions } from '../../runmgr/admin/decisions.js'
+import { getProject } from '../../runmgr/admin/projects.js'
+import { listImpact } from '../../runmgr/lineage/impact.js'
+import { getAttempt } from '../../runmgr/runs/attempts.js'
+import { getRun, listRuns } from '../../runmgr/runs/runs.js'
+import { getStep, listSteps } from '../../runmgr/runs/steps.js'
 import { PATIENT_MS, PROJECT, route } from '../route.js'
 
 export const recordRoutes = [
@@ -16,7 +16,7 @@ export const recordRoutes = [
     summary: 'Get a project',
     role: 'viewer',
     output: replies.project,
-    handle: ({ call }) => getProject(call),
+    handle: ({ context }) => getProject(context),
   }),
   route({
     operationId: 'listRuns',
@@ -26,7 +26,7 @@ export const recordRoutes = [
     role: 'viewer',
     input: requests.page,
     output: replies.runs,
-    handle: ({ call, input }) => listRuns(call, input),
+    handle: ({ context, input }) => listRuns(context, input),
   }),
   route({
     operationId: 'getRun',
@@ -35,7 +35,7 @@ export const recordRoutes = [
     summary: 'Get a run',
     role: 'viewer',
     output: replies.run,
-    handle: ({ call, id }) => getRun(call, id),
+    handle: ({ context, id }) => getRun(context, id),
   }),
   route({
     operationId: 'listSteps',
@@ -45,7 +45,7 @@ export const recordRoutes = [
     role: 'viewer',
     input: requests.page,
     output: replies.steps,
-    handle: ({ call, id, input }) => listSteps(call, id, input),
+    handle: ({ context, id, input }) => listSteps(context, id, input),
   }),
   route({
     operationId: 'getStep',
@@ -54,7 +54,7 @@ export const recordRoutes = [
     summary: 'Get a step',
     role: 'viewer',
     output: replies.step,
-    handle: ({ call, id }) => getStep(call, id),
+    handle: ({ context, id }) => getStep(context, id),
   }),
   route({
     operationId: 'getAttempt',
@@ -63,7 +63,7 @@ export const recordRoutes = [
     summary: 'Get an attempt and its manifest',
     role: 'viewer',
     output: replies.attempt,
-    handle: ({ call, id }) => getAttempt(call, id),
+    handle: ({ context, id }) => getAttempt(context, id),
   }),
   route({
     operationId: 'listDecisions',
@@ -73,7 +73,7 @@ export const recordRoutes = [
     role: 'viewer',
     input: requests.page,
     output: replies.decisions,
-    handle: ({ call, input }) => listDecisions(call, input),
+    handle: ({ context, input }) => listDecisions(context, input),
   }),
   route({
     operationId: 'getDecision',
@@ -82,7 +82,7 @@ export const recordRoutes = [
     summary: 'Get a decision',
     role: 'viewer',
     output: replies.decision,
-    handle: ({ call, id }) => getDecision(call, id),
+    handle: ({ context, id }) => getDecision(context, id),
   }),
   route({
     operationId: 'listImpact',
@@ -93,6 +93,6 @@ export const recordRoutes = [
     input: requests.impact,
     output: replies.steps,
     timeoutMs: PATIENT_MS,
-    handle: ({ call, input }) => listImpact(call, input),
+    handle: ({ context, input }) => listImpact(context, input),
   }),
 ]

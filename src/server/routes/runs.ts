@@ -1,9 +1,9 @@
 import { replies } from '../../protocol/replies.js'
 import { requests } from '../../protocol/requests.js'
-import { filterUses, gateUses } from '../../runmgr/consume.js'
-import { discardSteps } from '../../runmgr/discard.js'
-import { resolve } from '../../runmgr/reading/reads.js'
-import { startRun, stopRun } from '../../runmgr/runs.js'
+import { filterUses, gateUses } from '../../runmgr/gate/consume.js'
+import { resolve } from '../../runmgr/reads/reads.js'
+import { discardSteps } from '../../runmgr/runs/discard.js'
+import { startRun, stopRun } from '../../runmgr/runs/runs.js'
 import { PROJECT, route } from '../route.js'
 
 export const runRoutes = [
@@ -16,7 +16,7 @@ export const runRoutes = [
     input: requests.run,
     output: replies.run,
     status: 201,
-    handle: ({ call, input }) => startRun(call, input),
+    handle: ({ context, input }) => startRun(context, input),
   }),
   route({
     operationId: 'resolve',
@@ -27,7 +27,7 @@ export const runRoutes = [
     work: 'check',
     input: requests.resolve,
     output: replies.resolve,
-    handle: ({ call, id, input }) => resolve(call, id, input),
+    handle: ({ context, id, input }) => resolve(context, id, input),
   }),
   route({
     operationId: 'gate',
@@ -38,7 +38,7 @@ export const runRoutes = [
     work: 'check',
     input: requests.gate,
     output: replies.decision,
-    handle: ({ call, id, input }) => gateUses(call, id, input),
+    handle: ({ context, id, input }) => gateUses(context, id, input),
   }),
   route({
     operationId: 'filter',
@@ -49,7 +49,7 @@ export const runRoutes = [
     work: 'check',
     input: requests.filter,
     output: replies.filter,
-    handle: ({ call, id, input }) => filterUses(call, id, input),
+    handle: ({ context, id, input }) => filterUses(context, id, input),
   }),
   route({
     operationId: 'discard',
@@ -59,7 +59,7 @@ export const runRoutes = [
     role: 'engine',
     input: requests.discard,
     output: replies.discard,
-    handle: ({ call, id, input }) => discardSteps(call, id, input),
+    handle: ({ context, id, input }) => discardSteps(context, id, input),
   }),
   route({
     operationId: 'endRun',
@@ -70,7 +70,7 @@ export const runRoutes = [
     work: 'closing',
     input: requests.empty,
     output: replies.run,
-    handle: ({ call, id }) => stopRun(call, id, 'ended'),
+    handle: ({ context, id }) => stopRun(context, id, 'ended'),
   }),
   route({
     operationId: 'haltRun',
@@ -80,6 +80,6 @@ export const runRoutes = [
     role: 'admin',
     input: requests.empty,
     output: replies.run,
-    handle: ({ call, id }) => stopRun(call, id, 'halted'),
+    handle: ({ context, id }) => stopRun(context, id, 'halted'),
   }),
 ]

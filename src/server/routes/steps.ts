@@ -1,9 +1,9 @@
 import { replies } from '../../protocol/replies.js'
 import { requests } from '../../protocol/requests.js'
-import { settleAttempt, startAttempt } from '../../runmgr/attempts.js'
-import { openEvidence, read } from '../../runmgr/reading/reads.js'
-import { announceWrite } from '../../runmgr/reading/writes.js'
-import { finishStep, startStep } from '../../runmgr/steps.js'
+import { openEvidence, read } from '../../runmgr/reads/reads.js'
+import { announceWrite } from '../../runmgr/reads/writes.js'
+import { settleAttempt, startAttempt } from '../../runmgr/runs/attempts.js'
+import { finishStep, startStep } from '../../runmgr/runs/steps.js'
 import { PROJECT, route } from '../route.js'
 
 export const stepRoutes = [
@@ -17,7 +17,7 @@ export const stepRoutes = [
     input: requests.step,
     output: replies.startedStep,
     status: 201,
-    handle: ({ call, id, input }) => startStep(call, id, input),
+    handle: ({ context, id, input }) => startStep(context, id, input),
   }),
   route({
     operationId: 'read',
@@ -28,7 +28,7 @@ export const stepRoutes = [
     work: 'check',
     input: requests.read,
     output: replies.read,
-    handle: ({ call, id, input }) => read(call, id, input),
+    handle: ({ context, id, input }) => read(context, id, input),
   }),
   route({
     operationId: 'startAttempt',
@@ -40,7 +40,7 @@ export const stepRoutes = [
     input: requests.attempt,
     output: replies.startedAttempt,
     status: 201,
-    handle: ({ call, id, input }) => startAttempt(call, id, input),
+    handle: ({ context, id, input }) => startAttempt(context, id, input),
   }),
   route({
     operationId: 'openEvidence',
@@ -51,7 +51,7 @@ export const stepRoutes = [
     work: 'check',
     input: requests.evidence,
     output: replies.evidence,
-    handle: ({ call, id, input }) => openEvidence(call, id, input),
+    handle: ({ context, id, input }) => openEvidence(context, id, input),
   }),
   route({
     operationId: 'settleAttempt',
@@ -62,7 +62,7 @@ export const stepRoutes = [
     work: 'closing',
     input: requests.settle,
     output: replies.attempt,
-    handle: ({ call, id, input }) => settleAttempt(call, id, input),
+    handle: ({ context, id, input }) => settleAttempt(context, id, input),
   }),
   route({
     operationId: 'announceWrite',
@@ -74,7 +74,7 @@ export const stepRoutes = [
     input: requests.write,
     output: replies.write,
     status: 201,
-    handle: ({ call, id, input }) => announceWrite(call, id, input),
+    handle: ({ context, id, input }) => announceWrite(context, id, input),
   }),
   route({
     operationId: 'finishStep',
@@ -85,6 +85,6 @@ export const stepRoutes = [
     work: 'closing',
     input: requests.finish,
     output: replies.step,
-    handle: ({ call, id, input }) => finishStep(call, id, input),
+    handle: ({ context, id, input }) => finishStep(context, id, input),
   }),
 ]

@@ -3,8 +3,8 @@ import { setTimeout as sleep } from 'node:timers/promises'
 import { AggregatorRegistry, Counter, collectDefaultMetrics, Gauge, Histogram, Registry } from 'prom-client'
 import { reasonCodes } from '../../protocol/reasons.js'
 import { consumerSchema, decisionSchema } from '../../protocol/shapes.js'
-import { listProjectIds } from '../../runmgr/projects.js'
-import type { DecisionEvent, Runtime } from '../../runmgr/runtime.js'
+import { listProjectIds } from '../../runmgr/admin/projects.js'
+import type { DecisionEvent, Runtime } from '../../runmgr/request/runtime.js'
 import type { Services } from '../services.js'
 
 const MAX_PROJECTS = 100

@@ -1,7 +1,7 @@
 // One span for each request, in the caller's trace. It names no actor and no source, and so holds no URL.
 import { context, propagation, SpanKind, SpanStatusCode, type Tracer, trace } from '@opentelemetry/api'
 import type { Context } from 'hono'
-import type { DecisionEvent } from '../../runmgr/runtime.js'
+import type { DecisionEvent } from '../../runmgr/request/runtime.js'
 import type { Route } from '../route.js'
 import type { GatewayEvents } from '../services.js'
 

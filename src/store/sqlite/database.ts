@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises'
-import { takeTurn } from '../../protocol/time-slice.js'
+import { yieldIfDue } from '../../runtime/yield.js'
 import { type Connection, type Database, gatherer, StoreError, snakeCase } from '../database.js'
 import { type Command, describeFailure, type Outcome, Session, toRows } from './session.js'
 import { toStoreError, Writer } from './writer.js'
@@ -39,7 +39,7 @@ async function whenNotBusy<Result>(attempt: () => Result | Promise<Result>): Pro
 async function openReader(file: string): Promise<{ session: Session; connection: Connection }> {
   const session = await whenNotBusy(() => new Session(file, 0))
   const connection = connectionOn(async (command) => {
-    await takeTurn()
+    await yieldIfDue()
     return whenNotBusy(() => session.run(command))
   })
   await connection.query('pragma query_only = on')

@@ -1,6 +1,6 @@
 import { beforeAll, expect, test } from 'vitest'
 import { reasonCodes } from '../../../src/protocol/reasons.js'
-import { staleDraft, startWorld } from '../console/support.js'
+import { staleDraft, startWorld } from '../../console/support.js'
 
 let world: Awaited<ReturnType<typeof startWorld>>
 const scrape = (key?: string | null) => world.gateway.call('GET', '/metrics', undefined, { key })

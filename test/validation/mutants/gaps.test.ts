@@ -1,7 +1,7 @@
 // Tests for mutants that no other test catches every time.
 import postgres from 'postgres'
 import { expect, onTestFinished, test } from 'vitest'
-import { Deadline } from '../../../src/runmgr/deadline.js'
+import { Deadline } from '../../../src/runtime/deadline.js'
 import { startGateway } from '../../support/gateway.js'
 import { newProject, outcome, source } from '../../support/project.js'
 import { queryPostgres } from '../../support/scratch.js'

@@ -1,0 +1,135 @@
+import { type Context, Hono } from 'hono'
+import { bodyLimit } from 'hono/body-limit'
+import { deleteCookie, getCookie } from 'hono/cookie'
+import { csrf } from 'hono/csrf'
+import { HTTPException } from 'hono/http-exception'
+import { secureHeaders } from 'hono/secure-headers'
+import { Denial, Problem } from '../protocol/errors.js'
+import type { Role } from '../protocol/types.js'
+import { idSchema } from '../protocol/values.js'
+import type { Principal } from '../runmgr/admin/keys.js'
+import { getProject } from '../runmgr/admin/projects.js'
+import { type RequestContext, withContext } from '../runmgr/request/context.js'
+import { authorise } from '../server/access.js'
+import { describeError } from '../server/problem.js'
+import { PATIENT_MS } from '../server/route.js'
+import type { Services } from '../server/services.js'
+import type { ProviderHealth } from '../server/telemetry/provider-health.js'
+import { serveAsset } from './assets.js'
+import { HOME, linksOf, SIGN_IN, withQuery } from './links.js'
+import { projectPages } from './pages/index.js'
+import { projectsPage } from './pages/projects.js'
+import { signIn, signInPage } from './pages/sign-in.js'
+import { Empty } from './parts/basics.js'
+import { render } from './parts/frame.js'
+import { openSession, SESSION_COOKIE } from './session.js'
+import type { Page } from './visit.js'
+
+/** Pages share the event loop with the gates, so only a few are made at a time. */
+const MAX_PAGES_IN_FLIGHT = 8
+/** Room beyond that for admins, who must reach the page with the form before they can revoke. */
+const RESERVED_PAGES = 2
+const MAX_FORM_BYTES = 8192
+
+const [NONE, SELF] = [["'none'"], ["'self'"]]
+const headers = secureHeaders({
+  contentSecurityPolicy: {
+    defaultSrc: NONE,
+    styleSrc: SELF,
+    scriptSrc: SELF,
+    imgSrc: SELF,
+    formAction: SELF,
+    baseUri: NONE,
+    frameAncestors: NONE,
+  },
+  // Under no-referrer a browser hides a form's origin too.
+  referrerPolicy: 'same-origin',
+  strictTransportSecurity: false,
+  xFrameOptions: 'DENY',
+})
+
+const TITLES: Record<number, string> = {
+  400: 'That is not valid',
+  403: 'Not allowed',
+  404: 'Not found',
+  503: 'Try again',
+}
+
+function explainFailure(error: Error): { status: number; detail: string } {
+  if (error instanceof HTTPException)
+    return { status: error.status, detail: error.message || 'This form works only from a page of the console.' }
+  if (error instanceof Denial) return { status: 503, detail: 'The store failed, or did not answer in time.' }
+  return error instanceof Problem ? describeError(error) : { status: 500, detail: "The gateway's log has the cause." }
+}
+
+export function createConsole(services: Services, health: ProviderHealth): Hono {
+  const app = new Hono({ strict: false }).basePath(HOME)
+  let inFlight = 0
+
+  const within = (http: Context, work: (context: RequestContext) => Promise<Response>) => {
+    const options = { project: http.req.param('project') ?? '', signal: http.req.raw.signal }
+    return withContext(services.runtime, { ...options, timeoutMs: PATIENT_MS }, work)
+  }
+
+  const signedIn =
+    (work: (http: Context, context: RequestContext, principal: Principal) => Promise<Response>) => (http: Context) =>
+      within(http, async (context) => {
+        const principal = await openSession(services, getCookie(http, SESSION_COOKIE))
+        if (principal) return work(http, context, principal)
+        const { pathname, search } = new URL(http.req.url)
+        const next = http.req.method === 'GET' && pathname !== HOME ? pathname + search : undefined
+        return http.redirect(withQuery(SIGN_IN, { next }), 303)
+      })
+
+  const serve = (role: Role, page: Page) =>
+    signedIn(async (http, context, principal) => {
+      authorise(principal, role, context.project)
+      if (Object.values(http.req.param()).some((value) => !idSchema.safeParse(value).success))
+        throw new Problem('not_found', 'The address holds no valid id.')
+      const room = MAX_PAGES_IN_FLIGHT + (principal.role === 'admin' ? RESERVED_PAGES : 0)
+      // A revocation must get through, however many are looking.
+      if (role !== 'admin' && inFlight >= room)
+        throw new HTTPException(503, { message: 'Too many pages are being made just now.' })
+      inFlight++
+      context.cleanups.push(() => inFlight--)
+      const { project } = await getProject(context)
+      const id = http.req.param('id') ?? ''
+      const visit = { http, context, principal, project, id, links: linksOf(project.id), services, health }
+      const view = await page(visit)
+      await context.deadline.pause()
+      return view instanceof Response ? view : render(view, { principal, project })
+    })
+
+  app.use(headers, csrf())
+  app.post(
+    '*',
+    bodyLimit({
+      maxSize: MAX_FORM_BYTES,
+      onError: () => Promise.reject(new Problem('too_large', 'The form is too large.')),
+    }),
+  )
+  app.get('/assets/:name', serveAsset)
+  app.get('/sign-in', (http) => signInPage(http))
+  app.post('/sign-in', (http) => within(http, () => signIn(http, services)))
+  app.post('/sign-out', (http) => {
+    deleteCookie(http, SESSION_COOKIE, { path: HOME })
+    return http.redirect(SIGN_IN, 303)
+  })
+  app.get('/', signedIn(projectsPage))
+  for (const [method, path, role, page] of projectPages) app.on(method, `/projects/:project${path}`, serve(role, page))
+
+  app.notFound(() => Promise.reject(new Problem('not_found', 'The console has no such page.')))
+  app.onError((error, { req }) => {
+    const { status, detail } = explainFailure(error)
+    // A page that its reader has left is given up, which is no fault.
+    if (status === 500 && !req.raw.signal.aborted) services.log.error({ stack: error.stack }, 'console')
+    const title = TITLES[status] ?? 'That failed'
+    const body = (
+      <Empty title={title} isPage>
+        {detail} <a href={HOME}>Back to the console</a>
+      </Empty>
+    )
+    return render({ title, body }, { status })
+  })
+  return app
+}

@@ -1,0 +1,72 @@
+import { z } from 'zod'
+import { idSchema } from '../../protocol/values.js'
+import { explain } from '../../reports/explain.js'
+import { newestDecisions } from '../../reports/lists.js'
+import { numberText } from '../../reports/text.js'
+import { AnswerCard } from '../parts/answer.js'
+import { Card, Choices, Empty, Facts, Heading, More, Text, Time } from '../parts/basics.js'
+import { DecisionTable } from '../parts/decision-table.js'
+import { Lineage } from '../parts/lineage.js'
+import { PAGE_SIZE, type Page, positionSchema, queryOf } from '../visit.js'
+
+export const decisionsPage: Page = async (visit) => {
+  const { context, links } = visit
+  const query = { before: positionSchema, run: idSchema.optional(), show: z.string().optional() }
+  const { before, run, show } = queryOf(visit, query)
+  const onlyDenials = show === 'denials' && run === undefined
+  const { entries, older } = await newestDecisions(context, { before, run, onlyDenials, limit: PAGE_SIZE })
+  const body = (
+    <>
+      <Heading title={run === undefined ? 'Decisions' : `Decisions of ${run}`} kind="Newest first">
+        {run === undefined && (
+          <Choices
+            label="Verdicts to show"
+            choices={[
+              ['All', links.decisions(), !onlyDenials],
+              ['Denials', links.decisions({ show: 'denials' }), onlyDenials],
+            ]}
+          />
+        )}
+      </Heading>
+      <Card>
+        {entries.length > 0 ? (
+          <DecisionTable lines={entries} links={links} ofOneRun={run !== undefined} />
+        ) : (
+          <Empty title={onlyDenials ? 'No denials' : 'No decisions'}>
+            Each gate leaves a decision. Start a step from your engine, then reload this page.
+          </Empty>
+        )}
+        <More href={older !== undefined && links.decisions({ run, show, before: older })}>Older</More>
+      </Card>
+    </>
+  )
+  return { title: 'Decisions', section: 'decisions', body }
+}
+
+export const decisionPage: Page = async (visit) => {
+  const { context, id, links } = visit
+  const explanation = await explain(context, 'decision', id)
+  const { run, answer } = explanation
+  const { step, consumer, checkedSources = 0, durationMs = 0, createdAt } = answer?.decision ?? {}
+  const body = (
+    <>
+      <AnswerCard explanation={explanation} links={links} />
+      <Lineage explanation={explanation} visit={visit} />
+      <Card title="Record">
+        <Facts
+          facts={[
+            ['Run', run && <a href={links.run(run.id)}>{run.id}</a>],
+            ['Actor', run && <Text value={run.actor} />],
+            ['Step', step && <a href={links.step(step)}>{step}</a>],
+            ['Consumer', consumer],
+            ['Sources covered', numberText(checkedSources)],
+            ['Took', `${numberText(durationMs)} ms`],
+            ['At', createdAt && <Time at={createdAt} />],
+            ['Decision', <code>{id}</code>],
+          ]}
+        />
+      </Card>
+    </>
+  )
+  return { title: `Decision ${id}`, section: 'decisions', body }
+}

@@ -1,0 +1,49 @@
+import type { Context } from 'hono'
+import { setCookie } from 'hono/cookie'
+import { sha256 } from '../../protocol/digest.js'
+import { principalOf } from '../../server/access.js'
+import type { Services } from '../../server/services.js'
+import { HOME, SIGN_IN, withQuery } from '../links.js'
+import { render } from '../parts/frame.js'
+import { SESSION_COOKIE, SESSION_SECONDS, sealSession } from '../session.js'
+
+/** Only a page of the console: a link must not lead anywhere else after the key has been typed. */
+function nextOf({ req }: Context): string | undefined {
+  const next = req.query('next') ?? ''
+  return /^\/console\/projects(\/[A-Za-z0-9][\w.:@-]*)+(\?[!-~]*)?$/.test(next) ? next : undefined
+}
+
+export function signInPage(context: Context, mistake?: string): Response {
+  const body = (
+    <form class="card sign-in" method="post" action={withQuery(SIGN_IN, { next: nextOf(context) })}>
+      <h1>Sign in</h1>
+      <label for="key">API key</label>
+      <input id="key" name="key" type="password" required autofocus autocomplete="off" />
+      {mistake && (
+        <p class="mistake" role="alert">
+          {mistake}
+        </p>
+      )}
+      <button class="primary" type="submit">
+        Sign in
+      </button>
+      <p class="note">
+        Any key of this gateway will do. To make one that can only context, run{' '}
+        <code>source-recheck keys create --role viewer</code>
+      </p>
+    </form>
+  )
+  return render({ title: 'Sign in', body }, { status: mistake ? 403 : 200 })
+}
+
+export async function signIn(context: Context, services: Services): Promise<Response> {
+  const { req } = context
+  const key = new URLSearchParams(await req.text()).get('key')?.trim() ?? ''
+  const principal = await principalOf(services, sha256(key))
+  if (!principal) return signInPage(context, 'That key is not known. It may have been deleted.')
+  // The browser knows whether it spoke TLS, also where a proxy has ended it.
+  const secure = req.header('origin')?.startsWith('https:') || req.header('x-forwarded-proto') === 'https'
+  const settings = { path: HOME, httpOnly: true, sameSite: 'Lax', secure, maxAge: SESSION_SECONDS } as const
+  setCookie(context, SESSION_COOKIE, sealSession(principal, key), settings)
+  return context.redirect(nextOf(context) ?? HOME, 303)
+}

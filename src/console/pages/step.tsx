@@ -1,0 +1,94 @@
+import type { Receipt } from '../../protocol/facts.js'
+import { explain } from '../../reports/explain.js'
+import { MAX_RECORDS, stepRecords } from '../../reports/step-records.js'
+import { numberText, visible } from '../../reports/text.js'
+import { PROJECT } from '../../server/route.js'
+import { routes } from '../../server/routes/index.js'
+import { AnswerCard } from '../parts/answer.js'
+import { Card, Empty, Facts, Heading, SourceLink, Status, Table, Text, Time } from '../parts/basics.js'
+import { Lineage } from '../parts/lineage.js'
+import type { Page } from '../visit.js'
+
+const Hash = ({ value }: { value: string | undefined }) =>
+  value ? <code title={value}>{value.slice(0, 12)}…</code> : <>–</>
+
+const partText = ({ kind, range }: Receipt): string =>
+  range ? `bytes ${numberText(range.start)} to ${numberText(range.end)}` : kind === 'offered' ? '–' : 'whole'
+
+export const stepPage: Page = async (visit) => {
+  const { context, id, links } = visit
+  const explanation = await explain(context, 'step', id)
+  const { receipts, attempts, isPartial } = await stepRecords(context, id)
+  const { step } = explanation
+  const note = isPartial && `At most ${MAX_RECORDS} are shown; the proof holds all`
+  const body = step && (
+    <>
+      <Heading kind="Step" title={<Text value={step.name} />}>
+        <div class="proof">
+          <a class="button" href={links.proof(id)}>
+            Download its proof
+          </a>
+          <small>
+            Check it with <code>source-recheck verify</code>
+          </small>
+        </div>
+      </Heading>
+      <Facts
+        facts={[
+          ['Run', <a href={links.run(step.run)}>{step.run}</a>],
+          ['Status', <Status status={step.status} />],
+          ['Started', <Time at={step.createdAt} />],
+          ['Output', step.outputSha256 && <Hash value={step.outputSha256} />],
+          ['Cites outside its lineage', step.drift === undefined ? undefined : `${Math.round(step.drift * 100)}%`],
+          ['Id', <code>{id}</code>],
+        ]}
+      />
+      <AnswerCard explanation={explanation} links={links} />
+      <Lineage explanation={explanation} visit={visit} />
+      <Card title="What it saw" note={note}>
+        {receipts.length > 0 ? (
+          <Table
+            columns={['Source', 'How', 'Part', 'Revision', 'SHA-256']}
+            rows={receipts.map((receipt) => [
+              <SourceLink source={receipt} links={links} />,
+              receipt.kind + (receipt.match === 'access' ? ', rights only' : ''),
+              partText(receipt),
+              receipt.revision === receipt.sourceHash ? '–' : <Text value={receipt.revision ?? ''} />,
+              <Hash value={receipt.sourceHash} />,
+            ])}
+          />
+        ) : (
+          <Empty title="It read no source itself">What it depends on is in its lineage, above.</Empty>
+        )}
+      </Card>
+      {attempts.length > 0 && (
+        <Card title="Model calls" note={note}>
+          <Table
+            columns={['Attempt', 'Model', 'Delivery', 'Prompt']}
+            rows={attempts.map(({ id, model, delivery, promptSha256 }) => [
+              <code>{id}</code>,
+              <Text value={model ?? '–'} />,
+              delivery,
+              <Hash value={promptSha256} />,
+            ])}
+          />
+        </Card>
+      )}
+    </>
+  )
+  return { title: `Step ${visible(step?.name ?? id)}`, section: 'runs', body }
+}
+
+/** The API's own route makes it, so the two can't differ. */
+export const downloadProof: Page = async ({ context, id, services }) => {
+  const route = routes.find(({ path }) => path === `${PROJECT}/steps/{step}/proof`)
+  if (!route) throw new Error('The API has no route for proofs.')
+  const bundle = await route.handle({ context, id, input: undefined, services })
+  const disposition = `attachment; filename="${id.replace(/[:@]/g, '_')}.proof.json"`
+  const headers = {
+    'content-type': 'application/json',
+    'content-disposition': disposition,
+    'cache-control': 'no-store',
+  }
+  return new Response(JSON.stringify(bundle), { headers })
+}

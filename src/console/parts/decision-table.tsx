@@ -1,0 +1,42 @@
+import type { DecisionLine } from '../../reports/lists.js'
+import { numberText } from '../../reports/text.js'
+import type { Links } from '../links.js'
+import { Ago, Table, Text, Verdict } from './basics.js'
+
+export const DecisionTable = ({
+  lines,
+  links,
+  ofOneRun,
+}: {
+  lines: DecisionLine[]
+  links: Links
+  ofOneRun?: boolean
+}) => (
+  <Table
+    columns={['Verdict', 'Decision', ...(ofOneRun ? [] : ['Run']), 'Took', 'When']}
+    rows={lines.map(({ id, verdict, summary, moreReasons, request, run, actor, durationMs, createdAt }) => [
+      <Verdict verdict={verdict} />,
+      <>
+        <a href={links.decision(id)}>{summary}</a>
+        <small>
+          {request}
+          {moreReasons > 0 && ` · ${numberText(moreReasons)} more ${moreReasons === 1 ? 'reason' : 'reasons'}`}
+        </small>
+      </>,
+      ...(ofOneRun
+        ? []
+        : [
+            run && (
+              <>
+                <a href={links.run(run)}>{run}</a>
+                <small>
+                  <Text value={actor ?? ''} />
+                </small>
+              </>
+            ),
+          ]),
+      <span class="figure">{numberText(durationMs)} ms</span>,
+      <Ago at={createdAt} />,
+    ])}
+  />
+)

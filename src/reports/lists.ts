@@ -1,0 +1,96 @@
+import type { DecisionDetails } from '../protocol/facts.js'
+import type { Decision, Run } from '../protocol/types.js'
+import { showRun, timeText } from '../runmgr/request/views.js'
+import type { Store } from '../store/open.js'
+import type { Backwards } from '../store/queries/reports/backwards.js'
+import {
+  type ListedDecision,
+  selectNewestDecisions,
+  selectNewestDenials,
+  selectNewestOfRun,
+} from '../store/queries/reports/decisions.js'
+import { selectKeyHash, selectNewestRuns, selectProjectIds, selectRunHeads } from '../store/queries/reports/records.js'
+import { findRun } from '../store/queries/runs.js'
+import { backwards, NEWEST, type ReportContext } from './paging.js'
+import { headline, requestText } from './words.js'
+
+export const DECISIONS_AT_ONCE = 20
+
+export interface DecisionLine extends Pick<Decision, 'verdict' | 'durationMs' | 'run'> {
+  id: string
+  actor: string | undefined
+  createdAt: string
+  request: string
+  summary: string
+  moreReasons: number
+}
+
+export interface Older<Entry> {
+  entries: Entry[]
+  /** The `before` of the next page. */
+  older: number | undefined
+}
+
+/** `undefined` for details that were too large to load. */
+export const detailsOf = ({ details }: ListedDecision): DecisionDetails | undefined =>
+  details === null ? undefined : (JSON.parse(details) as DecisionDetails)
+
+function lineOf(row: ListedDecision, actor: string | undefined): DecisionLine {
+  const { id, verdict, durationMs } = row
+  const details = detailsOf(row)
+  return {
+    id,
+    verdict,
+    durationMs,
+    actor,
+    run: row.runId ?? undefined,
+    createdAt: timeText(row.createdAt),
+    request: requestText(row.action, row.consumer, details?.stepName),
+    summary: details ? headline({ ...row, ...details }, actor) : 'Too long for a list: open it.',
+    moreReasons: Math.max(0, (details?.reasons.length ?? 0) - 1),
+  }
+}
+
+interface Wanted {
+  before?: number | undefined
+  limit: number
+}
+
+export async function newestDecisions(
+  context: ReportContext,
+  { before, limit, run, onlyDenials }: Wanted & { run?: string | undefined; onlyDenials?: boolean },
+): Promise<Older<DecisionLine>> {
+  const { store, project } = context
+  const uid = run === undefined ? undefined : ((await findRun(store.reader, project, run))?.uid ?? '')
+  const load = (window: Backwards) =>
+    uid === undefined
+      ? (onlyDenials ? selectNewestDenials : selectNewestDecisions)(store.reader, { project, ...window })
+      : selectNewestOfRun(store.reader, { run: uid, ...window })
+  const found: { seq: number; line: DecisionLine }[] = []
+  for await (const rows of backwards(context, load, { before, most: limit + 1, atOnce: DECISIONS_AT_ONCE })) {
+    const runs = await selectRunHeads(store.reader, { uids: rows.flatMap((row) => row.run ?? []) })
+    for (const row of rows)
+      found.push({ seq: row.seq, line: lineOf(row, runs.find(({ uid }) => uid === row.run)?.actor) })
+  }
+  return {
+    entries: found.slice(0, limit).map(({ line }) => line),
+    older: found.length > limit ? found[limit - 1]?.seq : undefined,
+  }
+}
+
+export async function newestRuns(
+  { store, project }: ReportContext,
+  { before = NEWEST, limit }: Wanted,
+): Promise<Older<Run & { stepCount: number }>> {
+  const rows = await selectNewestRuns(store.reader, { project, before, limit: limit + 1 })
+  return {
+    entries: rows.slice(0, limit).map((row) => ({ ...showRun(row), stepCount: row.stepCount })),
+    older: rows.length > limit ? rows[limit - 1]?.seq : undefined,
+  }
+}
+
+export const projectIds = async (store: Store, after: string, limit: number): Promise<string[]> =>
+  (await selectProjectIds(store.reader, { after, limit })).map(({ id }) => id)
+
+export const hashOfKey = async (store: Store, id: string): Promise<string | undefined> =>
+  (await selectKeyHash(store.reader, { id }))[0]?.keySha256

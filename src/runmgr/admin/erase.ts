@@ -1,0 +1,132 @@
+// A run is erased in two moves. One short transaction, under the project's exclusive lock, deletes its row and records
+// that: from then on no gate can use it. Its other records are then deleted piece by piece (erase-purge.ts).
+import { sha256 } from '../../protocol/digest.js'
+import type { Entry, Fact } from '../../protocol/facts.js'
+import type { Parsed } from '../../protocol/requests.js'
+import type { Reply } from '../../protocol/types.js'
+import type { Store } from '../../store/open.js'
+import { pages } from '../../store/pages.js'
+import {
+  dropBody,
+  selectActivity,
+  selectHasBody,
+  selectProjectIds,
+  selectRunsOfActor,
+  selectRunToErase,
+} from '../../store/queries/erase.js'
+import { emptySqliteLog } from '../../store/queries/erase-log.js'
+import { type EntryRow, selectEntriesOfProject } from '../../store/queries/ledger-entries.js'
+import { selectRevocation } from '../../store/queries/revocations.js'
+import { type RequestContext, unrecordedDenial } from '../request/context.js'
+import { requireProject } from '../request/find.js'
+import { finishErasures } from './erase-purge.js'
+
+const RUNS_AT_ONCE = 50
+const PAGE_SIZE = 500
+
+interface Erasing {
+  store: Store
+  project: string
+  signal: AbortSignal
+}
+
+/** With `idleBeforeMs`, spares a run that has been active since it was chosen. Returns how many it erased. */
+async function eraseRuns({ store, project, signal }: Erasing, uids: string[], idleBeforeMs?: number): Promise<number> {
+  const by = idleBeforeMs === undefined ? 'actor' : 'idleness'
+  const erased = await store.write({
+    project,
+    exclusive: true,
+    async plan(tx) {
+      const found = await Promise.all(uids.map((uid) => selectRunToErase(tx, { uid })))
+      const facts = uids.flatMap((run, index): Fact[] => {
+        const [now] = found[index] ?? []
+        const isDue = now && now.lastActiveAt < (idleBeforeMs ?? Number.POSITIVE_INFINITY)
+        return isDue ? [{ kind: 'run.erased', run, entries: now.entries, by }] : []
+      })
+      return { facts, result: facts.length }
+    },
+  })
+  await finishErasures(store, signal)
+  return erased
+}
+
+/** A standing revocation keeps its actor's name, or it would stop working. */
+function eraseIfLifted({ store, project }: Erasing, seq: number, id: string, digest: string): Promise<void> {
+  return store.write({
+    project,
+    exclusive: true,
+    locks: [{ name: 'seal', exclusive: true }],
+    async plan(tx) {
+      const [standing, whole] = await Promise.all([selectRevocation(tx, { project, id }), selectHasBody(tx, { seq })])
+      if (standing.length > 0 || whole.length === 0) return { facts: [], result: undefined }
+      await dropBody(tx, { seq })
+      return { facts: [{ kind: 'revocation.erased', id, digest }], result: undefined }
+    },
+  })
+}
+
+async function eraseActor(erasing: Erasing, actor: string): Promise<number> {
+  const { store, project, signal } = erasing
+  let erased = 0
+  for (let isFull = true; isFull && !signal.aborted; ) {
+    const uids = (await selectRunsOfActor(store.reader, { project, actor, limit: RUNS_AT_ONCE })).map(({ uid }) => uid)
+    if (uids.length > 0) erased += await eraseRuns(erasing, uids)
+    isFull = uids.length === RUNS_AT_ONCE
+  }
+  const load = (last: EntryRow | undefined, limit: number) =>
+    selectEntriesOfProject(store.reader, { project, after: last?.seq ?? 0, limit })
+  for await (const rows of pages(PAGE_SIZE, load)) {
+    if (signal.aborted) break
+    for (const { seq, body } of rows) {
+      const entry = body === null ? undefined : (JSON.parse(body) as Entry)
+      if (body && entry?.kind === 'revocation.added' && entry.actor === actor)
+        await eraseIfLifted(erasing, seq, entry.id, sha256(body))
+    }
+  }
+  return erased
+}
+
+async function eraseIdle(erasing: Erasing, idleBeforeMs: number): Promise<number> {
+  const { store, project, signal } = erasing
+  const startedAtMs = Date.now()
+  let erased = 0
+  const load = (last: { seq: number } | undefined, limit: number) =>
+    selectActivity(store.reader, { project, after: last?.seq ?? 0, limit })
+  for await (const runs of pages<Awaited<ReturnType<typeof load>>[number]>(RUNS_AT_ONCE, load)) {
+    if (signal.aborted) break
+    // A time in the future must not go on erasing runs as they are started.
+    const idle = runs.filter((run) => run.lastActiveAt < idleBeforeMs && run.createdAt <= startedAtMs)
+    const uids = idle.map(({ uid }) => uid)
+    if (uids.length > 0) erased += await eraseRuns(erasing, uids, idleBeforeMs)
+  }
+  return erased
+}
+
+/** Answers only when nothing is left, also of an earlier request that was cut short. */
+export async function erase(context: RequestContext, request: Parsed<'erase'>): Promise<Reply<'erase'>> {
+  const { store, project, deadline } = context
+  await requireProject(store.reader, project)
+  const erasing = { store, project, signal: deadline.signal }
+  const erasedRuns = await ('actor' in request
+    ? eraseActor(erasing, request.actor)
+    : eraseIdle(erasing, Date.parse(request.idleBefore)))
+  await finishErasures(store, deadline.signal)
+  await emptySqliteLog(store, deadline.signal)
+  if (deadline.signal.aborted) throw unrecordedDenial(context, deadline.reason)
+  return { erasedRuns }
+}
+
+/** The retention setting: erases the idle runs of every project. */
+export async function eraseIdleEverywhere(store: Store, idleBeforeMs: number, signal: AbortSignal): Promise<number> {
+  let erased = 0
+  const load = (last: { id: string } | undefined, limit: number) =>
+    selectProjectIds(store.reader, { after: last?.id ?? '', limit })
+  for await (const projects of pages(PAGE_SIZE, load)) {
+    for (const { id: project } of projects) {
+      if (signal.aborted) return erased
+      erased += await eraseIdle({ store, project, signal }, idleBeforeMs)
+    }
+  }
+  if (erased > 0) await emptySqliteLog(store, signal)
+  return erased
+}

@@ -1,0 +1,79 @@
+// Reads sources in order to hand them out.
+import { limits } from '../../protocol/limits.js'
+import { isRetryable } from '../../protocol/reasons.js'
+import { sourceKey } from '../../protocol/shapes.js'
+import type { Item, Reason, Ref, Source } from '../../protocol/types.js'
+import type { RunState } from '../../store/queries/run-state.js'
+import { revokedAmong, runChecks, SOURCE_REVOKED } from '../gate/run-checks.js'
+import type { RequestContext } from '../request/context.js'
+import { type Answers, askProviders, GATE_TOO_LARGE } from './ask.js'
+import { excerpt } from './excerpt.js'
+
+export interface Fetched {
+  items: Item[]
+  /** Sources of which only the right to read was checked. */
+  references: Source[]
+  /** What failed for one entry. */
+  rejected: Reason[]
+  /** What fails the whole call. */
+  failed: Reason[]
+}
+
+export const fetchedNothing = (...failed: Reason[]): Fetched => ({ items: [], references: [], rejected: [], failed })
+
+export const bare = ({ provider, id }: Source): Source => ({ provider, id })
+
+/** Asks for the sources that are not revoked. Those that are read as revoked. */
+export async function askUnlessRevoked(
+  context: RequestContext,
+  runState: RunState,
+  refs: Source[],
+  references: Source[] = [],
+): Promise<Answers> {
+  const revoked = await revokedAmong(context.store.reader, runState, [...refs, ...references])
+  const wanted = [
+    ...refs.map((ref) => ({ ...bare(ref), content: true })),
+    ...references.map((source) => ({ ...bare(source), content: false })),
+  ]
+  const answers = await askProviders(
+    context,
+    runState,
+    wanted.filter((source) => !revoked.has(sourceKey(source))),
+  )
+  return {
+    ...answers,
+    of: (source) => (revoked.has(sourceKey(source)) ? { ok: false, ...SOURCE_REVOKED } : answers.of(source)),
+  }
+}
+
+export async function fetchSources(
+  context: RequestContext,
+  runState: RunState,
+  refs: Ref[],
+  references: Source[] = [],
+): Promise<Fetched> {
+  const standing = runChecks(runState)
+  if (standing.length > 0) return fetchedNothing(...standing)
+  const answers = await askUnlessRevoked(context, runState, refs, references)
+  if (answers.overLimit) return fetchedNothing(GATE_TOO_LARGE)
+  const fetched = fetchedNothing()
+  let bytes = 0
+  for (const [index, ref] of [...refs, ...references].entries()) {
+    const reading = answers.of(ref)
+    if (!reading.ok) {
+      const reason = { code: reading.code, source: bare(ref), detail: reading.detail }
+      fetched[isRetryable(reason) ? 'failed' : 'rejected'].push(reason)
+    } else if (index >= refs.length) {
+      fetched.references.push(bare(ref))
+    } else if (reading.content) {
+      await context.deadline.pause()
+      if (context.deadline.passed) return { ...fetched, failed: [context.deadline.reason] }
+      const part = excerpt(ref, reading.content)
+      if ('code' in part) fetched.rejected.push(part)
+      else fetched.items.push(part.item)
+      bytes += 'code' in part ? 0 : part.byteLength
+      if (bytes > limits.maxGateBytes) return fetchedNothing(GATE_TOO_LARGE)
+    }
+  }
+  return fetched
+}

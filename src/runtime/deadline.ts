@@ -1,0 +1,96 @@
+import type { Reason } from '../protocol/types.js'
+import { yieldIfDue } from './yield.js'
+
+/** How long past the deadline a denial may wait to be recorded. It must be sent within 250 ms. */
+const GRACE_MS = 180
+const GRACE_IN_CROWD_MS = 100
+const MIN_GRACE_MS = 20
+/** Denying takes time too. In a crowd of requests the timer fires a little early, so that the last denial is not late. */
+const CROWD = 64
+const EARLY_SHARE = 0.08
+/** Made once: hundreds of deadlines may fire together, and each error takes a stack trace. */
+const ABORTED = new DOMException('The deadline has passed, or the caller has left.', 'AbortError')
+
+let running = 0
+
+/** As much of an AbortSignal as it takes to tell that a caller has disconnected. */
+export interface Caller {
+  readonly aborted: boolean
+  addEventListener(type: 'abort', listener: () => void): void
+  removeEventListener(type: 'abort', listener: () => void): void
+}
+
+/** One request's time, from its arrival. */
+export class Deadline {
+  readonly #startedAtMs = performance.now()
+  readonly #controller = new AbortController()
+  readonly #durationMs: number
+  readonly #caller: Caller
+  readonly #abort = () => {
+    this.#controller.abort(ABORTED)
+    this.onAbort?.()
+  }
+  #timer: NodeJS.Timeout
+  /** The caller has had its answer. */
+  closed = false
+  /** Cheaper than a listener on `signal`, for the one who reads the request's body. */
+  onAbort: (() => void) | undefined
+
+  /** `giveUp` is called if the request is still unanswered when the grace after the deadline has passed too. */
+  constructor(durationMs: number, caller: Caller, giveUp: () => void) {
+    this.#durationMs = durationMs
+    this.#caller = caller
+    if (caller.aborted) this.#abort()
+    caller.addEventListener('abort', this.#abort)
+    running++
+    const expire = () => {
+      this.#abort()
+      const graceMs = running > CROWD ? GRACE_IN_CROWD_MS : GRACE_MS
+      this.#timer = setTimeout(giveUp, Math.max(MIN_GRACE_MS, durationMs + graceMs - this.elapsedMs))
+    }
+    this.#timer = setTimeout(
+      () => {
+        const leftMs = durationMs - this.elapsedMs
+        if (running > CROWD || leftMs <= 0) expire()
+        else this.#timer = setTimeout(expire, leftMs)
+      },
+      Math.ceil(durationMs * (1 - EARLY_SHARE)),
+    )
+  }
+
+  /** Aborts at the deadline, or when the caller disconnects. */
+  get signal(): AbortSignal {
+    return this.#controller.signal
+  }
+
+  get elapsedMs(): number {
+    return performance.now() - this.#startedAtMs
+  }
+
+  get callerLeft(): boolean {
+    return this.#caller.aborted
+  }
+
+  /** Reads the clock, since the timer can't fire while the event loop is busy. */
+  get passed(): boolean {
+    return this.signal.aborted || this.elapsedMs >= this.#durationMs
+  }
+
+  get reason(): Reason {
+    const detail = this.callerLeft ? 'The caller disconnected.' : `The check did not end within ${this.#durationMs} ms.`
+    return { code: 'deadline_exceeded', detail }
+  }
+
+  /** For long computations: lets other requests' deadlines fire. */
+  pause(): Promise<void> | undefined {
+    return yieldIfDue()
+  }
+
+  close(): void {
+    if (this.closed) return
+    running--
+    this.closed = true
+    clearTimeout(this.#timer)
+    this.#caller.removeEventListener('abort', this.#abort)
+  }
+}
