@@ -1,3 +1,5 @@
+import { once } from 'node:events'
+import { type AddressInfo, connect, createServer } from 'node:net'
 import postgres from 'postgres'
 import { expect, test } from 'vitest'
 import { openStore } from '../../src/store/open.js'
@@ -112,6 +114,27 @@ describeWith(['pgbouncer'], 'PgBouncer', () => {
     await expect(read()).rejects.toMatchObject({ name: 'StoreError', kind: 'unavailable' })
     await blocker.unsafe('rollback')
     expect([...(await read())]).toEqual([{ id: 'default' }])
+  })
+
+  test('costs a query of the store no second round trip', async () => {
+    const url = new URL(
+      await behindPgBouncer(`${await scratchPostgres()}?sslmode=disable`, { pool_mode: 'transaction' }),
+    )
+    const [port, sent] = [Number(url.port), [] as Buffer[]]
+    const tap = createServer((near) => {
+      const far = connect(port, '127.0.0.1').on('error', () => {})
+      near.on('data', (chunk) => sent.push(chunk)).on('error', () => {})
+      near.pipe(far).pipe(near)
+    })
+    await once(tap.listen(0, '127.0.0.1'), 'listening')
+    url.port = String((tap.address() as AddressInfo).port)
+    const store = await openStore(url.href)
+    atEnd(() => store.close().then(() => tap.close()))
+    const read = (id: string) => store.reader.query('select id from projects where id = $1 limit $2', [id, 1])
+    await read('other')
+    sent.length = 0
+    expect([...(await read('default'))]).toEqual([{ id: 'default' }])
+    expect(sent).toHaveLength(1)
   })
 
   test('in statement mode is named as the cause by the store and by migrate', async () => {

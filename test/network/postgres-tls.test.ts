@@ -1,4 +1,4 @@
-import { chmodSync } from 'node:fs'
+import { chmodSync, writeFileSync } from 'node:fs'
 import { afterEach, beforeAll, expect, test, vi } from 'vitest'
 import { openStore } from '../../src/store/open.js'
 import { withPostgres } from '../../src/store/scrub/postgres-session.js'
@@ -35,7 +35,13 @@ describeWith(['initdb', 'psql', 'openssl'], 'TLS to Postgres', () => {
 
   beforeAll(async () => {
     certificates = await makeCertificates('DNS:localhost')
-    chmodSync(certificates.path('holder.key'), 0o600)
+    const openssl = (args: string) => run('openssl', args.split(' '), { cwd: certificates.dir })
+    await openssl('pkey -in holder.key -aes256 -passout pass:sesame -out locked.key')
+    for (const key of ['holder.key', 'locked.key']) chmodSync(certificates.path(key), 0o600)
+    writeFileSync(certificates.path('index'), '')
+    writeFileSync(certificates.path('ca.cnf'), '[root]\ndatabase = index\ndefault_md = sha256\ndefault_crl_days = 2\n')
+    for (const action of ['-gencrl -out empty.crl', '-revoke server.crt', '-gencrl -out revoked.crl'])
+      await openssl(`ca -config ca.cnf -name root -cert root.crt -keyfile root.key ${action}`)
     const files = Object.fromEntries(['root.crt', 'server.crt', 'server.key'].map((n) => [n, certificates.read(n)]))
     const settings = `ssl = on\nssl_ca_file = '../root.crt'\nssl_cert_file = '../server.crt'\nssl_key_file = '../server.key'`
     ;[servers.tls, servers.plain] = await Promise.all([startCluster({ files, settings, hba: HBA }), startCluster()])
@@ -48,7 +54,7 @@ describeWith(['initdb', 'psql', 'openssl'], 'TLS to Postgres', () => {
   async function outcomes(place: string, settings: string, clients: object) {
     const [login, name] = place.split(' ')
     const { port, dir } = servers[name!]!
-    const parameters = settings.replace(/\w+\.(crt|key)/g, certificates.path).split(' ')
+    const parameters = settings.replace(/\w+\.(crt|crl|key)/g, certificates.path).split(' ')
     const root = parameters.includes('home') ? { '.postgresql/root.crt': certificates.read('other.crt') } : undefined
     vi.stubEnv('HOME', scratchDir(root))
     for (const variable of parameters.filter((one) => one.startsWith('PG')))
@@ -85,7 +91,10 @@ describeWith(['initdb', 'psql', 'openssl'], 'TLS to Postgres', () => {
     ['postgres@localhost tls', 'sslmode=verify-full sslrootcert=root.crt', 'tls'],
     ['postgres@localhost tls', 'PGSSLMODE=verify-full PGSSLROOTCERT=root.crt', 'tls'],
     ['postgres@localhost tls', 'sslmode=verify-full sslrootcert=other.crt', 'refused'],
+    ['postgres@localhost tls', 'sslmode=verify-ca sslrootcert=root.crt sslcrl=empty.crl', 'tls'],
+    ['postgres@localhost tls', 'sslmode=verify-ca sslrootcert=root.crt PGSSLCRL=revoked.crl', 'refused'],
     ['holder@localhost tls', '', 'refused'],
+    ['holder@localhost tls', 'sslcert=holder.crt sslkey=locked.key sslpassword=sesame', 'tls'],
     ['holder@localhost tls', 'sslcert=holder.crt sslkey=holder.key', 'tls'],
     ['holder@localhost tls', 'PGSSLCERT=holder.crt PGSSLKEY=holder.key', 'tls'],
     ['postgres@socket tls', 'sslmode=require', 'plain'],

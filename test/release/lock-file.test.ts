@@ -21,6 +21,12 @@ test('it holds a SQLite driver for Node 20, which `npm update` on a newer Node r
   })
 })
 
+test('the image installs from it alone', () => {
+  const installs = readFileSync('Dockerfile', 'utf8').match(/\bnpm (?!run )\w+/g)
+  expect(new Set(installs)).toEqual(new Set(['npm ci']))
+  expect(readFileSync('.dockerignore', 'utf8')).toContain('!package-lock.json\n')
+})
+
 test('it names no registry', () => {
   expect(Object.keys(packages).filter((path) => packages[path].resolved)).toEqual([])
 })
