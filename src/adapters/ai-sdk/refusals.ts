@@ -1,6 +1,6 @@
 // What the adapter can't follow, it refuses by name.
 import type { ToolSet } from 'ai'
-import { isRecord } from '../shared/steps.js'
+import { vendorStateIn } from '../shared/vendor-state.js'
 
 /** The settings of generateText, streamText, generateObject, streamObject and agents, but for numbers and booleans. */
 const KNOWN_SETTINGS = new Set(
@@ -54,23 +54,6 @@ export function refuseAddedTools(offered: readonly { type: string; name: string 
   const added = offered.find(({ type, name }) => type === 'function' && !known.includes(name))
   if (!added) return
   throw new TypeError(`The tool \`${added.name}\` was added after gated(), so it has no gate. Pass it to gated().`)
-}
-
-/** OpenAI, xAI, Google and Anthropic use the first four. Agent services use the others. */
-const VENDOR_STATE = /^(previous\w*id|conversation(id)?|cachedcontent|container(id)?|threadid|sessionid|resume)$/
-/** The keys under which options are nested. Messages and schemas, which may hold any key, are not searched. */
-const NESTED = /^(tools|args|environment|extrabody)$/
-
-function vendorStateIn(options: unknown): string[] {
-  if (Array.isArray(options)) return options.flatMap(vendorStateIn)
-  if (!isRecord(options)) return []
-  return Object.entries(options).flatMap(([name, value]) => {
-    const key = name.toLowerCase().replaceAll('_', '')
-    if (key === 'provideroptions') return vendorStateIn(Object.values(value ?? {}))
-    if (NESTED.test(key)) return vendorStateIn(value)
-    // A container with no id is a new one.
-    return VENDOR_STATE.test(key) && (isRecord(value) ? value.id : value) ? [name] : []
-  })
 }
 
 function parsed(body: unknown): unknown {

@@ -1,7 +1,7 @@
 // Runs a node's own code, with a config in which each of LangGraph's other ways to state leads through the step.
 import { AsyncLocalStorageProviderSingleton } from '@langchain/core/singletons'
+import { inStep } from '../../client/adapter.js'
 import type { OpenStep } from '../../client/index.js'
-import { inStep } from '../shared/current-step.js'
 import { type Config, scratchpadOf, type Values, withConfigurable } from './engine.js'
 import type { SavedState } from './saved-state.js'
 import { GatedStore } from './store.js'

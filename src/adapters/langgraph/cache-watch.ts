@@ -1,6 +1,6 @@
 // An inner graph's cache is out of the gate's reach, and a hit brings text that another run has read. The graph's
 // stream tells of the hit before any node gets that text.
-import { isRecord } from '../shared/steps.js'
+import { isRecord } from '../shared/values.js'
 
 type Chunk = [namespace: string[], mode: string, payload: unknown]
 

@@ -1,5 +1,5 @@
 // What `gate.compile` tells a node of its graph's channels.
-import { messagesDeltaReducer, messagesStateReducer } from '@langchain/langgraph'
+import * as langgraph from '@langchain/langgraph'
 import { type Config, withConfigurable } from './engine.js'
 import type { ChannelKind } from './lineage.js'
 
@@ -15,7 +15,8 @@ const TAKES_THE_UPDATE = /^\((\w+),(\w+)\)=>\2(\?\?\1)?$/
 function kindOf(channel: { lc_graph_name: string; operator?: unknown; reducer?: unknown }): ChannelKind {
   if (REPLACING.includes(channel.lc_graph_name)) return 'replaces'
   const reducer = channel.operator ?? channel.reducer
-  if (reducer === messagesStateReducer || reducer === messagesDeltaReducer) return 'messages'
+  if (reducer && [langgraph.messagesStateReducer, langgraph.messagesDeltaReducer].some((each) => each === reducer))
+    return 'messages'
   return TAKES_THE_UPDATE.test(String(channel.operator).replace(/\s/g, '')) ? 'replaces' : 'reduces'
 }
 

@@ -2,28 +2,21 @@
 import { HumanMessage } from '@langchain/core/messages'
 import { Runnable } from '@langchain/core/runnables'
 import type { NodeError } from '@langchain/langgraph'
-import type { Run } from '../../client/index.js'
 import { cacheRefusal } from './cache-watch.js'
 import { channelOf, kindsOf, withChannels } from './channels.js'
 import { digest, formsOf, isEmpty, isTyped, piecesOf } from './digest.js'
 import { type Config, nodeOf, type Values } from './engine.js'
 import { copyOf, denialIn, usesOfError, wasDenial } from './errors.js'
 import { type LineageUpdate, lineageIn } from './lineage.js'
-import type { Task } from './node.js'
 import { isAnswer } from './pause.js'
 import { type CompiledGraph, type GraphNode, refuseUngatable } from './refusals.js'
+import type { Runner } from './runner.js'
 import { isUpdate, lineageAddedBy, overwrittenBy, type Written, writtenBy } from './update.js'
-
-export interface Gating {
-  inputs: readonly string[]
-  runOf(config: Config): Promise<Run>
-  runNode(state: Values, config: Config, task: Pick<Task, 'body' | 'alsoUses' | 'binds'>): Promise<unknown>
-}
 
 type Action = (state: Values, config: Config) => Promise<unknown>
 
 /** Unlike a RunnableLambda, it adds nothing to traces and streams. */
-class Untraced extends Runnable<Values, unknown, Config> {
+export class Untraced extends Runnable<Values, unknown, Config> {
   lc_namespace = ['source-recheck']
 
   constructor(
@@ -47,7 +40,7 @@ const noteOverwrites = new Untraced(async (result, config) => {
 })
 
 /** The handler runs as a gated node, and never for a denial. */
-function gatedHandler(handler: GraphNode['bound'], graph: CompiledGraph, gating: Gating): Action {
+function gatedHandler(handler: GraphNode['bound'], graph: CompiledGraph, runner: Runner): Action {
   return async (state, config) => {
     const { node, error }: NodeError = config.configurable?.__pregel_node_error ?? {}
     const denial = denialIn(error)
@@ -59,8 +52,8 @@ function gatedHandler(handler: GraphNode['bound'], graph: CompiledGraph, gating:
         ?.invoke(state, { ...config, metadata: { ...config.metadata, langgraph_node: node } })
       return undefined
     }
-    const alsoUses = await usesOfError(await gating.runOf(config), node, error)
-    return gating.runNode(state, config, { alsoUses, body: (view, gated) => handler.invoke(view, gated) })
+    const alsoUses = await usesOfError(await runner.runOf(config), node, error)
+    return runner.runNode(state, config, { alsoUses, body: (view, gated) => handler.invoke(view, gated) })
   }
 }
 
@@ -79,27 +72,27 @@ function needsNoStep([key, value]: Written, state: Values, config: Config, input
  * What an ungated node writes is denied where it is used, except for typed messages and inputs, which need no step.
  * It may have built those from the state, so a step that uses the state answers for them.
  */
-function watchedNode({ bound, cachePolicy }: GraphNode, gating: Gating): Action {
+function watchedNode({ bound, cachePolicy }: GraphNode, runner: Runner): Action {
   return async (state, config) => {
     const result: unknown = await bound.invoke(state, config)
     const given = new Set(lineageIn(state).map(({ step }) => step))
     const isGated = lineageAddedBy(result).some(({ step }) => !given.has(step))
     if (isGated && cachePolicy) throw cacheRefusal(nodeOf(config))
     if (isGated || given.size === 0 || !isUpdate(result)) return result
-    const binds = (written: Written) => needsNoStep(written, state, config, gating.inputs)
+    const binds = (written: Written) => needsNoStep(written, state, config, runner.inputs)
     if (!writtenBy(result).some(binds)) return result
     if (cachePolicy) throw cacheRefusal(nodeOf(config))
-    return gating.runNode(state, config, { body: () => result, binds })
+    return runner.runNode(state, config, { body: () => result, binds })
   }
 }
 
-export function gateGraph(graph: CompiledGraph, gating: Gating): void {
+export function gateGraph(graph: CompiledGraph, runner: Runner): void {
   refuseUngatable(graph)
   const kinds = kindsOf(graph.channels)
   for (const [name, node] of Object.entries(graph.nodes)) {
     node.writers.unshift(noteOverwrites)
     if (name === '__start__') continue
-    const action = node.isErrorHandler ? gatedHandler(node.bound, graph, gating) : watchedNode(node, gating)
+    const action = node.isErrorHandler ? gatedHandler(node.bound, graph, runner) : watchedNode(node, runner)
     node.bound = new Untraced((state, config) => action(state, withChannels(config, kinds)), [node.bound])
   }
 }

@@ -1,7 +1,7 @@
 // Hashes of state values that stay the same through a reducer and a checkpointer.
 import { type BaseMessageLike, coerceMessageLikeToMessage, isBaseMessage } from '@langchain/core/messages'
-import { hashValue } from '../../client/hash.js'
-import { isRecord } from '../shared/steps.js'
+import { hashValue } from '../../client/adapter.js'
+import { isRecord } from '../shared/values.js'
 
 /** A message is known by what a model is sent of it: its id is assigned later, by the reducer. */
 function comparable(value: unknown): unknown {

@@ -1,6 +1,6 @@
 // What the adapter takes from the config that LangGraph gives a task.
 import type { LangGraphRunnableConfig } from '@langchain/langgraph'
-import { isRecord } from '../shared/steps.js'
+import { isRecord } from '../shared/values.js'
 
 export type Config = LangGraphRunnableConfig
 export type Values = Record<string, unknown>

@@ -1,5 +1,6 @@
-export { currentStep } from '../shared/current-step.js'
-export { createGate, type Gate, type GateOptions } from './gate.js'
+export { currentStep } from '../../client/adapter.js'
+export { createGate, type Gate } from './gate.js'
 export { LineageAnnotation } from './lineage.js'
 export type { NodeOptions } from './node.js'
 export type { Rewind } from './repair.js'
+export type { GateOptions } from './runner.js'

@@ -1,7 +1,7 @@
 // The `lineage` channel: for each gated node's update, its step and the hashes of what it wrote.
 import { Annotation } from '@langchain/langgraph'
 import type { Handle } from '../../client/index.js'
-import { isRecord } from '../shared/steps.js'
+import { isRecord } from '../shared/values.js'
 
 /** How a key takes a write: in place of its value, through a reducer, or through the reducer of messages. */
 export type ChannelKind = 'replaces' | 'reduces' | 'messages'
@@ -28,6 +28,8 @@ export interface NodeOutput {
   madeFrom?: string
   /** The node has done something that must not be repeated. */
   effect?: true
+  /** The tools whose results the node took out of the messages, as a summary does. */
+  removedTools?: string[]
 }
 
 export type Lineage = (Handle<NodeOutput> & {
@@ -47,7 +49,7 @@ function markOverwritten(lineage: Lineage, keys: readonly string[]): Lineage {
 }
 
 /** A subgraph hands back the handles that it was given. Ours are kept, since its `Overwrite` left our keys alone. */
-function mergeLineage(current: Lineage, update: LineageUpdate): Lineage {
+export function mergeLineage(current: Lineage, update: LineageUpdate): Lineage {
   if (!Array.isArray(update)) return markOverwritten(current, update.overwritten)
   const merged = new Map(current.map((handle) => [handle.step, handle]))
   for (const handle of update) if (!merged.has(handle.step)) merged.set(handle.step, handle)

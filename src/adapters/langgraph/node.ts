@@ -1,15 +1,16 @@
 // One try of a gated node: the gate, the node's own code, and the binding of what it wrote.
 import { isGraphInterrupt, isParentCommand } from '@langchain/langgraph'
-import { ignore } from '../../client/errors.js'
+import { discardCrashed, unknownHandle } from '../../client/adapter.js'
 import type { Consumer, Run, Use } from '../../client/index.js'
-import { discardCrashed, isRecord, unknownHandle } from '../shared/steps.js'
+import { ignore, isRecord } from '../shared/values.js'
 import { type Body, runBody } from './body.js'
 import { type Config, scratchpadOf, stepNameOf, type Values } from './engine.js'
 import { noteThrower } from './errors.js'
 import type { Lineage } from './lineage.js'
+import { toolsRemovedBy } from './notes.js'
 import { findPause, isAnswered, withholdAnswers } from './pause.js'
 import { SavedState } from './saved-state.js'
-import { trace } from './trace.js'
+import { type Sight, trace } from './trace.js'
 import { isPlainUpdate, type Written, withLineage, writtenBy } from './update.js'
 import { describeWrites, Seen } from './writes.js'
 
@@ -23,16 +24,14 @@ export interface NodeOptions {
   reportNotFound?: boolean
 }
 
-export interface Task extends NodeOptions {
+export interface Task extends NodeOptions, Omit<Sight, 'reads'> {
   run: Run
-  inputs: readonly string[]
-  config: Config
   body: Body
   warn(message: string): void
   /** What the body gets apart from the state. */
   alsoUses?: readonly Use[]
   /** Which of the body's writes the step answers for. Default: all. */
-  binds?(written: Written): boolean
+  binds?(written: Written, seen: Seen): boolean
 }
 
 /** The key in `configurable` under which a repair passes the updates of the steps that it did not affect, newest first. */
@@ -78,11 +77,13 @@ export async function runNode(state: Values, task: Task): Promise<unknown> {
 
   async function bind(result: unknown) {
     const aside = [...pushed, ...seen.changedInPlace(view)]
-    const written = [...aside, ...writtenBy(result)].filter((each) => task.binds?.(each) ?? true)
+    const written = [...aside, ...writtenBy(result)].filter((each) => task.binds?.(each, seen) ?? true)
+    const removedTools = toolsRemovedBy(written, config)
     const handle = await step.finish({
       writes: describeWrites(written, seen, config),
       ...(isPlainUpdate(result) && aside.length === 0 && !task.binds && { madeFrom }),
       ...(task.effect && { effect: true as const }),
+      ...(removedTools.length > 0 && { removedTools }),
     })
     if (pushed.length > 0) config.configurable?.__pregel_send(pushed)
     // Only now is it sure that nothing of the failed tries lives on. The work is done, so tidying must not fail it.

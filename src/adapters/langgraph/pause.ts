@@ -1,7 +1,7 @@
 // Binds the answer to an `interrupt` to what was shown. A node that pauses finishes its step with the hash of the
 // state that it saw. The try that gets the answer uses that step, and so all that it had read.
 import type { LangGraphRunnableConfig } from '@langchain/langgraph'
-import { hashValue } from '../../client/hash.js'
+import { hashValue } from '../../client/adapter.js'
 import type { Handle, StepRecord } from '../../client/index.js'
 import { bareTextOf } from './digest.js'
 import { scratchpadOf } from './engine.js'

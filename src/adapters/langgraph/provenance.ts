@@ -1,7 +1,7 @@
 // Traces a value in the state to the steps that wrote it.
 import { isBaseMessage } from '@langchain/core/messages'
+import { unknownHandle } from '../../client/adapter.js'
 import type { Handle } from '../../client/index.js'
-import { unknownHandle } from '../shared/steps.js'
 import { bareTextOf, digest, isEmpty, isTyped, piecesOf } from './digest.js'
 import type { ChannelKind, Lineage, Write } from './lineage.js'
 
@@ -56,7 +56,7 @@ export class Provenance {
   }
 
   /** The steps that wrote this very value: to `key` if any did, else anywhere, as for the argument of a `Send`. */
-  holders(key: string, value: unknown): Handle[] {
+  holders(key: string, value: unknown): Lineage {
     const hash = digest(value)
     const id = isBaseMessage(value) ? value.id : undefined
     // A message that a node only handed on is not among its pieces.

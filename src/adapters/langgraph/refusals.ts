@@ -17,7 +17,7 @@ export interface CompiledGraph {
   nodes: Record<string, GraphNode>
   channels: Record<string, { lc_graph_name: string }>
   outputChannels: string | string[]
-  builder?: { _inputDefinition?: object }
+  builder?: { _inputDefinition?: object; channels?: object }
 }
 
 /** What `gate.node` has returned. */

@@ -1,6 +1,6 @@
 // Reads a thread's checkpoints.
 import type { StateSnapshot } from '@langchain/langgraph'
-import { isRecord } from '../shared/steps.js'
+import { isRecord } from '../shared/values.js'
 import type { Config } from './engine.js'
 
 /** A compiled graph that has a checkpointer. */

@@ -1,11 +1,11 @@
 // Cuts from a chat what no longer passes.
-import { type BaseMessage, HumanMessage, RemoveMessage } from '@langchain/core/messages'
+import { type BaseMessage, RemoveMessage } from '@langchain/core/messages'
+import { unknownHandle } from '../../client/adapter.js'
 import type { Handle, Run } from '../../client/index.js'
-import { unknownHandle } from '../shared/steps.js'
 import { isTyped } from './digest.js'
 import type { Config } from './engine.js'
 import { lineageIn } from './lineage.js'
-import { type Effect, effectsIn, messagesOf, noteOf } from './notes.js'
+import { effectsIn, messagesOf, noteMessage, toolsBehind } from './notes.js'
 import { Provenance } from './provenance.js'
 import { type Graph, workUnder } from './snapshots.js'
 
@@ -13,6 +13,8 @@ import { type Graph, workUnder } from './snapshots.js'
 interface Round {
   ids: string[]
   uses: Handle[]
+  /** The tools of the earlier rounds that it summarises. */
+  summarised: string[]
 }
 
 function roundsOf(values: unknown): Round[] {
@@ -22,18 +24,14 @@ function roundsOf(values: unknown): Round[] {
     const holders = provenance.holders('messages', message)
     const uses = holders.length > 0 || isTyped(message) ? holders : [unknownHandle('messages')]
     const round = message.getType() === 'tool' ? rounds.pop() : undefined
-    rounds.push({ ids: [...(round?.ids ?? []), String(message.id)], uses: [...(round?.uses ?? []), ...uses] })
+    rounds.push({
+      ids: [...(round?.ids ?? []), String(message.id)],
+      uses: [...(round?.uses ?? []), ...uses],
+      summarised: round?.summarised ?? toolsBehind(message, provenance),
+    })
   }
   return rounds
 }
-
-/** A human message is the one kind that every chat model takes at any place, and it needs no step. */
-const noteMessage = (effects: Effect[], id?: string) =>
-  new HumanMessage({
-    ...(id && { id }),
-    content: effects.map(({ call }) => noteOf(call.name)).join('\n'),
-    response_metadata: { source_recheck: 'note' },
-  })
 
 const removal = (id: string) => new RemoveMessage({ id })
 
@@ -50,14 +48,15 @@ export async function staleMessages(
   const dropped = new Set((await run.filter([...new Set(rounds.flatMap(({ uses }) => uses))])).dropped)
   const effects = noteEffects ? await effectsIn(run, (await workUnder(graph, latest)).flatMap(messagesOf)) : []
 
-  const cuts = rounds.flatMap(({ ids, uses }) => {
+  const cuts = rounds.flatMap(({ ids, uses, summarised }) => {
     const own = effects.filter(({ askedIn }) => ids.includes(String(askedIn)))
     const hasLostResult = own.some(({ result }) => !result?.id || !ids.includes(result.id))
     if (!hasLostResult && !uses.some((use) => dropped.has(use))) return []
+    const tools = [...(noteEffects ? summarised : []), ...own.map(({ call }) => call.name)]
     // With the id of the round's first message, the note takes its place.
-    return own.length > 0 ? [noteMessage(own, ids[0]), ...ids.slice(1).map(removal)] : ids.map(removal)
+    return tools.length > 0 ? [noteMessage(tools, ids[0]), ...ids.slice(1).map(removal)] : ids.map(removal)
   })
   const ids = new Set(rounds.flatMap((round) => round.ids))
-  const inSubgraphs = effects.filter(({ askedIn }) => !ids.has(String(askedIn)))
+  const inSubgraphs = effects.filter(({ askedIn }) => !ids.has(String(askedIn))).map(({ call }) => call.name)
   return inSubgraphs.length > 0 ? [...cuts, noteMessage(inSubgraphs)] : cuts
 }

@@ -1,9 +1,11 @@
 // A ToolNode as a gated node runs it.
 import { type BaseMessage, isBaseMessage, ToolMessage } from '@langchain/core/messages'
-import { ignore } from '../../client/errors.js'
-import { isDenied, isNotFound, type Run } from '../../client/index.js'
+import { isGraphInterrupt } from '@langchain/langgraph'
+import { isNotFound, type Run } from '../../client/index.js'
+import { ignore } from '../shared/values.js'
 import type { Body } from './body.js'
 import type { Config, Values } from './engine.js'
+import { denialIn } from './errors.js'
 import { hasResult, messagesOf, noteOf, ranStepName, type ToolCall } from './notes.js'
 
 export interface ToolRunner {
@@ -17,7 +19,7 @@ export interface ToolRunner {
 export const isToolNode = (action: object): action is ToolRunner => 'runTool' in action && 'run' in action
 
 /**
- * One try of a ToolNode. When one of its calls is denied, LangGraph loses the results of the others. So each of those
+ * One try of a ToolNode. When a call is denied, LangGraph aborts the others or loses their results. So each of those
  * that ran is then recorded as an empty step, by which a later try or `staleMessages` knows of it.
  */
 export class ToolRound {
@@ -38,15 +40,14 @@ export class ToolRound {
     const own: ToolRunner = Object.create(this.tools)
     own.func = (input, inner) => own.run(input, inner)
     own.runTool = (call, ...rest) => {
-      const result = this.answer(call, asking, done, () => this.tools.runTool(call, ...rest))
+      const result = this.answer(call, asking, done, config.signal, () => this.tools.runTool(call, ...rest))
       this.calls.push(result)
       return result
     }
     try {
       return await own.invoke(state, config)
     } catch (error) {
-      if (!isDenied(error)) throw error
-      await Promise.allSettled(this.calls)
+      if (denialIn(error) || config.signal?.aborted) await Promise.allSettled(this.calls)
       throw error
     }
   }
@@ -55,24 +56,28 @@ export class ToolRound {
     call: ToolCall,
     asking: BaseMessage | undefined,
     done: Set<string>,
+    signal: AbortSignal | undefined,
     send: () => Promise<unknown>,
   ) {
     const reply = (content: string, status: 'success' | 'error') =>
       new ToolMessage({ content, status, name: call.name, tool_call_id: call.id ?? '' })
     const name = asking && ranStepName(asking, call)
     if (name && done.has(name)) return reply(noteOf(call.name), 'success')
+    // An abort ends the wait for a tool and not the tool, so one that has started counts as having run.
+    signal?.throwIfAborted()
     try {
       const result = await send()
-      if (name && (!isBaseMessage(result) || hasResult(result))) this.ran.push(name)
+      if (name && (signal?.aborted || !isBaseMessage(result) || hasResult(result))) this.ran.push(name)
       return result
     } catch (error) {
       if (error instanceof Error && isNotFound(error)) return reply(error.message, 'error')
+      if (name && signal?.aborted && !denialIn(error) && !isGraphInterrupt(error)) this.ran.push(name)
       throw error
     }
   }
 
-  /** Call it after a denial, which an error of its own must not hide. */
-  async recordEffects(): Promise<void> {
-    for (const name of this.ran) await this.run.step(name, { uses: [], consumer: 'tool' }, () => null).catch(ignore)
+  /** Call it after a denial or an abort. `run` must have no signal. */
+  async recordEffects(run: Run): Promise<void> {
+    for (const name of this.ran) await run.step(name, { uses: [], consumer: 'tool' }, () => null).catch(ignore)
   }
 }

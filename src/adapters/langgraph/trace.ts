@@ -1,6 +1,6 @@
 // What a node may see of its input, and the steps behind that.
 import type { Handle } from '../../client/index.js'
-import { isRecord } from '../shared/steps.js'
+import { isRecord } from '../shared/values.js'
 import { channelOf } from './channels.js'
 import { digest, piecesOf } from './digest.js'
 import { type Config, isSent, nodeOf, readChannel, type Values } from './engine.js'
@@ -11,6 +11,8 @@ export interface Sight {
   config: Config
   inputs: readonly string[]
   reads?: readonly string[] | undefined
+  /** The engine's own bookkeeping: keys that hold no text, and have no lineage. */
+  untraced?: readonly string[]
 }
 
 const distinct = (handles: readonly Handle[]) => [...new Map(handles.map((handle) => [handle.step, handle])).values()]
@@ -51,10 +53,11 @@ function behindSend(args: readonly unknown[], lineage: Lineage, { config, inputs
 }
 
 export function trace(state: Values, sight: Sight) {
-  const { config, inputs, reads } = sight
+  const { config, inputs, reads, untraced = [] } = sight
   const lineage = lineageOf(state)
   const provenance = new Provenance(lineage)
-  const seen = Object.entries(state).filter(([key]) => key !== 'lineage' && (reads?.includes(key) ?? true))
+  const given = Object.entries(state).filter(([key]) => key !== 'lineage' && (reads?.includes(key) ?? true))
+  const seen = given.filter(([key]) => !untraced.includes(key))
   const found = distinct(
     seen.flatMap(([key, value]) => provenance.usesOf(key, value, inputs.includes(key), channelOf(config, key))),
   )
@@ -73,7 +76,7 @@ export function trace(state: Values, sight: Sight) {
   const fingerprint = (entries: typeof seen, handles: Handle[]) =>
     digest([nodeOf(config), Object.fromEntries(entries), handles.map(({ step }) => step).sort()])
   return {
-    view: Object.fromEntries(seen),
+    view: Object.fromEntries(given),
     uses,
     used: lineage.filter(({ step }) => steps.has(step)),
     madeFrom: fingerprint(seen, uses),

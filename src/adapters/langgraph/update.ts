@@ -1,6 +1,6 @@
 // What a node returns: an update, a Command, or a list of them.
 import { Command, isCommand, Send } from '@langchain/langgraph'
-import { isRecord } from '../shared/steps.js'
+import { isRecord } from '../shared/values.js'
 import type { Lineage } from './lineage.js'
 
 const isSend = (target: unknown): target is Send => isRecord(target) && target.lg_name === 'Send'

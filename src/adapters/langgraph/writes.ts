@@ -35,8 +35,12 @@ export class Seen {
     return isKnownAgain && this.messages.has(Seen.nameOf(key, piece))
   }
 
+  isUnchanged([key, value]: Written): boolean {
+    return key !== null && this.digests.get(key) === digest(value)
+  }
+
   changedInPlace(view: Values): Written[] {
-    return Object.entries(view).filter(([key, value]) => this.digests.get(key) !== digest(value))
+    return Object.entries(view).filter((entry) => !this.isUnchanged(entry))
   }
 }
 

@@ -62,8 +62,8 @@ export const langgraph = [
   {
     name: 'a cut round leaves no note',
     file: source('stale-messages'),
-    from: 'own.length > 0 ? [noteMessage',
-    to: 'own.length < 0 ? [noteMessage',
+    from: 'tools.length > 0 ? [noteMessage',
+    to: 'tools.length < 0 ? [noteMessage',
     test: [tests('tools'), 'is paid once with noteEffects on the gate'],
   },
   {

@@ -3,6 +3,7 @@
 // `rule` is the number of one of the gateway's rules, or the name of the part that is broken.
 import { aiSdk } from './ai-sdk.mjs'
 import { client } from './client.mjs'
+import { langchain } from './langchain.mjs'
 import { langgraph } from './langgraph.mjs'
 import { rules } from './rules.mjs'
 import { temporal } from './temporal.mjs'
@@ -13,6 +14,7 @@ export const mutants = [
   ...rules,
   ...of('client', client),
   ...of('langgraph', langgraph),
+  ...of('langchain', langchain),
   ...of('ai-sdk', aiSdk),
   ...of('temporal', temporal),
 ]

@@ -1,0 +1,92 @@
+// The gates inside a node. A middleware may call the model or a tool late, several times, or with another request.
+import * as langgraph from '@langchain/langgraph'
+import type { AgentMiddleware, ModelRequest } from 'langchain'
+import { currentStep } from '../../client/adapter.js'
+import type { Consumer, DeniedError } from '../../client/index.js'
+import { digest } from '../langgraph/digest.js'
+import { denialIn } from '../langgraph/errors.js'
+import { mergeLineage } from '../langgraph/lineage.js'
+import { isRecord } from '../shared/values.js'
+import { vendorStateIn } from '../shared/vendor-state.js'
+
+type Wrapper<Request, Next, Inner, Result> = (
+  request: Request,
+  handler: (request: Next) => Promise<Inner> | Inner,
+) => Promise<Result> | Result
+
+/** Where a model, or a binding around it, keeps the options of its calls. */
+function optionsOf(model: unknown): unknown[] {
+  if (!isRecord(model)) return []
+  const inner = [model.bound, model.steps, model._defaultConfig].flat().flatMap(optionsOf)
+  return [model, model.kwargs, model.config, model.defaultOptions, model.modelKwargs, model.invocationKwargs, ...inner]
+}
+
+function refuseVendorHistory({ model, modelSettings, tools }: ModelRequest): void {
+  const [name] = vendorStateIn([modelSettings, tools, ...optionsOf(model)])
+  if (name === undefined) return
+  throw new TypeError(
+    `\`${name}\` makes the model read history that its vendor holds, which can't be traced. ` +
+      'Leave it out, and give the agent a checkpointer.',
+  )
+}
+
+/** The innermost middleware: it makes each call of the model an attempt, and adds `lineage` to the state. */
+function recheckMiddleware(): AgentMiddleware {
+  // LangChain takes only Zod schemas here. This one takes any value, and gives an empty list by default.
+  const anyList = langgraph.MessagesValue.valueSchema as never
+  return {
+    name: 'SourceRecheckMiddleware',
+    stateSchema: new langgraph.StateSchema({ lineage: new langgraph.ReducedValue(anyList, { reducer: mergeLineage }) }),
+    wrapModelCall(request, handler) {
+      refuseVendorHistory(request)
+      return currentStep().call({ prompt: digest([request.systemMessage, request.messages]) }, () => handler(request))
+    },
+  }
+}
+
+/**
+ * Asks the gate again before each further try, since the middleware inside may show the request to a model of its own.
+ * A denial ends the node even if `wrapper` makes a message of it.
+ */
+function regated<Request, Next, Inner, Result>(
+  wrapper: Wrapper<Request, Next, Inner, Result>,
+  consumer: Consumer,
+  gatesFirstTry: boolean,
+): Wrapper<Request, Next, Inner, Result> {
+  return async (request, handler) => {
+    const step = currentStep()
+    let tries = 0
+    let denial: DeniedError | undefined
+    async function tryOnce(next: Next) {
+      if (denial && !denial.retryable) throw denial
+      denial = undefined
+      try {
+        if (tries++ > 0 || gatesFirstTry) await step.gate([], { consumer })
+        return await handler(next)
+      } catch (error) {
+        denial ??= denialIn(error)
+        throw error
+      }
+    }
+    try {
+      const result = await wrapper(request, tryOnce)
+      if (!denial) return result
+    } catch (error) {
+      if (!denial) throw error
+    }
+    throw denial
+  }
+}
+
+export function gatedMiddleware(list: readonly AgentMiddleware[]): AgentMiddleware[] {
+  if (!Array.isArray(list)) throw new TypeError('`middleware` must be a list.')
+  const nextToTools = list.findLast(({ wrapToolCall }) => wrapToolCall)
+  const others = list.map((middleware: AgentMiddleware): AgentMiddleware => {
+    const { wrapModelCall, wrapToolCall } = middleware
+    return Object.assign(Object.create(middleware), {
+      wrapModelCall: wrapModelCall && regated(wrapModelCall.bind(middleware), 'prompt', false),
+      wrapToolCall: wrapToolCall && regated(wrapToolCall.bind(middleware), 'tool', middleware === nextToTools),
+    })
+  })
+  return [...others, recheckMiddleware()]
+}
