@@ -1,6 +1,6 @@
 import type { ModelMessage } from 'ai'
+import { unknownHandle } from '../../client/adapter.js'
 import type { Use } from '../../client/index.js'
-import { unknownHandle } from '../shared/steps.js'
 import { traceHistory } from './history.js'
 import { partsOf } from './parts.js'
 import type { Session } from './session.js'

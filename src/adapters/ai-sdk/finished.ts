@@ -1,7 +1,7 @@
 // The SDK gives no messages for a call that throws, so the rounds that had finished travel with the error.
 import type { ModelMessage } from 'ai'
 import * as ai from 'ai'
-import { isRecord } from '../shared/steps.js'
+import { isRecord } from '../shared/values.js'
 
 /** Kept beside the error and not on it, so that no logger or serialiser finds their text. */
 const messagesByError = new WeakMap<object, readonly ModelMessage[]>()

@@ -1,6 +1,6 @@
 // The shapes that the SDK may give a part of a model's answer before it stands in a history.
 import * as ai from 'ai'
-import { isRecord } from '../shared/steps.js'
+import { isRecord } from '../shared/values.js'
 import { isFile, type Part } from './parts.js'
 import type { Session } from './session.js'
 import { withAnyContent } from './stamp.js'

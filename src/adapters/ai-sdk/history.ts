@@ -1,8 +1,7 @@
 // Traces a history to the steps that made it.
 import type { ModelMessage } from 'ai'
-import { hashValue } from '../../client/hash.js'
+import { hashValue, unknownHandle } from '../../client/adapter.js'
 import type { Handle, Run } from '../../client/index.js'
-import { unknownHandle } from '../shared/steps.js'
 import { type Message, type Part, partsOf } from './parts.js'
 import { isUnstampedSummary, resultKey, rewriteOf, summaryKey } from './rewrites.js'
 import { claimOf, outputOf, stampOf } from './stamp.js'

@@ -1,4 +1,4 @@
-export { currentStep } from '../shared/current-step.js'
+export { currentStep } from '../../client/adapter.js'
 export { dropStale } from './drop-stale.js'
 export { finishedMessages } from './finished.js'
 export { gated } from './gated.js'

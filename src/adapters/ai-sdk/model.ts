@@ -1,8 +1,8 @@
 // Each model call is a step with one attempt.
 import type { LanguageModel, LanguageModelMiddleware } from 'ai'
 import * as ai from 'ai'
+import { inStep } from '../../client/adapter.js'
 import type { OpenStep, Use } from '../../client/index.js'
-import { inStep } from '../shared/current-step.js'
 import { Answer, type ModelCall } from './answer.js'
 import { withFinished } from './finished.js'
 import { traceHistory } from './history.js'

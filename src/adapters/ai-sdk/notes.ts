@@ -1,6 +1,6 @@
 // What is left of a tool's effect when its round is cut. A note holds the tool's name and nothing else of the round.
 import type { UserModelMessage } from 'ai'
-import { hashValue } from '../../client/hash.js'
+import { hashValue } from '../../client/adapter.js'
 import { ERROR_RESULT, isError, type Message, partsOf } from './parts.js'
 import { callOf, type RunSteps } from './tool-steps.js'
 

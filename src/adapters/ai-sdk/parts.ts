@@ -1,4 +1,4 @@
-import { isRecord } from '../shared/steps.js'
+import { isRecord } from '../shared/values.js'
 
 /** What a part has in common as a model returns it, as the application stores it, and as a model is sent it. */
 export interface Part {

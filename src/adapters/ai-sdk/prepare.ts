@@ -1,7 +1,7 @@
 // `prepareCall` and `prepareStep` write the prompt, so each runs as a step whose lineage the model call takes on.
 import type { ModelMessage, PrepareStepFunction, PrepareStepResult } from 'ai'
+import { inStep } from '../../client/adapter.js'
 import type { Use } from '../../client/index.js'
-import { inStep } from '../shared/current-step.js'
 import { withFinished } from './finished.js'
 import { isTyped, usesOf, usesOfSummaries } from './history.js'
 import { holdHistory } from './hook-history.js'

@@ -1,6 +1,6 @@
 // A hook may shorten a tool's result or sum up the history. What it wrote then stands in the messages without a stamp,
 // so the step that answers for it is remembered here. Forgetting an entry can only cause a denial.
-import { hashValue } from '../../client/hash.js'
+import { hashValue } from '../../client/adapter.js'
 import type { Handle, Run } from '../../client/index.js'
 import { type Message, type Part, partsOf, resultOf } from './parts.js'
 import { RecentMap } from './recent-map.js'

@@ -1,6 +1,6 @@
 import type { ModelMessage, ToolSet } from 'ai'
+import { currentStep } from '../../client/adapter.js'
 import type { DeniedError, Handle, Run, Step, Use } from '../../client/index.js'
-import { currentStep } from '../shared/current-step.js'
 import type { HistoryOptions } from './history.js'
 import type { RecentMap } from './recent-map.js'
 

@@ -2,9 +2,9 @@
 // A streamed part leaves before the rest of the answer is known, and any other part may be pruned later. So the step
 // binds a one-time public key rather than the parts' hashes, and each part can be checked alone.
 import type { ProviderMetadata } from 'ai'
-import { hashValue } from '../../client/hash.js'
+import { hashValue } from '../../client/adapter.js'
 import type { Handle } from '../../client/index.js'
-import { isRecord } from '../shared/steps.js'
+import { isRecord } from '../shared/values.js'
 import { base64Of, isFile, type Part, resultOf } from './parts.js'
 import { newSigner, verify } from './signature.js'
 

@@ -1,7 +1,7 @@
 // The hooks that get a tool call before its tool runs. They may act on it, or show it to another model.
 import type { ToolCallRepairFunction, ToolSet } from 'ai'
+import { inStep } from '../../client/adapter.js'
 import { isDenied, type OpenStep } from '../../client/index.js'
-import { inStep } from '../shared/current-step.js'
 import { type CallContext, callerOf, usesOfCall } from './caller.js'
 import { withFinished } from './finished.js'
 import { formsOf, validInput } from './forms.js'

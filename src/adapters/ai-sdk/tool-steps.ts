@@ -1,7 +1,6 @@
 // The SDK gives a tool no way to stamp its result, so the steps behind a result are found by their name.
-import { hashValue } from '../../client/hash.js'
+import { hashValue, unknownHandle } from '../../client/adapter.js'
 import type { Handle, Run, StepRecord } from '../../client/index.js'
-import { unknownHandle } from '../shared/steps.js'
 import { isError, type Part, resultOf } from './parts.js'
 import { stampOf } from './stamp.js'
 

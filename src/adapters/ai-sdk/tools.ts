@@ -1,8 +1,7 @@
 // Each execution of a tool is a step. An approved tool runs before any middleware, so it has its own gate.
 import type { ToolExecutionOptions, ToolSet } from 'ai'
+import { discardCrashed, inStep } from '../../client/adapter.js'
 import { isDenied, type OpenStep } from '../../client/index.js'
-import { inStep } from '../shared/current-step.js'
-import { discardCrashed } from '../shared/steps.js'
 import { callerOf, usesOfCall } from './caller.js'
 import { ERROR_RESULT, isError, type Message, partsOf, resultOf } from './parts.js'
 import { isGatedAlready, type Session, unwrap, wrapping } from './session.js'
