@@ -1,7 +1,9 @@
 import { execFileSync } from 'node:child_process'
 import { writeFileSync } from 'node:fs'
 import { join } from 'node:path'
+import fc from 'fast-check'
 import { expect, test } from 'vitest'
+import { connectSqlite } from '../../src/sqlite/driver.js'
 import { runCommand, spawnGateway } from '../support/gateway.js'
 import { newProject, outcome } from '../support/project.js'
 import { scratchDir } from '../support/scratch.js'
@@ -50,4 +52,27 @@ test.skipIf(isLeftOut).each([
     const { status, stdout, stderr } = await runCommand('source-recheck', ['audit'], { cwd: dir, node })
     expect([status, stderr], stdout).toEqual([0, ''])
   }
+})
+
+// SQLite renders a row, and the drivers hold different versions of it.
+test.skipIf(isLeftOut)('a row that was read under one driver passes under the other', async () => {
+  const dir = scratchDir()
+  const db = connectSqlite(join(dir, 'app.db')).exec('create table things (id, a, b)')
+  const values = [...fc.sample(fc.double({ noNaN: true }), { seed: 1, numRuns: 40 }), 49.47, 2n ** 63n - 1n]
+  const rows = [...values, 'a\0b "\u007f 😀', Buffer.from([0, 255]), null].map((value, index) => [`r${index}`, value])
+  for (const row of rows) db.prepare('insert into things values (?, ?, 1)').run(row)
+  db.close()
+  const providers = { rows: { type: 'sql', database: 'app.db', query: 'select * from things where id in (:ids)' } }
+  const setup = { dir, database: join(dir, 'store.db'), providers }
+
+  const gateway = await spawnGateway(setup)
+  const project = await newProject(gateway)
+  const run = await project.newRun()
+  const step = await run.step(
+    'read',
+    rows.map(([id]) => ({ provider: 'rows', id })),
+  )
+  await gateway.stop()
+  project.gateway = await spawnGateway({ ...setup, node: newer })
+  expect(outcome(await run.gate([step]))).toBe('allow')
 })
