@@ -16,6 +16,18 @@ export function enclosing(): Lineage[] {
   return [...new Set([...runningBodies()].map(({ lineage }) => lineage))].filter(({ isOpen }) => isOpen)
 }
 
+/** The failed step in whose body the caller still runs, as the other branches of a `Promise.all` do. */
+export const abandoned = (): Lineage[] =>
+  (openBodies()?.getStore() ?? []).slice(-1).filter(({ hasFailed }) => hasFailed)
+
+/** A step may be used from the body of another. That body sees what it is handed, and can hand it what it holds. */
+export function shareWithEnclosing(lineage: Lineage): void {
+  for (const around of enclosing()) {
+    around.noteUnfinished(lineage)
+    lineage.noteUnfinished(around)
+  }
+}
+
 export async function within<T>(lineage: Lineage, body: () => T): Promise<Awaited<T>> {
   const storage = openBodies()
   if (storage) {

@@ -1,8 +1,9 @@
 import type { Reply } from '../protocol/types.js'
+import { shareWithEnclosing } from './ambient.js'
 import { ignore } from './errors.js'
 import { hashValue } from './hash.js'
 import type { Lineage } from './lineage.js'
-import { reading, shareWithEnclosing } from './reads.js'
+import { reading } from './reads.js'
 import { newId, passes, sourceOf } from './routes.js'
 import type { Attempt, CallOptions, OpenAttempt } from './types.js'
 

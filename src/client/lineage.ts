@@ -26,6 +26,7 @@ function closure(first: Iterable<Lineage>, next: (lineage: Lineage) => Iterable<
 /** Sees to it that all that an open step's body has been handed is in the step's stored lineage. */
 export class Lineage {
   isOpen = true
+  hasFailed = false
   readonly sightings = new Sightings()
   private usesAll = false
   private hasEdited = false
@@ -106,6 +107,8 @@ export class Lineage {
   /** An inner step has succeeded, and the body gets its output without asking a gate. */
   async takeOutput(inner: Lineage, outputSha256: string, signal: Signal): Promise<void> {
     await this.addUses([{ step: inner.step, outputSha256 }], undefined, signal)
+    // The steps that it left open may yet be handed candidates, which only the client knows of.
+    for (const other of inner.unfinishedIn([inner])) if (other.isOpen) this.noteUnfinished(other)
     this.unfinished.delete(inner)
   }
 
@@ -154,6 +157,7 @@ export class Lineage {
     const seen = [this, ...others].flatMap(({ isOpen, sightings }) => (isOpen ? sightings.candidates : []))
     const seenSteps = others.map(({ step }) => step).filter((step) => this.isNew(unfinishedClaim(step)))
     this.isOpen = false
+    this.hasFailed = true
     return this.routes.failures.report({ step: this.step, seen, seenSteps }, settling)
   }
 

@@ -1,13 +1,8 @@
 // How a step is handed sources.
-import { enclosing } from './ambient.js'
+import { shareWithEnclosing } from './ambient.js'
 import type { Lineage } from './lineage.js'
 import { asNotFound, maskReason, meansNotFound } from './not-found.js'
 import type { Query, Ref, Step } from './types.js'
-
-/** A step may be used from the body of another, which then sees what it is handed. */
-export function shareWithEnclosing(lineage: Lineage): void {
-  for (const around of enclosing()) around.noteUnfinished(lineage)
-}
 
 export async function reading<T>(lineage: Lineage, request: () => Promise<T>): Promise<T> {
   shareWithEnclosing(lineage)

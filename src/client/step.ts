@@ -1,4 +1,4 @@
-import { enclosing, within } from './ambient.js'
+import { abandoned, enclosing, shareWithEnclosing, within } from './ambient.js'
 import { iterable, openAttempt, sendAs, settling, type TrackedAttempt } from './attempts.js'
 import { claimAll } from './claims.js'
 import { ownDenial, RefusedError } from './errors.js'
@@ -12,7 +12,8 @@ import type { Attempt, CallOptions, OpenStep, Source, StepOptions } from './type
 export async function startStep(routes: Routes, name: string, options: StepOptions): Promise<OpenStep> {
   const { consumer, signal } = options
   const { claims, assertIntact } = claimAll(options.uses)
-  const outer = enclosing()
+  // Of this run only: a timer or a queue that was made in a body keeps its context for good.
+  const outer = [...enclosing(), ...abandoned().filter((each) => each.routes.run === routes.run)]
   const [first, ...rest] = claims === 'all' ? [claims] : parts(claims)
   const reportsNotFound = options.reportNotFound ?? outer.some((each) => each.reportsNotFound)
   const lineage = new Lineage(routes, await routes.start(name, first, consumer, signal), signal, outer, reportsNotFound)
@@ -78,7 +79,11 @@ function stepOf(lineage: Lineage, name: string): OpenStep {
     attempt,
     fail,
     flush,
-    within: (body) => within(lineage, body),
+
+    within(body) {
+      if (lineage.isOpen) shareWithEnclosing(lineage)
+      return within(lineage, body)
+    },
 
     async call<T>(options: CallOptions, send: (attempt: Attempt) => T): Promise<Awaited<T>> {
       const opened = await attempt(options)
@@ -111,6 +116,7 @@ function stepOf(lineage: Lineage, name: string): OpenStep {
     },
 
     async finish(value) {
+      for (const around of enclosing()) lineage.noteUnfinished(around)
       const outputSha256 = await bind(value).catch(async (error) => {
         await fail()
         throw error

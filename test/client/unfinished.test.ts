@@ -148,3 +148,62 @@ test('flush records the candidates of a step that then never ends', async () => 
   shelf.put('a', 'changed')
   await expect(run.gate([use])).rejects.toMatchObject(because('source_changed'))
 })
+
+test('a step has the lineage of one whose `within` it calls', async () => {
+  const { run, shelf } = await world()
+  const elsewhere = await run.start('elsewhere', { uses: [] })
+  const handle = await run.step('outer', { uses: [] }, () => elsewhere.within(() => reads(elsewhere)))
+  shelf.put('a', 'changed')
+  await expect(run.use(handle)).rejects.toMatchObject(because('source_changed'))
+})
+
+test.each([
+  ['its model call', (step) => step.call({ prompt: 'p' }, () => 'sent')],
+  ['its output', (step) => step.finish('It quotes a.')],
+  ['a step in its `within`', (step, run) => step.within(() => run.step('publish', { uses: [] }, () => 'sent'))],
+])('a step that was started elsewhere has the lineage of the body that makes %s', async (_name, consume) => {
+  const { run, shelf } = await world()
+  const elsewhere = await run.start('elsewhere', { uses: [] })
+  const step = await run.start('reader', { uses: [] })
+  await reads(step)
+  shelf.put('a', 'changed')
+  await expect(step.within(() => consume(elsewhere, run))).rejects.toMatchObject(because('source_changed'))
+})
+
+test('a step has the later candidates of an open step that an inner one left behind', async () => {
+  const { run, shelf } = await world()
+  const handle = await run.step('outer', { uses: [] }, async () => {
+    let goOn: (value?: unknown) => void
+    let found: Promise<unknown>
+    await run.step('inner', { uses: [] }, async () => {
+      const left = await run.start('left', { uses: [] })
+      found = left.within(() => new Promise((wake) => (goOn = wake)).then(() => resolves(left)))
+    })
+    goOn!()
+    return found!
+  })
+  shelf.put('a', 'changed')
+  await expect(run.use(handle)).rejects.toMatchObject(because('source_changed'))
+})
+
+test('a branch that goes on after its step has failed still has what that step read', async () => {
+  const { run, shelf } = await world()
+  let goOn: (value?: unknown) => void
+  let branch: Promise<unknown>
+  await failing(run, async (step) => {
+    await reads(step)
+    branch = new Promise((wake) => (goOn = wake)).then(() => run.step('publish', { uses: [] }, () => 'sent'))
+  })
+  shelf.put('a', 'changed')
+  goOn!()
+  await expect(branch!).rejects.toMatchObject(because('source_changed'))
+})
+
+test('a step with one read and one call takes five requests', async () => {
+  const { connectAgain } = await world()
+  const sent: string[] = []
+  const counting = (request: Request) => sent.push(request.url.split('/').at(-1)!) && fetch(request)
+  const run = await connectAgain({ fetch: counting }).run({ actor: 'alice' })
+  await run.step('plain', { uses: [] }, async (step) => step.call({ prompt: await reads(step) }, () => 'answer'))
+  expect(sent.slice(1)).toEqual(['steps', 'read', 'attempts', 'settle', 'finish'])
+})
