@@ -3,7 +3,8 @@ import { join } from 'node:path'
 import { fileURLToPath } from 'node:url'
 import { bundleWorkflowCode, DefaultLogger } from '@temporalio/worker'
 import { beforeAll, beforeEach, describe, expect, test } from 'vitest'
-import { currentStep, denialOf, gated, gateInterceptor, input } from '../../src/adapters/temporal/index.js'
+import { currentStep, denialOf, gated, gateInterceptor, input, withRepair } from '../../src/adapters/temporal/index.js'
+import { assertSupported } from '../../src/adapters/temporal/version.js'
 import { ADMIN_KEY, startGateway } from '../support/gateway.js'
 import { example, NEW_REPLY, newDesk, newGatedDesk, OLD_REPLY } from './support/desk.js'
 import { HOW_TO_GET_TEMPORAL, hasTemporal, startTemporal } from './support/temporal.js'
@@ -17,6 +18,13 @@ if (!hasTemporal && process.env.CI === 'true') {
   // Not through console, which some reporters hide for a file that passes.
   process.stderr.write(`\nLEFT OUT: the tests on a Temporal server. ${HOW_TO_GET_TEMPORAL}\n\n`)
 }
+
+test('the version that is tested is supported, and older and later major versions are not', () => {
+  for (const version of [undefined, '1.27.0', '1.100.0']) assertSupported(version)
+  for (const version of ['1.8.6', '1.26.9', '2.0.0']) {
+    expect(() => assertSupported(version)).toThrow(`needs @temporalio/* ^1.27.0, but ${version} is installed`)
+  }
+})
 
 test('a worker with no interceptor fails the workflow', async () => {
   await expect(gated({ echo: async (value: string) => value }, { actor: 'alice' }).echo(input('a'))).rejects.toThrow(
@@ -87,6 +95,93 @@ describe('a try that goes on from a heartbeat', () => {
     }
     await expect(tryOf(client, work, {}, saved)).rejects.toThrow('source_changed')
     expect(saved).toEqual([])
+  })
+})
+
+describe('a heartbeat', () => {
+  test('with no details always goes out, and records no candidate', async () => {
+    const { client, change } = await newGatedDesk()
+    const saved: unknown[] = []
+    const work = async (context) => {
+      await currentStep().resolve({ sources: [refunds] })
+      change()
+      context.heartbeat()
+      return currentStep().call({ prompt: 'p', included: [] }, () => 'answer')
+    }
+    expect(await tryOf(client, work, {}, saved)).toMatchObject({ value: 'answer' })
+    expect(saved).toEqual([undefined])
+  })
+
+  test('has its details as they were, without what was added while it was held', async () => {
+    const { client } = await newGatedDesk()
+    const saved: unknown[] = []
+    const work = (context) => {
+      const progress = { pages: ['first'] }
+      context.heartbeat(progress)
+      progress.pages.push('not yet recorded')
+    }
+    await tryOf(client, work, {}, saved)
+    expect(saved).toEqual([{ pages: ['first'] }])
+  })
+})
+
+describe('an activity that is listed in once', () => {
+  /** Runs `body` under withRepair, and answers with how often `refund` ran and how it all ended. */
+  async function repairing(refund: (desk) => unknown, body: (activities, desk) => Promise<unknown>) {
+    const desk = await newGatedDesk()
+    let [refunded, scheduled] = [0, 0]
+    const through = (activityType: string, work: () => unknown) => (envelope) => {
+      const context: any = { info: { activityType, activityId: `${++scheduled}`, attempt: 1 } }
+      const task: any = { args: [envelope] }
+      return gateInterceptor({ client: desk.client })(context).inbound!.execute!(task, async () => work())
+    }
+    const activities = {
+      read: through('read', async () => (await currentStep().read(refunds)).text),
+      echo: through('echo', () => 'echoed'),
+      refund: through('refund', () => ++refunded && refund(desk)),
+    }
+    const end = await withRepair(activities, { actor: 'alice', once: ['refund'] }, (each) => body(each, desk)).then(
+      () => 'done',
+      (error) => denialOf(error)?.decision.reasons[0]?.code ?? error,
+    )
+    return { refunded, end }
+  }
+  const deniedOnce = async ({ read, echo }, { change }) => {
+    const text = await read()
+    change()
+    return echo(text)
+  }
+  const paid = () => 'paid'
+  const stopped = { refunded: 1, end: 'source_changed' }
+
+  test('does not run again if it was denied after its effect', async () => {
+    const refund = async ({ change }) => {
+      await currentStep().read(refunds)
+      change()
+      return currentStep().call({ prompt: 'Write a receipt.' }, () => 'paid')
+    }
+    expect(await repairing(refund, ({ refund }) => refund())).toEqual(stopped)
+  })
+
+  test('does not run again if it failed midway', async () => {
+    const body = (activities, desk) => activities.refund().catch(() => deniedOnce(activities, desk))
+    expect(await repairing(() => Promise.reject(new Error('No reply.')), body)).toMatchObject({ refunded: 1 })
+  })
+
+  test('does not run again with other arguments', async () => {
+    const body = (activities, desk) =>
+      activities.refund(input(crypto.randomUUID())).then(() => deniedOnce(activities, desk))
+    expect(await repairing(paid, body)).toEqual(stopped)
+  })
+
+  test('is repaired if it was denied before it began, beside a call that has completed', async () => {
+    const body = async ({ read, refund }, { change }) => {
+      await refund(input('first'))
+      const text = await read()
+      change()
+      return refund(text)
+    }
+    expect(await repairing(paid, body)).toEqual({ refunded: 2, end: 'done' })
   })
 })
 

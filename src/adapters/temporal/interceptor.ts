@@ -4,6 +4,7 @@ import { hashValue, inStep, isRefused, type RefusedError } from '../../client/ad
 import { type Client, type DeniedError, type Handle, isDenied, type Run } from '../../client/index.js'
 import { assertBindable, unwrap } from './arguments.js'
 import { type Context, recordBeforeHeartbeats, takeOverFromEarlierTries } from './tries.js'
+import { assertSupported } from './version.js'
 import { DENIED, type Denial, type Envelope, isEnvelope } from './wire.js'
 
 export interface InterceptorOptions {
@@ -19,8 +20,8 @@ function runOf(client: Client, { info, cancellationSignal: signal }: Context, ac
   return client.run({ id, actor, labels: { workflowId }, signal })
 }
 
-function failureOf({ message, retryable, decision }: DeniedError, drop: string[]): ApplicationFailure {
-  const denial: Denial = { code: 'denied', retryable, decision, drop }
+function failureOf({ message, retryable, decision }: DeniedError, repair: Pick<Denial, 'drop' | 'neverRan'>) {
+  const denial: Denial = { code: 'denied', retryable, decision, ...repair }
   return ApplicationFailure.create({ message, type: DENIED, nonRetryable: !retryable, details: [denial] })
 }
 
@@ -44,11 +45,15 @@ async function runStep(run: Run, context: Context, envelope: Envelope, body: (ar
 async function execute(client: Client, context: Context, envelope: Envelope, body: (args: unknown[]) => unknown) {
   const { actor, repairs } = envelope.sourceRecheck
   const run = await runOf(client, context, actor)
+  let neverRan = context.info.attempt === 1
   try {
-    return await runStep(run, context, envelope, body)
+    return await runStep(run, context, envelope, (args) => {
+      neverRan = false
+      return body(args)
+    })
   } catch (error) {
     if (!repairs || !isDenied(error) || error.retryable) throw error
-    throw failureOf(error, (await run.repair(error)).drop)
+    throw failureOf(error, { drop: (await run.repair(error)).drop, neverRan })
   }
 }
 
@@ -58,6 +63,7 @@ const isHopeless = (error: unknown): error is RefusedError =>
 
 /** For a worker's `interceptors.activity`. Each try of an activity passes the gate, and is a step of its own. */
 export function gateInterceptor({ client, except = [] }: InterceptorOptions): ActivityInterceptorsFactory {
+  assertSupported()
   if (typeof client?.run !== 'function') throw new TypeError('`client` must be a source-recheck client.')
   if (!Array.isArray(except)) throw new TypeError('`except` must be a list of activity names.')
   return (context) => ({
@@ -73,7 +79,7 @@ export function gateInterceptor({ client, except = [] }: InterceptorOptions): Ac
         try {
           return await execute(client, context, envelope, (args) => next({ ...input, args }))
         } catch (error) {
-          if (isDenied(error)) throw failureOf(error, [])
+          if (isDenied(error)) throw failureOf(error, { drop: [] })
           throw isHopeless(error) ? ApplicationFailure.nonRetryable(error.message, error.code) : error
         }
       },

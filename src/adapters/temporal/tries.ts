@@ -2,7 +2,7 @@
 import type { ActivityInterceptorsFactory } from '@temporalio/worker'
 import { discardCrashed, unknownHandle } from '../../client/adapter.js'
 import type { OpenStep, Run, Use } from '../../client/index.js'
-import { ignore } from '../shared/values.js'
+import { ignore, isRecord } from '../shared/values.js'
 
 export type Context = Parameters<ActivityInterceptorsFactory>[0]
 
@@ -18,9 +18,16 @@ export async function takeOverFromEarlierTries(run: Run, { info }: Context, name
   return []
 }
 
+/** A copy of the lists and plain objects. Instances stay as they are, for the payload converter. */
+function snapshot(value: unknown): unknown {
+  if (Array.isArray(value)) return value.map(snapshot)
+  if (!isRecord(value) || Object.getPrototypeOf(value) !== Object.prototype || 'toJSON' in value) return value
+  return Object.fromEntries(Object.entries(value).map(([key, each]) => [key, snapshot(each)]))
+}
+
 /**
- * Holds each heartbeat back until the store has all that the step has seen, and drops it if that fails. Answers with a
- * function that waits for those still held.
+ * Holds a heartbeat's details back until the store has all that the step has seen, and drops them if that fails. Answers
+ * with a function that waits for those still held.
  */
 export function recordBeforeHeartbeats(context: Context, step: OpenStep): () => Promise<void> {
   const { heartbeat } = context
@@ -31,10 +38,8 @@ export function recordBeforeHeartbeats(context: Context, step: OpenStep): () => 
     while (latest) {
       const { details } = latest
       latest = undefined
-      await step
-        .flush()
-        .then(() => heartbeat(details))
-        .catch(ignore)
+      const recording = details === undefined ? Promise.resolve() : step.flush()
+      await recording.then(() => heartbeat(details)).catch(ignore)
     }
     sending = undefined
   }
@@ -42,7 +47,7 @@ export function recordBeforeHeartbeats(context: Context, step: OpenStep): () => 
   // Temporal has no interceptor for heartbeats. The context belongs to this one try.
   Object.assign(context, {
     heartbeat(details?: unknown) {
-      latest = { details }
+      latest = { details: snapshot(details) }
       sending ??= sendLatest()
     },
   })

@@ -20,6 +20,8 @@ export interface Denial {
   decision: Decision
   /** Under `withRepair`: the ids of the steps whose outputs are of no more use. */
   drop: string[]
+  /** Under `withRepair`: set if no try of the activity has begun, so that it has had no effect. */
+  neverRan?: boolean
 }
 
 export const DENIED = 'SourceRecheckDenied'

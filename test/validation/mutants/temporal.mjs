@@ -20,8 +20,8 @@ export const temporal = [
   {
     name: 'a heartbeat goes out although its sources were not recorded',
     file: source('tries'),
-    from: '.flush()',
-    to: '.flush().catch(ignore)',
+    from: 'step.flush()',
+    to: 'step.flush().catch(ignore)',
     test: [tests, 'gets no details whose sources could not be recorded'],
   },
   {
