@@ -10,13 +10,29 @@ export const commandModel =
   (prompt, { signal }) =>
     runCommand(command, prompt, signal)
 
-async function importPeers() {
+/** The major versions of `ai` and `@ai-sdk/openai-compatible` that work together. */
+const PAIRS = ['7 3', '7 2', '6 2']
+
+async function versionOf(name: string): Promise<string | undefined> {
   try {
-    return await Promise.all([import('ai'), import('@ai-sdk/openai-compatible')])
+    return (await import(`${name}/package.json`, { with: { type: 'json' } })).default.version
   } catch (error) {
     if (codeOf(error) !== 'ERR_MODULE_NOT_FOUND') throw error
-    throw new WorkflowError('A model endpoint needs two more packages: npm install ai@6 @ai-sdk/openai-compatible@2')
+    return undefined
   }
+}
+
+async function importPeers() {
+  const names = ['ai', '@ai-sdk/openai-compatible']
+  const versions = await Promise.all(names.map(versionOf))
+  if (!PAIRS.includes(versions.map((version) => version?.split('.')[0]).join(' '))) {
+    const found = names.map((name, index) => (versions[index] ? `${name}@${versions[index]}` : `no ${name}`))
+    throw new WorkflowError(
+      'A model endpoint needs `npm install ai@7 @ai-sdk/openai-compatible@3`, or versions 6 and 2 of those. ' +
+        `You have ${found.join(' and ')}.`,
+    )
+  }
+  return Promise.all([import('ai'), import('@ai-sdk/openai-compatible')])
 }
 
 /** An OpenAI-compatible endpoint. `url` is what stands before `/chat/completions`. */
