@@ -2,17 +2,15 @@ import type { z } from 'zod'
 import { proxyFor } from '../network/proxy/settings.js'
 import type { Entry, providersSchema } from './config.js'
 import { isPostgresUrl } from './config-values.js'
+import type { Place, ProviderDriver } from './driver.js'
 import { isolate } from './isolation/isolate.js'
-import type { Origin, Place } from './origin.js'
 import { mcpWarnings } from './providers/mcp/config.js'
 import { webWarnings } from './providers/web/config.js'
 import type { SourceReader } from './reader.js'
-import { BatchingReader } from './reading/batching-reader.js'
-import { Share } from './reading/budget.js'
-import type { OpenProvider, RequestEvent } from './reading/visit.js'
+import { BatchingReader, type OpenProvider, type RequestEvent } from './reading/batching-reader.js'
 
 /** Loads only the types in use. It reaches no origin: one that is down must not stop the start. */
-export async function openOrigin(entry: Entry, place: Place): Promise<Origin> {
+export async function openDriver(entry: Entry, place: Place): Promise<ProviderDriver> {
   // Checked here, since a child process could not stop the start for a proxy's wrong URL.
   if ('url' in entry && entry.url) proxyFor(new URL(entry.url))
   switch (entry.type) {
@@ -26,17 +24,17 @@ export async function openOrigin(entry: Entry, place: Place): Promise<Origin> {
       if (!isPostgresUrl(entry.database)) return isolate({ kind: 'sqlite', entry, place }).start()
       return (await import('./providers/sql/postgres.js')).openPostgres(entry, place)
     case 'web': {
-      const origin = entry.selector
+      const driver = entry.selector
         ? isolate({ kind: 'page', entry, place }).start()
         : (await import('./providers/web/web.js')).openWeb(entry)
-      return { ...origin, warnings: async () => webWarnings(entry) }
+      return { ...driver, warnings: async () => webWarnings(entry) }
     }
     case 'mcp':
       return { ...isolate({ kind: 'mcp', entry, place }).start(), warnings: async () => mcpWarnings(entry) }
     case 'module':
       return (await import('./providers/module.js')).openModule(entry, place)
     case 'value':
-      return (await import('./providers/module.js')).originOf(entry.provider)
+      return (await import('./providers/module.js')).driverOf(entry.provider)
   }
 }
 
@@ -48,8 +46,8 @@ export async function openProviders(
   const reader = new BatchingReader(opened, onRequest)
   try {
     for (const [name, entry] of Object.entries(providers)) {
-      const origin = await openOrigin(entry, { name, baseDir })
-      opened.set(name, { name, entry, origin, share: new Share(), requests: 0 })
+      const driver = await openDriver(entry, { name, baseDir })
+      opened.set(name, { name, entry, driver, requests: 0 })
     }
   } catch (error) {
     await reader.close()

@@ -68,7 +68,7 @@ export interface Readings {
   readings: Reading[]
   /** Set when the sources together passed a gate's limit of bytes. Those left unread are `limit_exceeded`. */
   overLimit: boolean
-  /** Gives the bytes back to the budget of bytes in flight. Large content is emptied: use none of it afterwards. */
+  /** Frees the memory that was reserved for the content. Call it when the content is no longer needed. */
   release(): void
 }
 

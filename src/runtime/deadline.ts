@@ -94,3 +94,13 @@ export class Deadline {
     this.#caller.removeEventListener('abort', this.#abort)
   }
 }
+
+/** Settles as `promise` does, but rejects as soon as the signal aborts. */
+export function untilAborted<Result>(promise: Promise<Result>, signal: AbortSignal): Promise<Result> {
+  return new Promise((resolve, reject) => {
+    const abort = () => reject(signal.reason)
+    if (signal.aborted) abort()
+    signal.addEventListener('abort', abort)
+    promise.then(resolve, reject).finally(() => signal.removeEventListener('abort', abort))
+  })
+}

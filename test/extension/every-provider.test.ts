@@ -1,7 +1,7 @@
 import { beforeAll, describe, expect, test } from 'vitest'
 import { checkProvider } from '../../src/extension/index.js'
 import { sha256 } from '../../src/protocol/digest.js'
-import { MIB, openOne } from './support/reading.js'
+import { asker, MIB, openOne, patient } from './support/reading.js'
 import { type World, worlds } from './support/worlds.js'
 
 describe.each(Object.keys(worlds))('%s', (name) => {
@@ -18,6 +18,23 @@ describe.each(Object.keys(worlds))('%s', (name) => {
     expect(await provider.see(['b/é.md', 'absent', 'a.md'])).toEqual(['second', 'source_missing', 'Ünïcode 文 😀'])
     const [{ content }] = await provider.read(['a.md'])
     expect(content).toMatchObject({ sourceHash: sha256('Ünïcode 文 😀'), isText: true })
+  })
+
+  test.each([
+    ['small', 'é'],
+    ['large', 'é'.repeat(MIB)],
+  ])('a gate gets the digests of a %s source and of its parts, and no content', async (id, text) => {
+    await world.put(id, `ab${text}`)
+    const end = Buffer.byteLength(text) + 2
+    const { sourceHash, revision } = (await provider.read([id]))[0].content
+    const observe = async (parts: any[]) =>
+      (await provider.reader.observe(asker, [{ provider: 'p', id, content: true, parts }], patient())).observations
+    const ranges = [0, 2, 3].map((start) => ({ start, end })).concat({ start: 0, end: end + 1 })
+    const partHashes = [sha256(`ab${text}`), sha256(text), undefined, undefined]
+    const [[whole], [withParts]] = [await observe([]), await observe(ranges)]
+    expect(whole).toMatchObject({ digests: { sourceHash, revision, partHashes: [] } })
+    expect(withParts).toMatchObject({ digests: { sourceHash, revision, partHashes } })
+    expect(JSON.stringify([whole, withParts])).not.toMatch(/bytes|Buffer/)
   })
 
   test('gives no content where only the right was asked for', async () => {

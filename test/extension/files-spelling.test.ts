@@ -1,7 +1,7 @@
 import { renameSync, rmSync, symlinkSync } from 'node:fs'
 import { join } from 'node:path'
 import { expect, test } from 'vitest'
-import { outcomes } from '../../src/extension/origin.js'
+import { outcomes } from '../../src/extension/driver.js'
 import { scratchDir } from '../support/scratch.js'
 import { openOne } from './support/reading.js'
 import { doctorOf } from './support/repository.js'

@@ -3,7 +3,7 @@ import fc from 'fast-check'
 import { expect, test } from 'vitest'
 import { readRecheckBody } from '../../src/extension/providers/http/body.js'
 import { sha256 } from '../../src/protocol/digest.js'
-import { asker, flood, jsonOf, listen, MIB, openOne, openReader, patient } from './support/reading.js'
+import { asker, driverContext, flood, jsonOf, listen, MIB, openOne, openReader, patient } from './support/reading.js'
 
 const serve = async (handler: any, more = {}) => openOne({ type: 'http', url: (await listen(handler)).url, ...more })
 
@@ -111,20 +111,33 @@ test('providers that stall in mid-reply hold up no gate that does not use them',
     expect(readings[0]).toMatchObject({ code: expect.stringMatching(/^(deadline_exceeded|overloaded)$/) })
 })
 
+test('gates hold no memory for a large reply, so any number of them are served while others stall', async () => {
+  const text = Buffer.alloc(8 * MIB, 'x')
+  const arrived: any[] = []
+  const { reader } = await serve((_request: any, response: any) => {
+    response.write('{"sources":[{"id":"a","status":"ok","text":"')
+    // No reply ends before all have been sent this far, which is more than reads could hold.
+    response.write(text, () => arrived.push(response) === 16 && arrived.map((waiting) => waiting.end('"}]}')))
+  })
+  const gate = () => reader.observe(asker, [{ provider: 'p', id: 'a', content: true, parts: [] }], patient())
+  const results = await Promise.all(Array.from({ length: 16 }, gate))
+  expect(results).toMatchObject(Array(16).fill({ observations: [{ digests: { sourceHash: sha256(text) } }] }))
+})
+
 test('a streamed reply whose list is replaced by a later one is invalid', async () => {
-  const work: any = { signal: patient(), admit: () => {}, hold: () => {}, free: () => {} }
   const body: any = [Buffer.from('{"sources":[{"id":"a","status":"ok","text":"x"}],"sources":[1]}')]
-  await expect(readRecheckBody(body, [{ id: 'a', content: true }], work, 0)).rejects.toMatchObject({
+  await expect(readRecheckBody(body, [{ id: 'a', content: true }], driverContext(), 0)).rejects.toMatchObject({
     code: 'provider_invalid',
   })
 })
 
 test('a streamed reply reads as JSON.parse reads it, wherever it is cut and however it is damaged', async () => {
-  const work: any = { signal: patient(), admit: () => {}, hold: () => {}, free: () => {}, own: () => {} }
   const outcomeOf = (chunks: Buffer[], count: number) => {
     const asked = Array.from({ length: count }, (_, index) => ({ id: `"${index}\\`, content: true }))
     const body: any = chunks.map((chunk) => Buffer.from(chunk))
-    return readRecheckBody(body, asked, work, chunks.length > 1 ? 0 : Infinity).catch(({ code }) => code)
+    return readRecheckBody(body, asked, driverContext(count % 2 === 0), chunks.length > 1 ? 0 : Infinity).catch(
+      ({ code }) => code,
+    )
   }
   const content = fc.oneof(
     fc.record({ text: fc.string({ unit: 'binary' }) }),

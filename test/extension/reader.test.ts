@@ -149,7 +149,6 @@ test('a gate may read exactly 64 MiB, over all its providers', async () => {
   const within = await reader.read(asker, full, patient())
   expect([within.overLimit, within.readings.every(({ ok }) => ok)]).toEqual([false, true])
   within.release()
-  expect(within.readings.map((reading: any) => reading.content.bytes.length)).toEqual([0, 0, 0, 0])
   const over = await reader.read(asker, [...full, ...wanted('q', 'byte')], patient())
   expect(over.overLimit).toBe(true)
   expect(over.readings).toContainEqual(expect.objectContaining({ code: 'limit_exceeded' }))

@@ -7,11 +7,11 @@ import type {
   ToolLoopAgentSettings,
   ToolSet,
 } from 'ai'
+import QuickLRU from 'quick-lru'
 import { isDenied, type Run } from '../../client/index.js'
 import { usesOfSummaries } from './history.js'
 import { gateModel } from './model.js'
 import { gateRounds, messagesOf, type OnStart, type Prompt, runHook } from './prepare.js'
-import { RecentMap } from './recent-map.js'
 import { refuseUngatedSettings } from './refusals.js'
 import { type Gate, type GateOptions, type Session, unwrap } from './session.js'
 import { gateApproval, gateRepair, type ToolApproval } from './tool-hooks.js'
@@ -70,8 +70,8 @@ function gateSettings(gate: Gate, settings: Settings): Settings {
     ...gate,
     tools: tools ?? {},
     refinements: settings.experimental_refineToolInput ?? {},
-    callers: new RecentMap(),
-    denials: new RecentMap(),
+    callers: new QuickLRU({ maxSize: 10_000 }),
+    denials: new QuickLRU({ maxSize: 10_000 }),
   }
   const rounds = gateRounds(session, unwrap(gate, prepareStep), unwrap(gate, settings.experimental_onStart))
   // For generateObject and streamObject, which have no rounds.

@@ -1,13 +1,14 @@
 // A hook may shorten a tool's result or sum up the history. What it wrote then stands in the messages without a stamp,
 // so the step that answers for it is remembered here. Forgetting an entry can only cause a denial.
+
+import QuickLRU from 'quick-lru'
 import { hashValue } from '../../client/adapter.js'
 import type { Handle, Run } from '../../client/index.js'
 import { type Message, type Part, partsOf, resultOf } from './parts.js'
-import { RecentMap } from './recent-map.js'
 import { stampOf } from './stamp.js'
 import { callOf, type ToolCall, toolStepName } from './tool-steps.js'
 
-const byRun = new WeakMap<Run, RecentMap<Handle>>()
+const byRun = new WeakMap<Run, QuickLRU<string, Handle>>()
 
 export const resultKey = (call: ToolCall, output: Part['output']): string =>
   hashValue([toolStepName(call), resultOf(output)])
@@ -21,7 +22,7 @@ export const isUnstampedSummary = (message: Message): boolean =>
 export const rewriteOf = (run: Run, key: string): Handle | undefined => byRun.get(run)?.get(key)
 
 export function noteRewrites(run: Run, keys: readonly string[], handle: Handle): void {
-  const rewrites = byRun.get(run) ?? new RecentMap()
+  const rewrites = byRun.get(run) ?? new QuickLRU({ maxSize: 10_000 })
   byRun.set(run, rewrites)
   for (const key of keys) rewrites.set(key, handle)
 }

@@ -1,8 +1,8 @@
 import type { ModelMessage, ToolSet } from 'ai'
+import type QuickLRU from 'quick-lru'
 import { currentStep } from '../../client/adapter.js'
 import type { DeniedError, Handle, Run, Step, Use } from '../../client/index.js'
 import type { HistoryOptions } from './history.js'
-import type { RecentMap } from './recent-map.js'
 
 export interface GateOptions extends HistoryOptions {
   /** Outputs of other steps that you put in the prompt, such as retrieved passages in `system`. */
@@ -29,9 +29,9 @@ export interface Session extends Gate {
   /** By tool name: `experimental_refineToolInput`. */
   refinements: Record<string, ((input: unknown) => unknown) | undefined>
   /** By tool call id: the answer that made the call, which is not yet in the history when its tool runs. */
-  callers: RecentMap<Caller>
+  callers: QuickLRU<string, Caller>
   /** By the name of a tool's step: its denial, which the SDK has turned into a result for the model. */
-  denials: RecentMap<DeniedError>
+  denials: QuickLRU<string, DeniedError>
 }
 
 /** What is known of one round before its model is called. */

@@ -1,11 +1,12 @@
 // ECDSA on P-256, which Web Crypto has in every runtime.
+
+import QuickLRU from 'quick-lru'
 import { base64Of } from './parts.js'
-import { RecentMap } from './recent-map.js'
 
 const ALGORITHM = { name: 'ECDSA', namedCurve: 'P-256', hash: 'SHA-256' }
 
 /** Each call checks the whole history again, so valid signatures are remembered. */
-const verified = new RecentMap<true>()
+const verified = new QuickLRU<string, true>({ maxSize: 10_000 })
 
 const utf8 = (text: string) => new TextEncoder().encode(text)
 const bytesOf = (base64: string) => Uint8Array.from(atob(base64), (character) => character.charCodeAt(0))

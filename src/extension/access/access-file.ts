@@ -3,7 +3,7 @@ import { constants } from 'node:fs'
 import { open } from 'node:fs/promises'
 import { createRequire } from 'node:module'
 import { Worker } from 'node:worker_threads'
-import { Fault, unavailable } from '../origin.js'
+import { ProviderError, unavailable } from '../driver.js'
 import { type Parsed, parseAccess } from './parse.js'
 
 const MAX_FILE_BYTES = 64 * 1024 * 1024
@@ -62,7 +62,7 @@ export class AccessFile {
   async #load(): Promise<Map<string, string[]>> {
     const { path } = this
     const bytes = await readRegularFile(path).catch((error) => {
-      if (error instanceof Fault) throw error
+      if (error instanceof ProviderError) throw error
       throw unavailable("The provider's access file can't be read.", `Create ${path}, or correct the key "access".`)
     })
     if (!this.#last?.bytes.equals(bytes)) this.#last = { bytes, parsed: await parse(bytes) }

@@ -1,6 +1,6 @@
 import { resolve } from 'node:path'
-import type { Place } from '../origin.js'
-import { pace } from '../reading/content.js'
+import { yieldIfDue } from '../../runtime/yield.js'
+import type { Place } from '../driver.js'
 import { AccessFile } from './access-file.js'
 import { GlobList } from './glob-list.js'
 import { isExclusion } from './globs.js'
@@ -16,8 +16,6 @@ interface Rules {
 
 const EVERYONE = '*'
 const NO_GLOBS: string[] = []
-/** Checking and normalising a character takes about this many times as long as hashing a byte. */
-const SPELLING_COST = 32
 
 const compiled = new WeakMap<string[], Rules>()
 
@@ -42,7 +40,7 @@ export function openAccess(accessPath: string | undefined, { baseDir }: Place) {
     const globsOf = await file?.read()
     const [own, shared] = [rulesOf(globsOf?.get(actor)), rulesOf(globsOf?.get(EVERYONE))]
     return async (path) => {
-      await pace(path.length * SPELLING_COST)
+      await yieldIfDue()
       return isPlainPath(path) && (!globsOf || isGranted(path.normalize(), own, shared, signal))
     }
   }

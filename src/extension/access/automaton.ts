@@ -30,8 +30,8 @@ function testOf(node: AST.Character | AST.CharacterClass | AST.CharacterSet): (c
   return (code) => members.test(String.fromCharCode(code))
 }
 
-/** For a pattern with the flag `s` alone. `size` counts its states, with those of its lookarounds. */
-export function automatonOf(pattern: AST.Pattern): Automaton & { size: number } {
+/** For a pattern with the flag `s` alone. */
+export function automatonOf(pattern: AST.Pattern): Automaton {
   let size = 0
 
   function build(alternatives: AST.Alternative[], isBackward: boolean): Automaton {
@@ -75,6 +75,5 @@ export function automatonOf(pattern: AST.Pattern): Automaton & { size: number } 
     return { entry: anyOf(alternatives, { kind: 'accept', seenAt: 0 }), isBackward }
   }
 
-  const automaton = build(pattern.alternatives, false)
-  return { ...automaton, size }
+  return build(pattern.alternatives, false)
 }

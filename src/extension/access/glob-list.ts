@@ -1,12 +1,6 @@
-import { unavailable } from '../origin.js'
-import { pace } from '../reading/content.js'
+import { yieldIfDue } from '../../runtime/yield.js'
+import { unavailable } from '../driver.js'
 import { exclusionPatterns, grantPatterns, isExclusion, type Pattern, prefixOf } from './globs.js'
-
-// What each piece of work counts as for `pace`, in bytes of hashing.
-const COMPILING_COST_PER_CHARACTER = 4096
-const PREFIX_COST = 2048
-const STATE_COST = 4
-const SKIPPING_COST = 32
 
 function compile(glob: string): Pattern[] {
   try {
@@ -23,18 +17,13 @@ class Glob {
 
   constructor(private readonly text: string) {}
 
-  match(path: string): { isMatch: boolean; cost: number } {
-    let cost = this.#prefix === undefined ? PREFIX_COST : SKIPPING_COST
+  matches(path: string): boolean {
     this.#prefix ??= prefixOf(this.text)
-    if (!path.startsWith(this.#prefix)) return { isMatch: false, cost }
-    if (!this.#patterns) cost += this.text.length * COMPILING_COST_PER_CHARACTER
+    if (!path.startsWith(this.#prefix)) return false
     this.#patterns ??= compile(this.text)
-    const isMatch = this.#patterns.some(({ text, regExp }) => {
-      const isCandidate = path.includes(regExp.literal)
-      cost += path.length * (isCandidate ? regExp.size * STATE_COST : 1)
-      return path === text || (isCandidate && regExp.test(path))
-    })
-    return { isMatch, cost }
+    return this.#patterns.some(
+      ({ text, regExp }) => path === text || (path.includes(regExp.literal) && regExp.test(path)),
+    )
   }
 }
 
@@ -48,10 +37,9 @@ export class GlobList {
   /** It pauses between globs, so that neither many globs nor many paths hold up other requests. */
   async matches(path: string, signal: AbortSignal): Promise<boolean> {
     for (const glob of this.#globs) {
-      const { isMatch, cost } = glob.match(path)
-      const pause = pace(cost)
+      const pause = yieldIfDue()
       if (pause) await pause.then(() => signal.throwIfAborted())
-      if (isMatch) return true
+      if (glob.matches(path)) return true
     }
     return false
   }

@@ -49,8 +49,6 @@ function literalsOf(alternatives: AST.Alternative[]): string[] {
 }
 
 export interface LinearRegExp {
-  /** `test` takes time in proportion to this, times the length of the text. */
-  size: number
   /** Every text that matches holds this, so most others need no `test`. */
   literal: string
   test(text: string): boolean
@@ -62,7 +60,6 @@ export function linearRegExp(source: string): LinearRegExp {
   const automaton = automatonOf(pattern)
   const isAnchored = pattern.alternatives.every(({ elements }) => elements[0]?.raw === '^')
   return {
-    size: automaton.size,
     literal: literalsOf(pattern.alternatives).reduce((best, run) => (run.length > best.length ? run : best), ''),
     test: (text) => scan(automaton, text, !isAnchored).includes(1),
   }

@@ -2,9 +2,9 @@ import { ConfigError } from '../../protocol/errors.js'
 import { firstMistake, pathText } from '../../protocol/issues.js'
 import { limits } from '../../protocol/limits.js'
 import { type Entry, providersSchema } from '../config.js'
+import { asProviderError, closeDriver, type Place } from '../driver.js'
 import type { ProviderEntry } from '../entry-types.js'
-import { openOrigin } from '../open.js'
-import { asFault, closeOrigin, type Place } from '../origin.js'
+import { openDriver } from '../open.js'
 import { CheckFailure, CheckSkipped, checks, type Subject } from './checks.js'
 import { recheckWithin, startTimeoutMs } from './direct.js'
 
@@ -37,7 +37,7 @@ export interface CheckReport {
 function resultOf(name: string, error: unknown): CheckResult {
   if (error instanceof CheckSkipped) return { name, status: 'skipped', detail: error.message }
   if (error instanceof CheckFailure) return { name, status: 'failed', detail: error.message }
-  const { message, fix } = asFault(error)
+  const { message, fix } = asProviderError(error)
   return { name, status: 'failed', detail: fix ? `${message} ${fix}` : message }
 }
 
@@ -46,12 +46,12 @@ export async function checkEntry(entry: Entry, place: Place, options: CheckOptio
   const { batchSize } = entry
   const ids = [...new Set(options.ids)].slice(0, batchSize)
   if (!actor || ids.length === 0) throw new ConfigError('The checks need an actor, and an id that the actor may read.')
-  const origin = await openOrigin(entry, place)
-  const subject: Subject = { origin, project, actor, ids, forbiddenActor, batchSize, deadlineMs }
+  const driver = await openDriver(entry, place)
+  const subject: Subject = { driver, project, actor, ids, forbiddenActor, batchSize, deadlineMs }
   const results: CheckResult[] = []
   try {
     const warmUp = { project, actor, run: 'check-provider', sources: ids.map((id) => ({ id, content: false })) }
-    await recheckWithin(origin, warmUp, startTimeoutMs(entry)).catch(() => {})
+    await recheckWithin(driver, warmUp, startTimeoutMs(entry)).catch(() => {})
     for (const [name, check] of Object.entries(checks))
       results.push(
         await check(subject).then(
@@ -61,7 +61,7 @@ export async function checkEntry(entry: Entry, place: Place, options: CheckOptio
       )
   } finally {
     // A value belongs to the caller, who may go on using it.
-    if (entry.type !== 'value') await closeOrigin(origin)
+    if (entry.type !== 'value') await closeDriver(driver)
   }
   return { ok: results.every(({ status }) => status !== 'failed'), checks: results }
 }

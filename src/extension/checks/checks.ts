@@ -1,8 +1,7 @@
 import { randomUUID } from 'node:crypto'
 import { setTimeout as sleep } from 'node:timers/promises'
-import type { Origin } from '../origin.js'
+import type { Outcome, ProviderDriver } from '../driver.js'
 import type { RecheckRequest } from '../provider.js'
-import type { Reading } from '../reader.js'
 import { recheckDirectly, recheckWithin } from './direct.js'
 
 /** Longer than a second, so that a clock in a source shows. */
@@ -16,7 +15,7 @@ const HIDES_AS_MISSING =
   "count it, and the actor's own announced deletion excuses it."
 
 export interface Subject {
-  origin: Origin
+  driver: ProviderDriver
   project: string
   actor: string
   ids: string[]
@@ -39,20 +38,20 @@ function requestFor({ project, actor }: Subject, ids: string[], content = true):
 }
 
 const ask = (subject: Subject, ids: string[], content = true) =>
-  recheckWithin(subject.origin, requestFor(subject, ids, content), subject.deadlineMs)
+  recheckWithin(subject.driver, requestFor(subject, ids, content), subject.deadlineMs)
 
-const statusOf = (reading?: Reading): string => (reading?.ok ? 'ok' : (reading?.code ?? 'unanswered'))
-const contentOf = (reading?: Reading) => (reading?.ok ? reading.content : undefined)
+const statusOf = (reading?: Outcome): string => (reading?.ok ? 'ok' : (reading?.code ?? 'unanswered'))
+const digestsOf = (reading?: Outcome) => (reading?.ok ? reading.digests : undefined)
 const isAbsent = (status: string) => status === 'source_missing' || status === 'source_forbidden'
 
-function expectAll(ids: string[], readings: Reading[], isRight: (status: string) => boolean, wanted: string): void {
+function expectAll(ids: string[], readings: Outcome[], isRight: (status: string) => boolean, wanted: string): void {
   for (const [index, id] of ids.entries()) {
     const status = statusOf(readings[index])
     expect(isRight(status), `${JSON.stringify(id)} is ${status}, but must be ${wanted}.`)
   }
 }
 
-const expectOk = (ids: string[], readings: Reading[]) => expectAll(ids, readings, (status) => status === 'ok', 'ok')
+const expectOk = (ids: string[], readings: Outcome[]) => expectAll(ids, readings, (status) => status === 'ok', 'ok')
 
 /** Shaped like the ids that were given, so that they fit a column of numbers or UUIDs. */
 function unknownIds({ ids }: Subject, count: number): string[] {
@@ -88,7 +87,7 @@ export const checks: Record<string, (subject: Subject) => Promise<unknown>> = {
     const second = (await ask(subject, ids.toReversed())).toReversed()
     for (const readings of [first, second]) expectOk(ids, readings)
     for (const [index, id] of ids.entries()) {
-      const [before, after] = [contentOf(first[index]), contentOf(second[index])]
+      const [before, after] = [digestsOf(first[index]), digestsOf(second[index])]
       expect(before?.sourceHash === after?.sourceHash, `The bytes of ${JSON.stringify(id)} differ between two reads.`)
       expect(before?.revision === after?.revision, `The revision of ${JSON.stringify(id)} differs between two reads.`)
     }
@@ -119,7 +118,7 @@ export const checks: Record<string, (subject: Subject) => Promise<unknown>> = {
 
   async abort(subject) {
     const controller = new AbortController()
-    const settled = recheckDirectly(subject.origin, requestFor(subject, largeBatch(subject)), controller.signal).then(
+    const settled = recheckDirectly(subject.driver, requestFor(subject, largeBatch(subject)), controller.signal).then(
       () => true,
       () => true,
     )

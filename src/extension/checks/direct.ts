@@ -1,9 +1,7 @@
 import type { Entry } from '../config.js'
-import { Fault, type Origin, unavailable } from '../origin.js'
+import { type Outcome, type ProviderDriver, ProviderError, unavailable } from '../driver.js'
 import type { RecheckRequest } from '../provider.js'
-import type { Reading } from '../reader.js'
-import { ByteBudget, Share } from '../reading/budget.js'
-import { Visit } from '../reading/visit.js'
+import { DriverContext, ReadSession } from '../reading/session.js'
 
 /** For a first request, which may have to start a process or a connection. */
 export const startTimeoutMs = ({ type }: Entry): number => (type === 'mcp' ? 15_000 : 4000)
@@ -14,23 +12,24 @@ function placeOf(error: unknown): string {
   return /^ +at (?:async )?(?:.* \()?((?:file:|\/|[A-Z]:\\).*:\d+):\d+\)?$/m.exec(stack)?.[1] ?? 'its own log'
 }
 
-/** Asks an origin with a gate's limits, but settles only when the origin does. */
-export async function recheckDirectly(origin: Origin, request: RecheckRequest, signal: AbortSignal) {
-  const visit = new Visit({ budget: new ByteBudget(), requests: 0 }, signal)
+/** Asks a driver with a gate's limits, but settles only when the driver does. */
+export async function recheckDirectly(driver: ProviderDriver, request: RecheckRequest, signal: AbortSignal) {
   try {
-    return await origin.recheck(request, visit.workFor(new Share()))
+    return await driver.recheck(request, new DriverContext(new ReadSession(signal)))
   } catch (error) {
-    throw error instanceof Fault ? error : unavailable('The provider threw.', `See ${placeOf(error)}.`)
-  } finally {
-    visit.finish()
+    throw error instanceof ProviderError ? error : unavailable('The provider threw.', `See ${placeOf(error)}.`)
   }
 }
 
-/** Rejects with a `Fault`, which keeps the fix that a gate's reason leaves out. */
-export async function recheckWithin(origin: Origin, request: RecheckRequest, timeoutMs: number): Promise<Reading[]> {
+/** Rejects with a `ProviderError`, which keeps the fix that a gate's reason leaves out. */
+export async function recheckWithin(
+  driver: ProviderDriver,
+  request: RecheckRequest,
+  timeoutMs: number,
+): Promise<Outcome[]> {
   const controller = new AbortController()
   const startedMs = performance.now()
-  const late = new Fault('deadline_exceeded', `The provider did not answer within ${timeoutMs} ms.`)
+  const late = new ProviderError('deadline_exceeded', `The provider did not answer within ${timeoutMs} ms.`)
   let timer: NodeJS.Timeout | undefined
   const timeout = new Promise<never>((_, reject) => {
     timer = setTimeout(() => {
@@ -39,7 +38,7 @@ export async function recheckWithin(origin: Origin, request: RecheckRequest, tim
     }, timeoutMs)
   })
   try {
-    const readings = await Promise.race([timeout, recheckDirectly(origin, request, controller.signal)])
+    const readings = await Promise.race([timeout, recheckDirectly(driver, request, controller.signal)])
     // A provider that blocks the event loop keeps the timer from firing.
     if (performance.now() - startedMs > timeoutMs) throw late
     return readings

@@ -2,8 +2,8 @@ import { accessSync, constants, statSync } from 'node:fs'
 import { delimiter, resolve } from 'node:path'
 import { ConfigError } from '../../protocol/errors.js'
 import type { Entry } from '../config.js'
-import { openOrigin } from '../open.js'
-import { asFault, closeOrigin, type Origin, type Place } from '../origin.js'
+import { asProviderError, closeDriver, type Place, type ProviderDriver } from '../driver.js'
+import { openDriver } from '../open.js'
 import { recheckWithin, startTimeoutMs } from './direct.js'
 
 /** It fits a column of any common type, and is unlikely to name a source. */
@@ -27,7 +27,7 @@ function isInstalled(name: string, baseDir: string): boolean {
   return folders.some((folder) => endings.some((ending) => isProgram(resolve(folder, name + ending))))
 }
 
-function unmetNeeds(entry: Entry, { requires }: Origin, { baseDir }: Place): string[] {
+function unmetNeeds(entry: Entry, { requires }: ProviderDriver, { baseDir }: Place): string[] {
   const command = entry.type === 'mcp' && entry.command && !entry.env?.PATH ? [entry.command] : []
   const [env, bins] = [[requires?.env ?? []].flat(), [requires?.bins ?? [], command].flat()]
   return [
@@ -41,11 +41,11 @@ interface Probe {
   deadlineMs: number
 }
 
-async function probe(entry: Entry, origin: Origin, { actor, deadlineMs }: Probe): Promise<string[]> {
+async function probe(entry: Entry, driver: ProviderDriver, { actor, deadlineMs }: Probe): Promise<string[]> {
   const sources = [{ id: entry.type === 'web' ? '.' : PROBE_ID, content: false }]
   const request = { project: entry.projects?.[0] ?? 'default', actor, run: 'doctor', sources }
-  await recheckWithin(origin, request, startTimeoutMs(entry))
-  const [reading] = await recheckWithin(origin, request, deadlineMs)
+  await recheckWithin(driver, request, startTimeoutMs(entry))
+  const [reading] = await recheckWithin(driver, request, deadlineMs)
   // An MCP server that answers with an error is running: it may just take the id for no URI of its own.
   const isDown = reading?.ok === false && reading.code.startsWith('provider_') && entry.type !== 'mcp'
   return isDown ? [`${reading.detail} See its own log.`] : []
@@ -59,18 +59,18 @@ export interface Readiness {
 
 /** It reads no source's content, and tells no secret. */
 export async function readinessOf(entry: Entry, place: Place, options: Probe): Promise<Readiness> {
-  let origin: Origin | undefined
+  let driver: ProviderDriver | undefined
   try {
-    origin = await openOrigin(entry, place)
-    const unmet = unmetNeeds(entry, origin, place)
-    const problems = unmet.length > 0 ? unmet : await probe(entry, origin, options)
+    driver = await openDriver(entry, place)
+    const unmet = unmetNeeds(entry, driver, place)
+    const problems = unmet.length > 0 ? unmet : await probe(entry, driver, options)
     const signal = AbortSignal.timeout(startTimeoutMs(entry))
-    return { problems, warnings: (problems.length === 0 && (await origin.warnings?.(signal))) || [] }
+    return { problems, warnings: (problems.length === 0 && (await driver.warnings?.(signal))) || [] }
   } catch (error) {
     if (error instanceof ConfigError) return { problems: [error.message], warnings: [] }
-    const { message, fix = 'Check that its origin is running and can be reached.' } = asFault(error)
+    const { message, fix = 'Check that its origin is running and can be reached.' } = asProviderError(error)
     return { problems: [`${message} ${fix}`], warnings: [] }
   } finally {
-    if (origin) await closeOrigin(origin)
+    if (driver) await closeDriver(driver)
   }
 }

@@ -1,35 +1,22 @@
-import { gateTooLarge, type Origin, unavailable, type Work } from '../origin.js'
-import type { Reading } from '../reader.js'
-import type { Assignment, Summary } from './messages.js'
+import { type DriverContext, gateTooLarge, type Outcome, type ProviderDriver, unavailable } from '../driver.js'
+import type { Assignment } from './messages.js'
 import { Subprocess } from './subprocess.js'
 
-/** Work that blocks its process gets a second one. An MCP connection and a search index must not be doubled. */
+/** A driver that blocks its process gets a second one. An MCP connection and a search index must not be doubled. */
 const maxProcesses = { sqlite: 2, page: 2, mcp: 1, search: 1 }
 
-async function receiveReadings(summary: Summary, next: () => Promise<unknown>, work: Work): Promise<Reading[]> {
-  // The child counted only its own batch towards the gate's limit.
-  if (summary.some((reading) => !reading.ok && reading.detail === gateTooLarge.detail)) work.exceed()
-  const sizes = summary.map((reading) => (reading.ok ? (reading.content?.size ?? 0) : 0))
-  const refusal = sizes.map(work.admit).findLast(Boolean)
-  if (refusal) return summary.map((reading) => (reading.ok ? refusal : reading))
-
-  const totalBytes = sizes.reduce((sum, size) => sum + size, 0)
-  await work.hold(totalBytes)
-  const all = Buffer.allocUnsafe(totalBytes)
-  for (let filled = 0; filled < totalBytes; ) filled += ((await next()) as Buffer).copy(all, filled)
-  work.own(all)
-  let end = 0
-  return summary.map((reading) => {
-    if (!reading.ok) return reading
-    if (!reading.content) return { ok: true }
-    const { size, ...described } = reading.content
-    end += size
-    return { ok: true, content: { ...described, bytes: all.subarray(end - size, end) } }
-  })
+/** Counts what a child has read towards the gate's limits: the child knew only its own batch. */
+async function admitAll(outcomes: Outcome[], context: DriverContext): Promise<Outcome[]> {
+  if (outcomes.some((outcome) => !outcome.ok && outcome.detail === gateTooLarge.detail)) context.exceed()
+  const sizes = outcomes.map((outcome) => (outcome.ok && outcome.size) || 0)
+  const refusal = sizes.map((size) => context.admit(size)).findLast(Boolean)
+  if (refusal) return outcomes.map((outcome) => (outcome.ok ? refusal : outcome))
+  if (context.plan.keepsContent) await context.hold(sizes.reduce((sum, size) => sum + size, 0))
+  return outcomes
 }
 
 /**
- * Runs an origin in child processes, for work that would stall every gate's deadline: a synchronous driver, a parser
+ * Runs a driver in child processes, for work that would stall every gate's deadline: a synchronous driver, a parser
  * that does not stream. Unlike a worker thread, a process can be stopped in the middle of native code.
  */
 export function isolate(assignment: Assignment) {
@@ -46,25 +33,24 @@ export function isolate(assignment: Assignment) {
     return child
   }
 
-  const recheck: Origin['recheck'] = async (request, work) => {
+  const recheck: ProviderDriver['recheck'] = async (request, context) => {
     const child = leastBusy()
+    const { plan, traceHeaders, signal } = context
     let hasAnswered = false
     try {
-      const job = { operation: 'recheck', request, traceHeaders: work.traceHeaders() } as const
-      return await child.run(job, work.signal, async (next) => {
-        const summary = (await next()) as Summary
+      return await child.run({ operation: 'recheck', request, plan, traceHeaders }, signal, (outcomes) => {
         hasAnswered = true
-        return receiveReadings(summary, next, work)
+        return admitAll(outcomes as Outcome[], context)
       })
     } catch (error) {
       // A job that waited behind a stuck one goes to another process. After an answer its bytes would count twice.
-      if (child.wasStuck && !hasAnswered && !work.signal.aborted) return recheck(request, work)
+      if (child.wasStuck && !hasAnswered && !signal.aborted) return recheck(request, context)
       throw error
     }
   }
 
-  const resolve: Origin['resolve'] = async (request, work) =>
-    leastBusy().run({ operation: 'resolve', request, traceHeaders: {} }, work.signal, (next) => next())
+  const resolve: ProviderDriver['resolve'] = async (request, { plan, signal }) =>
+    leastBusy().run({ operation: 'resolve', request, plan, traceHeaders: {} }, signal, async (reply) => reply)
 
   function close() {
     isClosed = true
@@ -72,7 +58,7 @@ export function isolate(assignment: Assignment) {
   }
 
   /** Starts a process now, so that the first gate does not wait for it. */
-  function start(): Origin {
+  function start(): ProviderDriver {
     leastBusy()
     return { recheck, close }
   }

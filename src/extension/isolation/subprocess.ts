@@ -1,6 +1,7 @@
 import { type ChildProcess, fork } from 'node:child_process'
 import { createRequire } from 'node:module'
-import { Fault, unavailable } from '../origin.js'
+import { untilAborted } from '../../runtime/deadline.js'
+import { ProviderError, unavailable } from '../driver.js'
 import type { Assignment, FromChild, Job, ToChild } from './messages.js'
 
 const MAX_HEAP_MIB = 1024
@@ -8,8 +9,6 @@ const MAX_HEAP_MIB = 1024
 const END_TIMEOUT_MS = 1000
 const START_TIMEOUT_MS = 5000
 const EXIT_TIMEOUT_MS = 6000
-
-const died = () => unavailable("The provider's process ended.")
 
 /** One child process, and the jobs that it runs. */
 export class Subprocess {
@@ -35,7 +34,7 @@ export class Subprocess {
     this.#child.on('message', (message: FromChild) => this.#receive(message))
     this.#exited = new Promise<unknown>((resolve) => this.#child.on('exit', resolve).on('error', resolve)).then(() => {
       this.isAlive = false
-      for (const { reject } of this.#waiting.values()) reject(died())
+      for (const { reject } of this.#waiting.values()) reject(unavailable("The provider's process ended."))
     })
     this.#send({ type: 'assign', assignment, gatewayPid: process.pid })
     this.#keepGatewayAlive(false)
@@ -50,26 +49,17 @@ export class Subprocess {
     return this.#abandoned.size > 0
   }
 
-  /** `receive` takes the job's results one by one, so that no more is sent than there is room for. */
-  async run<Result>(job: Job, signal: AbortSignal, receive: (next: () => Promise<unknown>) => Promise<Result>) {
+  /** The child counts the result against its own memory until `receive` has ended, which bounds what is in transit. */
+  async run<Result>(job: Job, signal: AbortSignal, receive: (result: unknown) => Promise<Result>) {
+    signal.throwIfAborted()
     const id = ++this.#lastId
-    let request: ToChild = { type: 'start', id, job }
-    const abort = () => this.#waiting.get(id)?.reject(signal.reason)
-    const next = () =>
-      new Promise((resolve, reject) => {
-        signal.throwIfAborted()
-        if (!this.isAlive) throw died()
-        this.#waiting.set(id, { resolve, reject })
-        this.#send(request)
-        request = { type: 'next', id }
-      })
+    const result = new Promise((resolve, reject) => this.#waiting.set(id, { resolve, reject }))
     this.#jobs.add(id)
     this.#keepGatewayAlive(true)
-    signal.addEventListener('abort', abort)
+    this.#send({ type: 'start', id, job })
     try {
-      return await receive(next)
+      return await receive(await untilAborted(result, signal))
     } finally {
-      signal.removeEventListener('abort', abort)
       this.#waiting.delete(id)
       this.#send({ type: 'end', id })
       if (signal.aborted) this.#killUnlessEnded(id)
@@ -106,7 +96,7 @@ export class Subprocess {
     if (message.type === 'ended') this.#abandoned.delete(message.id)
     const waiting = this.#waiting.get(message.id)
     if (message.type === 'result') waiting?.resolve(message.value)
-    else if (message.type === 'fault') waiting?.reject(new Fault(message.code, message.detail, message.fix))
+    else if (message.type === 'error') waiting?.reject(new ProviderError(message.code, message.detail, message.fix))
     else if (this.#jobs.delete(message.id) && this.load === 0) this.#keepGatewayAlive(false)
   }
 

@@ -3,7 +3,7 @@ import { resolve } from 'node:path'
 import { pathToFileURL } from 'node:url'
 import { ConfigError } from '../../protocol/errors.js'
 import type { EntryOf } from '../config.js'
-import { errorCode, Fault, type Origin, type Place } from '../origin.js'
+import { errorCode, type Place, type ProviderDriver, ProviderError } from '../driver.js'
 import { isProvider, type Provider } from '../provider.js'
 import { readReply } from '../reading/reply.js'
 
@@ -11,26 +11,26 @@ const LOAD_TIMEOUT_MS = 30_000
 
 function assertRecheck(provider: Provider): asserts provider is Provider & Required<Pick<Provider, 'recheck'>> {
   if (typeof provider.recheck !== 'function')
-    throw new Fault('provider_unsupported', 'This provider has no recheck.', 'Give it a recheck function.')
+    throw new ProviderError('provider_unsupported', 'This provider has no recheck.', 'Give it a recheck function.')
 }
 
-export function originOf(provider: Provider): Origin {
-  const origin: Origin = {
-    async recheck(request, work) {
+export function driverOf(provider: Provider): ProviderDriver {
+  const driver: ProviderDriver = {
+    async recheck(request, context) {
       assertRecheck(provider)
       // The provider gets a copy, so that it can't change what its reply is held against.
       const copy = { ...request, sources: request.sources.map((source) => ({ ...source })) }
-      return readReply(await provider.recheck(copy, { signal: work.signal }), request.sources, work)
+      return readReply(await provider.recheck(copy, { signal: context.signal }), request.sources, context)
     },
     requires: provider.requires,
     close: async () => provider.close?.(),
   }
   if (typeof provider.resolve === 'function')
-    origin.resolve = async (request, { signal }) => {
+    driver.resolve = async (request, { signal }) => {
       assertRecheck(provider)
       return provider.resolve?.(request, { signal })
     }
-  return origin
+  return driver
 }
 
 /** Node's own messages name a file or a package. Any other may quote the module's text, or a secret. */
@@ -56,5 +56,5 @@ async function loadProvider(file: string, subject: string): Promise<Provider> {
   throw new ConfigError(`${subject} exports no provider. Add "export default defineProvider({ recheck })" to ${file}.`)
 }
 
-export const openModule = async ({ path }: EntryOf<'module'>, { name, baseDir }: Place): Promise<Origin> =>
-  originOf(await loadProvider(resolve(baseDir, path), `providers.${name}.path`))
+export const openModule = async ({ path }: EntryOf<'module'>, { name, baseDir }: Place): Promise<ProviderDriver> =>
+  driverOf(await loadProvider(resolve(baseDir, path), `providers.${name}.path`))

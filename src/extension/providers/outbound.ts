@@ -4,11 +4,8 @@ import type { Pool } from 'undici'
 import { openHttpPool } from '../../network/proxy/pool.js'
 import { proxyErrorIn } from '../../network/proxy/tunnel.js'
 import { limits } from '../../protocol/limits.js'
-import { errorCode, Fault, unavailable } from '../origin.js'
-import { pace } from '../reading/content.js'
-
-/** What closing a connection costs, in bytes of hashing. */
-const HANG_UP_COST = 64 * 1024
+import { yieldIfDue } from '../../runtime/yield.js'
+import { errorCode, ProviderError, unavailable } from '../driver.js'
 
 interface Credentials {
   token?: string | undefined
@@ -29,7 +26,7 @@ export const poolFor = (url: URL): Pool => openHttpPool(url, limits.maxDeadlineM
  */
 export function whenHungUp(signal: AbortSignal, hangUp: () => void): () => void {
   const follow = async () => {
-    await pace(HANG_UP_COST)
+    await yieldIfDue()
     hangUp()
   }
   signal.addEventListener('abort', follow)
@@ -43,7 +40,7 @@ export async function withHangUp<Result>(signal: AbortSignal, task: (hangUp: Eve
   try {
     return await task(hangUp)
   } catch (error) {
-    throw faultOf(error)
+    throw errorOf(error)
   } finally {
     stop()
   }
@@ -52,20 +49,20 @@ export async function withHangUp<Result>(signal: AbortSignal, task: (hangUp: Eve
 /** Drops a body that may never end. */
 export const discard = (body: Readable): void => void body.on('error', () => {}).destroy()
 
-export function proxyFault(error: unknown): Fault | undefined {
+export function proxyError(error: unknown): ProviderError | undefined {
   const cause = proxyErrorIn(error)
   return cause && unavailable(cause.message, 'Let the proxy CONNECT to its host and port, or add the host to NO_PROXY.')
 }
 
-export function faultOf(error: unknown): Fault {
-  const known = error instanceof Fault ? error : proxyFault(error)
+export function errorOf(error: unknown): ProviderError {
+  const known = error instanceof ProviderError ? error : proxyError(error)
   if (known) return known
   const code = String(errorCode(error))
   const cause = /^[A-Z_]{3,40}$/.test(code) ? ` (${code})` : ''
   return unavailable(`The connection to the provider failed${cause}.`, 'Start it, or correct its url.')
 }
 
-export const refusedWith = (status: number): Fault =>
+export const refusedWith = (status: number): ProviderError =>
   unavailable(
     `The provider answered with status ${status}.`,
     status === 401 || status === 403 ? 'Correct its token.' : "Check its url, and the provider's own log.",

@@ -1,133 +1,177 @@
-import { sha256 } from '../../protocol/digest.js'
-import { yieldIfDue } from '../../runtime/yield.js'
-import { closeOrigin, failure, gateTooLarge } from '../origin.js'
-import type {
-  Asker,
-  Observation,
-  Observations,
-  Probe,
-  Reading,
-  Readings,
-  SearchResult,
-  SourceReader,
-  Wanted,
-} from '../reader.js'
-import { ByteBudget } from './budget.js'
-import { partOf } from './parts.js'
+import type { ReasonCode } from '../../protocol/reasons.js'
+import { untilAborted } from '../../runtime/deadline.js'
+import type { Entry } from '../config.js'
+import {
+  asProviderError,
+  closeDriver,
+  failure,
+  failureOf,
+  gateTooLarge,
+  type Outcome,
+  type ProviderDriver,
+} from '../driver.js'
+import type { Asker, Failure, Probe, Reading, SourceReader, Wanted } from '../reader.js'
 import { readSearchReply } from './search-reply.js'
-import { late, type OpenProvider, type Traffic, Visit } from './visit.js'
+import { DriverContext, ReadSession, sourceMemory, WHOLE_DIGESTS } from './session.js'
+import { type Operation, startSpan, traceHeaders } from './tracing.js'
 
 const MAX_BATCHES_AT_ONCE = 64
+const MAX_REQUESTS_PER_PROVIDER = 2048
+const MAX_REQUESTS = 8192
 
 const unknown = failure('provider_unknown', 'No provider of this name is configured for this project.')
 const noSearch = failure('provider_unsupported', 'This provider has no search.')
+const late = failure('deadline_exceeded', 'The provider did not answer before the deadline.')
+const busy = failure('overloaded', 'Too many requests to providers are under way.')
 
-interface Slot {
-  index: number
-  id: string
-  content: boolean
+export interface OpenProvider {
+  name: string
+  entry: Entry
+  driver: ProviderDriver
+  requests: number
 }
 
+export interface RequestEvent {
+  provider: string
+  durationMs: number
+  failure?: ReasonCode | undefined
+}
+
+/** A wanted source, with its place in the result. */
+type Slot = Omit<Probe, 'provider'> & { index: number }
+
+function readingOf(outcome: Outcome): Reading {
+  if (!outcome.ok || !outcome.digests || !outcome.body) return outcome
+  const { partHashes, ...version } = outcome.digests
+  return { ok: true, content: { ...version, ...outcome.body } }
+}
+
+/** Splits the sources of one gate or read into batches, and asks all their providers at once. */
 export class BatchingReader implements SourceReader {
-  readonly #traffic: Traffic
+  readonly #memory = sourceMemory()
+  #requests = 0
 
   constructor(
     private readonly providers: ReadonlyMap<string, OpenProvider>,
-    onRequest: Traffic['onRequest'],
-  ) {
-    this.#traffic = { budget: new ByteBudget(), requests: 0, onRequest }
-  }
+    private readonly onRequest?: (event: RequestEvent) => void,
+  ) {}
 
   settings(project: string, name: string) {
     const entry = this.#find(project, name)?.entry
     return entry && { match: entry.match, writable: entry.writable }
   }
 
-  async read(asker: Asker, wanted: Wanted[], signal: AbortSignal): Promise<Readings> {
-    const readings = new Array<Reading>(wanted.length).fill(unknown)
-    const slotsByProvider = new Map<OpenProvider, Slot[]>()
-    for (const [index, { provider: name, id, content }] of wanted.entries()) {
-      const provider = this.#find(asker.project, name)
-      if (!provider) continue
-      const slots = slotsByProvider.get(provider) ?? []
-      slots.push({ index, id, content })
-      slotsByProvider.set(provider, slots)
-    }
-
-    const visit = new Visit(this.#traffic, signal)
-    const drain = async (provider: OpenProvider, slots: Slot[]) => {
-      while (slots.length > 0) {
-        const batch = slots.splice(0, provider.entry.batchSize)
-        const outcome = visit.overLimit ? gateTooLarge : await recheck(visit, provider, asker, batch)
-        for (const [at, { index }] of batch.entries())
-          readings[index] = Array.isArray(outcome) ? (outcome[at] ?? late) : outcome
-      }
-    }
-    const drains: Promise<void>[] = []
-    for (const [provider, slots] of slotsByProvider)
-      for (let lane = 0; lane < MAX_BATCHES_AT_ONCE && slots.length > 0; lane++) drains.push(drain(provider, slots))
-    await Promise.all(drains)
-    visit.finish()
-    return { readings, overLimit: visit.overLimit, release: visit.release }
+  async observe(asker: Asker, probes: readonly Probe[], signal: AbortSignal) {
+    const session = new ReadSession(signal, this.#memory)
+    const observations = await this.#recheck(session, asker, probes, false).finally(session.lease.release)
+    return { observations, overLimit: session.overLimit }
   }
 
-  async observe(asker: Asker, probes: readonly Probe[], signal: AbortSignal): Promise<Observations> {
-    const { readings, overLimit, release } = await this.read(asker, [...probes], signal)
-    const observations: Observation[] = []
-    for (const [index, reading] of readings.entries()) {
-      if (!reading.ok || !reading.content) {
-        observations.push(reading)
-        continue
-      }
-      const { content } = reading
-      const { sourceHash, writtenHash, revision, formerRevision } = content
-      const partHashes: (string | undefined)[] = []
-      const parts = probes[index]?.parts ?? []
-      for (const range of parts) {
-        await yieldIfDue()
-        if (signal.aborted) break
-        const part = partOf(content, range)
-        partHashes.push(part && sha256(part))
-      }
-      const digests = { sourceHash, writtenHash, revision, formerRevision, partHashes }
-      observations.push(partHashes.length < parts.length ? late : { ok: true, digests })
-    }
-    release()
-    return { observations, overLimit }
+  async read(asker: Asker, wanted: Wanted[], signal: AbortSignal) {
+    const session = new ReadSession(signal, this.#memory)
+    const outcomes = await this.#recheck(session, asker, wanted, true)
+    return { readings: outcomes.map(readingOf), overLimit: session.overLimit, release: session.lease.release }
   }
 
   async search(
     { project, actor, run }: Asker,
-    { provider: name, goal, limit }: { provider: string; goal: string; limit: number },
+    query: { provider: string; goal: string; limit: number },
     signal: AbortSignal,
-  ): Promise<SearchResult> {
+  ) {
+    const { provider: name, goal, limit } = query
     const provider = this.#find(project, name)
     if (!provider) return unknown
-    const { resolve } = provider.origin
+    const { resolve } = provider.driver
     if (!resolve) return noSearch
-    const visit = new Visit(this.#traffic, signal)
-    const result = await visit.ask(provider, { operation: 'resolve', sources: 0 }, async (work) =>
-      readSearchReply(await resolve({ project, actor, run, goal, limit }, work), name, limit),
-    )
-    visit.finish()
-    visit.release()
-    return result
+    const session = new ReadSession(signal, this.#memory)
+    return this.#ask(provider, 'resolve', 0, signal, async () => {
+      const context = new DriverContext(session, name, WHOLE_DIGESTS, traceHeaders())
+      return readSearchReply(await resolve({ project, actor, run, goal, limit }, context), name, limit)
+    }).finally(session.lease.release)
   }
 
   async close(): Promise<void> {
-    await Promise.all([...this.providers.values()].map(({ origin }) => closeOrigin(origin)))
+    await Promise.all([...this.providers.values()].map(({ driver }) => closeDriver(driver)))
   }
 
   #find(project: string, name: string): OpenProvider | undefined {
     const provider = this.providers.get(name)
     return provider?.entry.projects?.includes(project) === false ? undefined : provider
   }
-}
 
-/** The request is built field by field, so that a provider learns nothing else. */
-function recheck(visit: Visit, provider: OpenProvider, { project, actor, run }: Asker, batch: Slot[]) {
-  const sources = batch.map(({ id, content }) => ({ id, content }))
-  return visit.ask(provider, { operation: 'recheck', sources: sources.length }, (work) =>
-    provider.origin.recheck({ project, actor, run, sources }, work),
-  )
+  async #recheck(
+    session: ReadSession,
+    asker: Asker,
+    wanted: readonly (Wanted & Partial<Probe>)[],
+    keepsContent: boolean,
+  ) {
+    const outcomes = new Array<Outcome>(wanted.length).fill(unknown)
+    const slotsByProvider = new Map<OpenProvider, Slot[]>()
+    for (const [index, { provider: name, id, content, parts = [] }] of wanted.entries()) {
+      const provider = this.#find(asker.project, name)
+      if (!provider) continue
+      const slots = slotsByProvider.get(provider) ?? []
+      slots.push({ index, id, content, parts })
+      slotsByProvider.set(provider, slots)
+    }
+    const drain = async (provider: OpenProvider, slots: Slot[]) => {
+      while (slots.length > 0) {
+        const batch = slots.splice(0, provider.entry.batchSize)
+        const reply = session.overLimit
+          ? gateTooLarge
+          : await this.#recheckBatch(session, provider, asker, batch, keepsContent)
+        for (const [at, { index }] of batch.entries())
+          outcomes[index] = Array.isArray(reply) ? (reply[at] ?? late) : reply
+      }
+    }
+    const drains: Promise<void>[] = []
+    for (const [provider, slots] of slotsByProvider)
+      for (let lane = 0; lane < MAX_BATCHES_AT_ONCE && slots.length > 0; lane++) drains.push(drain(provider, slots))
+    await Promise.all(drains)
+    return outcomes
+  }
+
+  /** The request is built field by field, so that a provider learns nothing else. */
+  #recheckBatch(
+    session: ReadSession,
+    provider: OpenProvider,
+    { project, actor, run }: Asker,
+    batch: Slot[],
+    keepsContent: boolean,
+  ) {
+    const sources = batch.map(({ id, content }) => ({ id, content }))
+    const parts = new Map(batch.filter(({ parts }) => parts.length > 0).map(({ id, parts }) => [id, parts]))
+    return this.#ask(provider, 'recheck', sources.length, session.signal, () => {
+      const context = new DriverContext(session, provider.name, { keepsContent, parts }, traceHeaders())
+      return provider.driver.recheck({ project, actor, run, sources }, context)
+    })
+  }
+
+  /** Never rejects, and settles when the signal aborts, whether or not the provider heeds it. */
+  async #ask<Result>(
+    provider: OpenProvider,
+    operation: Operation,
+    sources: number,
+    signal: AbortSignal,
+    task: () => Promise<Result>,
+  ): Promise<Result | Failure> {
+    if (signal.aborted) return late
+    if (provider.requests >= MAX_REQUESTS_PER_PROVIDER || this.#requests >= MAX_REQUESTS) return busy
+    provider.requests++
+    this.#requests++
+    const startedMs = performance.now()
+    const span = startSpan(operation, provider.name, sources)
+    let failed: Failure | undefined
+    try {
+      return await untilAborted(span.run(task), signal)
+    } catch (error) {
+      failed = signal.aborted ? late : failureOf(asProviderError(error))
+      return failed
+    } finally {
+      provider.requests--
+      this.#requests--
+      span.end(failed?.code)
+      this.onRequest?.({ provider: provider.name, durationMs: performance.now() - startedMs, failure: failed?.code })
+    }
+  }
 }

@@ -1,59 +1,54 @@
+import { createHash } from 'node:crypto'
 import { limits } from '../../protocol/limits.js'
-import { sourceTooLarge, type Work } from '../origin.js'
-import type { Reading } from '../reader.js'
-import { type Described, dispose, pacedReadingOf } from './content.js'
+import type { Outcome } from '../driver.js'
+import { type Described, digestSource, digestsOf, needsWholeSource } from './digest.js'
+import type { DriverContext } from './session.js'
 
-const FIRST_BLOCK_BYTES = 4 * 1024
-const LARGEST_BLOCK_BYTES = 1024 * 1024
-
-/** Gathers one source of unknown size. Past a source's limit it keeps nothing, and only counts. */
+/** Takes in one source of unknown size, piece by piece. It keeps the pieces only if the whole source is needed. */
 export class Collector {
   size = 0
-  #heldBytes = 0
-  readonly #blocks: Buffer[] = []
-  #block = Buffer.alloc(0)
-  #usedBytes = 0
+  readonly #hash = createHash('sha256')
+  #buffer = Buffer.alloc(0)
+  #keptBytes = 0
 
-  constructor(private readonly work: Work) {}
+  constructor(
+    private readonly context: DriverContext,
+    private readonly keepsBytes = needsWholeSource(context),
+  ) {}
 
   get isTooLarge(): boolean {
     return this.size > limits.maxSourceBytes
   }
 
-  /** Copies the piece: it may be a few bytes of a large buffer, or one of millions. */
+  get bytes(): Buffer {
+    return this.#buffer.subarray(0, this.#keptBytes)
+  }
+
+  /** Past a source's limit it only counts. */
   async add(piece: Buffer): Promise<void> {
     this.size += piece.length
     if (this.isTooLarge) return this.discard()
-    await this.work.hold(piece.length)
-    this.#heldBytes += piece.length
-    for (let copied = 0; copied < piece.length; ) {
-      if (this.#usedBytes === this.#block.length) {
-        this.#block = Buffer.allocUnsafe(Math.min(Math.max(this.size, FIRST_BLOCK_BYTES), LARGEST_BLOCK_BYTES))
-        this.#blocks.push(this.#block)
-        this.#usedBytes = 0
-      }
-      const count = piece.copy(this.#block, this.#usedBytes, copied)
-      this.#usedBytes += count
-      copied += count
+    if (!this.keepsBytes) return void this.#hash.update(piece)
+    await this.context.hold(piece.length)
+    if (this.size > this.#buffer.length) {
+      // Memory that is never written to costs nothing, so growing fast saves copies.
+      const larger = Buffer.allocUnsafe(Math.min(this.size + 7 * this.#keptBytes, limits.maxSourceBytes))
+      this.bytes.copy(larger)
+      this.#buffer = larger
     }
+    this.#keptBytes += piece.copy(this.#buffer, this.#keptBytes)
   }
 
   discard(): void {
-    if (this.#heldBytes > 0) this.work.free(this.#heldBytes)
-    this.#heldBytes = 0
-    dispose(this.#blocks.splice(0))
+    this.context.free(this.#keptBytes)
+    this.#buffer = Buffer.alloc(0)
+    this.#keptBytes = 0
   }
 
-  bytes(): Buffer {
-    const bytes = Buffer.concat(this.#blocks, this.size)
-    dispose(this.#blocks.splice(0))
-    return bytes
-  }
-
-  async reading(described: Described): Promise<Reading> {
-    const refusal = this.isTooLarge ? sourceTooLarge : this.work.admit(this.size)
-    if (!refusal) return pacedReadingOf(this.bytes(), described, this.work)
-    this.discard()
-    return refusal
+  async digest(described: Described): Promise<Outcome> {
+    const refusal = this.context.admit(this.size)
+    if (refusal) this.discard()
+    else if (this.keepsBytes) return digestSource(this.bytes, described, this.context)
+    return refusal ?? { ok: true, digests: digestsOf(this.#hash.digest('hex'), described), size: this.size }
   }
 }

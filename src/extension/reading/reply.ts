@@ -1,8 +1,7 @@
 import { limits } from '../../protocol/limits.js'
-import { invalid, outcomes, type Work } from '../origin.js'
+import { type DriverContext, invalid, type Outcome, outcomes } from '../driver.js'
 import type { RecheckRequest } from '../provider.js'
-import type { Reading } from '../reader.js'
-import { type Described, decodeBase64, INLINE_HASH_BYTES, pace, pacedReadingOf, readingOf } from './content.js'
+import { type Described, digestSource } from './digest.js'
 
 /** An entry that has passed its checks, and whose content is still to be read. */
 export interface Unread extends Described {
@@ -23,11 +22,11 @@ function optionalText(value: unknown, field: string): string | undefined {
 
 /** Holds a reply's entries against the request: each id exactly once, and no other. */
 export class Answers {
-  readonly readings: Reading[]
+  readonly outcomes: Outcome[]
   readonly #unanswered = new Map<unknown, number>()
 
   constructor(private readonly asked: RecheckRequest['sources']) {
-    this.readings = new Array(asked.length)
+    this.outcomes = new Array(asked.length)
     for (const [index, { id }] of asked.entries()) this.#unanswered.set(id, index)
   }
 
@@ -40,7 +39,7 @@ export class Answers {
     this.#unanswered.delete(id)
     if (typeof status !== 'string' || !Object.hasOwn(outcomes, status)) throw invalid('has an unknown status')
     if (status !== 'ok' || !this.asked[index]?.content) {
-      this.readings[index] = outcomes[status as keyof typeof outcomes]
+      this.outcomes[index] = outcomes[status as keyof typeof outcomes]
       return undefined
     }
     const isText = text !== undefined && text !== null
@@ -49,7 +48,14 @@ export class Answers {
     if (typeof encoded !== 'string') throw invalid('has no text or base64 for a source whose content was asked for')
     const revision = optionalText(entry.revision, 'revision')
     if (revision === '') throw invalid('has an empty revision')
-    return { index, isText, encoded, revision, mediaType: optionalText(entry.mediaType, 'mediaType') || undefined }
+    return {
+      id: id as string,
+      index,
+      isText,
+      encoded,
+      revision,
+      mediaType: optionalText(entry.mediaType, 'mediaType') || undefined,
+    }
   }
 
   assertComplete(): void {
@@ -60,11 +66,16 @@ export class Answers {
 export const illFormedText = () => invalid('has text that is not well-formed Unicode')
 export const badBase64 = () => invalid('has base64 that is not standard, padded and on one line')
 
+/** Node's decoder skips what it does not understand, so that different texts would give the same bytes. */
+export function decodeBase64(text: string): Buffer {
+  const bytes = Buffer.from(text, 'base64')
+  if (bytes.toString('base64') !== text) throw badBase64()
+  return bytes
+}
+
 function decode({ isText, encoded }: Unread): Buffer {
   if (isText && !encoded.isWellFormed()) throw illFormedText()
-  const bytes = isText ? Buffer.from(encoded) : decodeBase64(encoded)
-  if (!bytes) throw badBase64()
-  return bytes
+  return isText ? Buffer.from(encoded) : decodeBase64(encoded)
 }
 
 export function entriesOf(reply: unknown): unknown[] {
@@ -74,31 +85,19 @@ export function entriesOf(reply: unknown): unknown[] {
 }
 
 /** Validates and hashes a whole reply to `recheck`. */
-export async function readReply(reply: unknown, asked: RecheckRequest['sources'], work: Work): Promise<Reading[]> {
+export async function readReply(
+  reply: unknown,
+  asked: RecheckRequest['sources'],
+  context: DriverContext,
+): Promise<Outcome[]> {
   const answers = new Answers(asked)
-  const unread: Unread[] = []
-  for (const entry of entriesOf(reply)) {
-    const source = answers.accept(entry)
-    if (source) unread.push(source)
-  }
+  const unread = entriesOf(reply).flatMap((entry) => answers.accept(entry) ?? [])
   answers.assertComplete()
-  let totalBytes = 0
-  for (const source of unread) {
-    const size = Buffer.byteLength(source.encoded, source.isText ? 'utf8' : 'base64')
-    const refusal = work.admit(size)
-    if (refusal) {
-      answers.readings[source.index] = refusal
-      continue
-    }
-    const room = work.hold(size)
-    if (room) await room
-    totalBytes += size
-    // A small reply never waits its turn behind large ones.
-    if (totalBytes > INLINE_HASH_BYTES) await pace(size)
-    work.signal.throwIfAborted()
-    const bytes = decode(source)
-    answers.readings[source.index] =
-      size > INLINE_HASH_BYTES ? await pacedReadingOf(bytes, source, work) : readingOf(bytes, source)
-  }
-  return answers.readings
+  for (const source of unread) answers.outcomes[source.index] = await readEntry(source, context)
+  return answers.outcomes
+}
+
+async function readEntry(source: Unread, context: DriverContext): Promise<Outcome> {
+  const size = Buffer.byteLength(source.encoded, source.isText ? 'utf8' : 'base64')
+  return context.admit(size) ?? context.hold(size).then(() => digestSource(decode(source), source, context))
 }

@@ -2,7 +2,7 @@ import { z } from 'zod'
 import { limits } from '../../protocol/limits.js'
 import { rangeSchema } from '../../protocol/shapes.js'
 import { hashSchema, textSchema, unicodeSchema } from '../../protocol/values.js'
-import { invalid } from '../origin.js'
+import { invalid } from '../driver.js'
 import type { SearchResult } from '../reader.js'
 
 const candidateSchema = z

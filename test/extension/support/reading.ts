@@ -2,12 +2,17 @@ import { once } from 'node:events'
 import { createServer, type RequestListener } from 'node:http'
 import { providersSchema } from '../../../src/extension/config.js'
 import { openProviders } from '../../../src/extension/open.js'
+import { DriverContext, ReadSession } from '../../../src/extension/reading/session.js'
 import { atEnd } from '../../support/scratch.js'
 
 export const MIB = 1024 * 1024
 export const asker = { project: 'default', actor: 'alice', run: 'r1' }
 /** Far above the real deadline, so that a loaded machine fails no test. */
 export const patient = () => AbortSignal.timeout(30_000)
+
+/** For calling a part of a driver directly. */
+export const driverContext = (keepsContent = true) =>
+  new DriverContext(new ReadSession(new AbortController().signal), 'p', { keepsContent, parts: new Map() })
 
 export async function openReader(providers: any, options: any = {}) {
   const reader = await openProviders(providersSchema.parse(providers), { baseDir: '.', ...options })

@@ -2,17 +2,17 @@
 import fc from 'fast-check'
 import { expect, test } from 'vitest'
 import { readRecheckBody } from '../../../src/extension/providers/http/body.js'
+import { driverContext } from '../../extension/support/reading.js'
 import { patience, runs } from '../settings.js'
 import { editsOf } from './mutate.js'
 
-const work: any = { signal: new AbortController().signal, admit: () => {}, hold: () => {}, free: () => {} }
 const asked = [
   { id: 'a', content: true },
   { id: 'b', content: false },
 ]
 
 const read = (chunks: Buffer[], parsedWholeUpToBytes: number) =>
-  readRecheckBody(chunks.map((chunk) => Buffer.from(chunk)) as any, asked, work, parsedWholeUpToBytes).catch(
+  readRecheckBody(chunks.map((chunk) => Buffer.from(chunk)) as any, asked, driverContext(), parsedWholeUpToBytes).catch(
     (error) => {
       expect(error, error.stack).toMatchObject({ code: 'provider_invalid' })
       return 'invalid'

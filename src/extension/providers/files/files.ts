@@ -1,25 +1,25 @@
 import { resolve } from 'node:path'
+import { mapBounded } from '../../../runtime/semaphore.js'
 import { openAccess } from '../../access/access.js'
 import type { EntryOf } from '../../config.js'
+import { missingButAllowed, outcomes, type Place, type ProviderDriver, unavailable } from '../../driver.js'
 import { isolate } from '../../isolation/isolate.js'
-import { missingButAllowed, type Origin, outcomes, type Place, unavailable } from '../../origin.js'
-import { mapBounded } from '../../reading/pool.js'
 import { Folder } from './folder.js'
 import { readSource } from './read-file.js'
 import { warningsOf } from './warnings.js'
 
 const FILES_AT_ONCE = 8
 
-export function openFiles(entry: EntryOf<'files'>, place: Place): Origin {
+export function openFiles(entry: EntryOf<'files'>, place: Place): ProviderDriver {
   const root = resolve(place.baseDir, entry.root)
   const rightsOf = openAccess(entry.access, place)
   const search = isolate({ kind: 'search', entry, place })
   return {
-    async recheck({ actor, sources }, work) {
-      const [folder, mayRead] = await Promise.all([Folder.at(root), rightsOf(actor, work.signal)])
-      const readings = await mapBounded(sources, { width: FILES_AT_ONCE, signal: work.signal }, async (source) =>
+    async recheck({ actor, sources }, context) {
+      const [folder, mayRead] = await Promise.all([Folder.at(root), rightsOf(actor, context.signal)])
+      const readings = await mapBounded(sources, { width: FILES_AT_ONCE, signal: context.signal }, async (source) =>
         // Rights come first, so that nobody learns which files exist beyond their own.
-        (await mayRead(source.id)) ? readSource(folder, source.id, source.content, work) : outcomes.forbidden,
+        (await mayRead(source.id)) ? readSource(folder, source.id, source.content, context) : outcomes.forbidden,
       )
       // A root that went away meanwhile is an outage, not the deletion of every file.
       if (

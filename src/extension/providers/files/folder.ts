@@ -1,7 +1,7 @@
 import { constants, existsSync, readlinkSync, type Stats } from 'node:fs'
 import { access, type FileHandle, lstat, open, readdir, realpath } from 'node:fs/promises'
 import { join, sep } from 'node:path'
-import { errorCode, outcomes, unavailable } from '../../origin.js'
+import { errorCode, outcomes, unavailable } from '../../driver.js'
 import type { Failure } from '../../reader.js'
 import { byNormalForm, inOtherForm, mayHaveOtherForm, misspelt, throughLink } from './spelling.js'
 

@@ -1,12 +1,10 @@
-import { pace } from '../../reading/content.js'
+import { yieldIfDue } from '../../../runtime/yield.js'
 import { type Term, termsOf } from './terms.js'
 
 // The constants of BM25.
 const SATURATION = 1.2
 const LENGTH_WEIGHT = 0.75
 const STEM_WEIGHT = 0.4
-/** Scanning a character takes about this many times as long as hashing a byte. */
-const SCANNING_COST = 4
 
 /** Counts each term in a folded text, in one pass. */
 function counterOf(terms: Term[]): (folded: string) => Map<Term, number> {
@@ -41,7 +39,7 @@ export async function rank<Passage extends { folded: string }>(passages: Passage
   const passagesWith = new Map<Term, number>()
   let totalLength = 0
   for (const passage of passages) {
-    await pace(passage.folded.length * SCANNING_COST)
+    await yieldIfDue()
     signal.throwIfAborted()
     totalLength += passage.folded.length
     const counts = count(passage.folded)

@@ -1,8 +1,7 @@
 import type { FileHandle } from 'node:fs/promises'
 import { getMimeType } from 'hono/utils/mime'
-import { outcomes, type Work } from '../../origin.js'
-import type { Reading } from '../../reader.js'
-import { type Described, pacedReadingOf } from '../../reading/content.js'
+import { type DriverContext, type Outcome, outcomes } from '../../driver.js'
+import { type Described, digestSource } from '../../reading/digest.js'
 import { type Folder, failureFor } from './folder.js'
 
 /** `undefined` when the file is being written, so that its size is no longer `size`. */
@@ -22,21 +21,31 @@ export const mediaTypeOf = (path: string): string | undefined => {
   return typeof type === 'string' ? type.split(';')[0] : undefined
 }
 
-export async function readOpenFile(file: FileHandle, size: number, described: Described, work: Work): Promise<Reading> {
-  const refusal = work.admit(size)
+export async function readOpenFile(
+  file: FileHandle,
+  size: number,
+  described: Described,
+  context: DriverContext,
+): Promise<Outcome> {
+  const refusal = context.admit(size)
   if (refusal) return refusal
-  await work.hold(size)
-  work.signal.throwIfAborted()
+  await context.hold(size)
+  context.signal.throwIfAborted()
   const bytes = await readExactly(file, size).catch(() => undefined)
-  return bytes ? pacedReadingOf(bytes, described, work) : outcomes.unavailable
+  return bytes ? digestSource(bytes, described, context) : outcomes.unavailable
 }
 
-export async function readSource(folder: Folder, id: string, content: boolean, work: Work): Promise<Reading> {
+export async function readSource(
+  folder: Folder,
+  id: string,
+  content: boolean,
+  context: DriverContext,
+): Promise<Outcome> {
   const opened = (await folder.refusal(id)) ?? (await folder.open(id).catch(failureFor))
   if ('ok' in opened) return opened
   const { file, stats } = opened
   try {
-    return content ? await readOpenFile(file, stats.size, { mediaType: mediaTypeOf(id) }, work) : outcomes.ok
+    return content ? await readOpenFile(file, stats.size, { id, mediaType: mediaTypeOf(id) }, context) : outcomes.ok
   } finally {
     await file.close()
   }

@@ -1,14 +1,12 @@
 import { isUtf8 } from 'node:buffer'
 import { sha256 } from '../../../protocol/digest.js'
 import type { Range } from '../../../protocol/types.js'
-import { Fault } from '../../origin.js'
-import { pace } from '../../reading/content.js'
+import { yieldIfDue } from '../../../runtime/yield.js'
+import { ProviderError } from '../../driver.js'
 import { passagesOf } from './passages.js'
 import { fold } from './terms.js'
 
 const MAX_INDEXED_BYTES = 64 * 1024 * 1024
-/** Folding a byte takes about this many times as long as hashing it. */
-const FOLDING_COST = 16
 
 interface Passage {
   id: string
@@ -31,13 +29,13 @@ export class SearchIndex {
     this.remove(id)
     const text = isUtf8(bytes) && !bytes.includes(0) ? bytes : Buffer.alloc(0)
     if (this.#indexedBytes + text.length > MAX_INDEXED_BYTES)
-      throw new Fault('limit_exceeded', "The provider's text is over the limit of 64 MiB for search.")
+      throw new ProviderError('limit_exceeded', "The provider's text is over the limit of 64 MiB for search.")
     const passages: Passage[] = []
     const sourceHash = sha256(text)
     for (const range of passagesOf(text)) {
       const words = text.toString('utf8', range.start, range.end)
       passages.push({ id, range, sourceHash, folded: fold(range.start ? words : `${id} ${words}`) })
-      await pace((range.end - range.start) * FOLDING_COST)
+      await yieldIfDue()
     }
     this.#files.set(id, { stamp, size: text.length, passages })
     this.#indexedBytes += text.length

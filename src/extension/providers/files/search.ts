@@ -1,19 +1,17 @@
 import { closeSync, fstatSync, lstatSync, openSync, readdirSync, readFileSync } from 'node:fs'
 import { join, resolve } from 'node:path'
 import { limits } from '../../../protocol/limits.js'
+import { Semaphore } from '../../../runtime/semaphore.js'
+import { yieldIfDue } from '../../../runtime/yield.js'
 import { type MayRead, openAccess } from '../../access/access.js'
 import type { EntryOf } from '../../config.js'
-import { Fault, type Origin, type Place } from '../../origin.js'
-import { pace } from '../../reading/content.js'
-import { Turns } from '../../reading/pool.js'
+import { type Place, type ProviderDriver, ProviderError } from '../../driver.js'
 import { Folder, isSkipped, OPEN_FLAGS } from './folder.js'
 import { rank } from './ranking.js'
 import { SearchIndex } from './search-index.js'
 
 const MAX_NAMES = 100_000
 const MAX_FILE_BYTES = 4 * 1024 * 1024
-/** What a call to the file system counts as, in bytes of hashing. */
-const CALL_COST = 4096
 /** Two writes within one tick of the file system's clock leave the same times. */
 const CLOCK_TICK_MS = 50
 
@@ -38,8 +36,8 @@ async function listFiles(root: string, signal: AbortSignal): Promise<Set<string>
       else if (entry.isFile() && Buffer.byteLength(id) <= limits.maxTextBytes) files.add(id)
     }
     if (files.size + folders.length > MAX_NAMES)
-      throw new Fault('limit_exceeded', "The provider's root is over the limit of 100,000 names for search.")
-    await pace(CALL_COST)
+      throw new ProviderError('limit_exceeded', "The provider's root is over the limit of 100,000 names for search.")
+    await yieldIfDue()
     signal.throwIfAborted()
   }
   return files
@@ -57,11 +55,11 @@ function readSmallFile(path: string): Buffer | undefined {
 }
 
 /** Runs in a child process. The index is only a hint: the gateway reads what it names through `recheck`. */
-export function openSearch(entry: EntryOf<'files'>, place: Place): Pick<Origin, 'resolve'> {
+export function openSearch(entry: EntryOf<'files'>, place: Place): Pick<ProviderDriver, 'resolve'> {
   const root = resolve(place.baseDir, entry.root)
   const rightsOf = openAccess(entry.access, place)
   const index = new SearchIndex()
-  const turns = new Turns(1)
+  const slots = new Semaphore(1)
 
   /**
    * Returns the files that the actor may read. What was indexed before an abort stays, so that a large folder is
@@ -72,7 +70,7 @@ export function openSearch(entry: EntryOf<'files'>, place: Place): Pick<Origin, 
     index.keepOnly(files)
     const readable: string[] = []
     for (const id of files) {
-      await pace(CALL_COST)
+      await yieldIfDue()
       signal.throwIfAborted()
       if (!(await mayRead(id))) continue
       readable.push(id)
@@ -89,7 +87,7 @@ export function openSearch(entry: EntryOf<'files'>, place: Place): Pick<Origin, 
 
   return {
     resolve: ({ actor, goal, limit }, { signal }) =>
-      turns.run(signal, async () => {
+      slots.run(signal, async () => {
         const [folder, mayRead] = await Promise.all([Folder.at(root), rightsOf(actor, signal)])
         const readable = await refresh(folder, mayRead, signal)
         const ranked = await rank(index.passagesIn(readable), goal, signal)

@@ -1,6 +1,6 @@
 // A source has one spelling, so that no other gets past a glob or a revocation. These refusals say what is wrong with
 // an id. Give them only to an actor who has the right to that id.
-import { missingButAllowed, outcomes } from '../../origin.js'
+import { missingButAllowed, outcomes } from '../../driver.js'
 import type { Failure } from '../../reader.js'
 
 export const throughLink: Failure = {

@@ -1,7 +1,7 @@
 import { spawn } from 'node:child_process'
 import { dirname } from 'node:path'
 import { buffer } from 'node:stream/consumers'
-import { errorCode, unavailable } from '../../origin.js'
+import { errorCode, unavailable } from '../../driver.js'
 
 const MAX_COMPLAINT_LENGTH = 4096
 // An older git lets the repository's own setting switch replace refs on again. No hook or monitor may run.

@@ -1,9 +1,8 @@
 // Git LFS commits a small pointer, and keeps the content in a folder of its own.
 import { open } from 'node:fs/promises'
 import { join } from 'node:path'
-import { failure, outcomes, type Work } from '../../origin.js'
-import type { Reading } from '../../reader.js'
-import type { Described } from '../../reading/content.js'
+import { type DriverContext, failure, type Outcome, outcomes } from '../../driver.js'
+import type { Described } from '../../reading/digest.js'
 import { failureFor, OPEN_FLAGS } from '../files/folder.js'
 import { readOpenFile } from '../files/read-file.js'
 
@@ -39,8 +38,8 @@ export async function readLfsObject(
   folder: string,
   pointer: Pointer,
   described: Described,
-  work: Work,
-): Promise<Reading> {
+  context: DriverContext,
+): Promise<Outcome> {
   const { sha256, size, hasExtension } = pointer
   if (hasExtension) return transformed
   const file = await open(join(folder, sha256.slice(0, 2), sha256.slice(2, 4), sha256), OPEN_FLAGS).catch(failureFor)
@@ -48,8 +47,8 @@ export async function readLfsObject(
   try {
     const stats = await file.stat()
     if (!stats.isFile() || stats.size !== size) return corrupt
-    const reading = await readOpenFile(file, size, described, work)
-    return reading.ok && reading.content?.sourceHash !== sha256 ? corrupt : reading
+    const reading = await readOpenFile(file, size, described, context)
+    return reading.ok && reading.digests?.sourceHash !== sha256 ? corrupt : reading
   } finally {
     await file.close()
   }

@@ -1,6 +1,6 @@
 import { realpath } from 'node:fs/promises'
 import { resolve } from 'node:path'
-import { failure, unavailable } from '../../origin.js'
+import { failure, unavailable } from '../../driver.js'
 import type { Failure } from '../../reader.js'
 import { CatFile, type GitObject } from './cat-file.js'
 import { Git, noRepository } from './command.js'

@@ -1,7 +1,7 @@
 import { limits } from '../../../protocol/limits.js'
-import { Fault, missingButAllowed, outcomes, unavailable, type Work } from '../../origin.js'
+import { yieldIfDue } from '../../../runtime/yield.js'
+import { type DriverContext, missingButAllowed, outcomes, ProviderError, unavailable } from '../../driver.js'
 import type { Failure } from '../../reader.js'
-import { pace } from '../../reading/content.js'
 import { byNormalForm, inOtherForm, mayHaveOtherForm, throughLink } from '../files/spelling.js'
 import type { Repository } from './repository.js'
 
@@ -20,7 +20,7 @@ async function parseTree(bytes: Buffer, oidBytes: number): Promise<Tree> {
     const mode = bytes.toString('latin1', at, space).replace(/^0/, '')
     at = nul + 1 + oidBytes
     tree.set(bytes.toString('latin1', space + 1, nul), { mode, oid: bytes.toString('hex', nul + 1, at) })
-    if (tree.size % 1000 === 0) await pace(1000 * 1024)
+    if (tree.size % 1000 === 0) await yieldIfDue()
   }
   return tree
 }
@@ -39,7 +39,7 @@ export class Snapshot {
   constructor(
     private readonly repository: Repository,
     private readonly tip: string,
-    private readonly work: Work,
+    private readonly context: DriverContext,
   ) {}
 
   /** The object id of the regular file at the plain path `id`. */
@@ -87,8 +87,8 @@ export class Snapshot {
     const found = await this.repository.find(name)
     if ('ok' in found) return found
     if (found.size > limits.maxSourceBytes)
-      throw new Fault('limit_exceeded', "A folder's list of names is over the limit of 16 MiB.")
-    await this.work.hold(found.size)
+      throw new ProviderError('limit_exceeded', "A folder's list of names is over the limit of 16 MiB.")
+    await this.context.hold(found.size)
     return parseTree(await this.repository.content(found), found.oid.length / 2)
   }
 }

@@ -1,6 +1,6 @@
 import type { Dispatcher } from 'undici'
 import type { Headers } from '../caches.js'
-import { faultOf, whenHungUp } from '../outbound.js'
+import { errorOf, whenHungUp } from '../outbound.js'
 
 const MAX_UNREAD_BYTES = 128 * 1024
 const ABANDONED = new Error('The reply is of no more use.')
@@ -54,7 +54,7 @@ export class Exchange implements Dispatcher.DispatchHandler {
   async *[Symbol.asyncIterator](): AsyncGenerator<Buffer> {
     try {
       for (;;) {
-        if (this.#end instanceof Error) throw faultOf(this.#end)
+        if (this.#end instanceof Error) throw errorOf(this.#end)
         const chunk = this.#unread.shift()
         if (chunk) {
           this.#unreadBytes -= chunk.length

@@ -1,5 +1,5 @@
 import type { EntryOf } from '../../config.js'
-import { Fault, type Origin, unavailable, type Work } from '../../origin.js'
+import { type DriverContext, type ProviderDriver, ProviderError, unavailable } from '../../driver.js'
 import type { Operation } from '../../reading/tracing.js'
 import { ageOfCopy, type Headers, NO_CACHE } from '../caches.js'
 import { credentialHeaders, poolFor, refusedWith } from '../outbound.js'
@@ -7,7 +7,7 @@ import { readJson, readRecheckBody } from './body.js'
 import { Exchange } from './exchange.js'
 
 const unsupported = (operation: Operation) =>
-  new Fault('provider_unsupported', `This provider has no ${operation}.`, `Serve POST /${operation}.`)
+  new ProviderError('provider_unsupported', `This provider has no ${operation}.`, `Serve POST /${operation}.`)
 
 const cached = () =>
   unavailable(
@@ -15,14 +15,19 @@ const cached = () =>
     'Turn off caching for POST /recheck, or point its url past the cache.',
   )
 
-function refusalOf(operation: Operation, status: number, headers: Headers, waitedMs: number): Fault | undefined {
+function refusalOf(
+  operation: Operation,
+  status: number,
+  headers: Headers,
+  waitedMs: number,
+): ProviderError | undefined {
   // Search results are only hints, so an old one does no harm.
   if (operation === 'recheck' && ageOfCopy(headers, waitedMs) !== undefined) return cached()
   if (status === 200) return undefined
   return status === 501 ? unsupported(operation) : refusedWith(status)
 }
 
-export function openHttp(entry: EntryOf<'http'>): Origin {
+export function openHttp(entry: EntryOf<'http'>): ProviderDriver {
   const url = new URL(entry.url)
   const pool = poolFor(url)
   const basePath = url.pathname.replace(/\/+$/, '')
@@ -33,20 +38,20 @@ export function openHttp(entry: EntryOf<'http'>): Origin {
     accept: 'application/json',
   }
 
-  function post(operation: Operation, request: object, { signal, traceHeaders }: Work): Exchange {
+  function post(operation: Operation, request: object, { signal, traceHeaders }: DriverContext): Exchange {
     const startedMs = performance.now()
     const exchange = new Exchange(signal, (status, headers) =>
       refusalOf(operation, status, headers, performance.now() - startedMs),
     )
-    const headers = Object.assign({}, fixed, traceHeaders())
+    const headers = Object.assign({}, fixed, traceHeaders)
     const path = `${basePath}/${operation}${url.search}`
     pool.dispatch({ method: 'POST', path, headers, body: JSON.stringify(request) }, exchange)
     return exchange
   }
 
   return {
-    recheck: (request, work) => readRecheckBody(post('recheck', request, work), request.sources, work),
-    resolve: (request, work) => readJson(post('resolve', request, work), work),
+    recheck: (request, context) => readRecheckBody(post('recheck', request, context), request.sources, context),
+    resolve: (request, context) => readJson(post('resolve', request, context), context),
     close: () => pool.destroy(),
   }
 }

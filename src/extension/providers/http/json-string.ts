@@ -1,5 +1,5 @@
 import { isUtf8 } from 'node:buffer'
-import { invalid } from '../../origin.js'
+import { invalid } from '../../driver.js'
 import { illFormedText } from '../../reading/reply.js'
 
 export const QUOTE = 0x22
@@ -36,9 +36,9 @@ function safeEnd(bytes: Buffer): number {
 }
 
 function unescaped(bytes: Buffer): Buffer {
+  if (!isUtf8(bytes)) throw notJson()
   // Without `\u`, every byte stands for itself or for ASCII, which spares decoding and encoding.
   const encoding = bytes.includes(BACKSLASH) && bytes.includes('\\u') ? 'utf8' : 'latin1'
-  if (encoding === 'utf8' && !isUtf8(bytes)) throw notJson()
   let text: string
   try {
     text = JSON.parse(`"${bytes.toString(encoding)}"`)
@@ -49,7 +49,7 @@ function unescaped(bytes: Buffer): Buffer {
   return Buffer.from(text, encoding)
 }
 
-/** Unescapes as much of a JSON string's inside as `bytes` holds whole. The caller checks that the sum is UTF-8. */
+/** Unescapes as much of a JSON string's inside as `bytes` holds whole. */
 export function readStringPart(bytes: Buffer): { piece: Buffer; usedBytes: number; isClosed: boolean } {
   const quote = closingQuote(bytes)
   const usedBytes = quote < 0 ? safeEnd(bytes) : quote

@@ -1,5 +1,5 @@
 import { isUtf8 } from 'node:buffer'
-import { invalid } from '../../origin.js'
+import { invalid } from '../../driver.js'
 import { BACKSLASH, notJson, QUOTE, readStringPart } from './json-string.js'
 
 /** What a reply may hold besides its sources, and a source besides its content. */

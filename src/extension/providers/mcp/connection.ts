@@ -2,8 +2,8 @@ import { createRequire } from 'node:module'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { Client, SdkErrorCode } from '@modelcontextprotocol/client'
 import type { EntryOf } from '../../config.js'
-import { errorCode, Fault, type Place, unavailable } from '../../origin.js'
-import { proxyFault } from '../outbound.js'
+import { errorCode, type Place, ProviderError, unavailable } from '../../driver.js'
+import { proxyError } from '../outbound.js'
 import { type Call, transportFor } from './transport.js'
 
 const { version } = createRequire(import.meta.url)('source-recheck/package.json')
@@ -35,9 +35,9 @@ export class Connection {
   session(): Promise<Session> {
     this.#session ??= this.#start().catch((error) => {
       this.#session = undefined
-      if (error instanceof Fault) throw error
+      if (error instanceof ProviderError) throw error
       const fix = this.entry.url ? 'Start it, or correct its url or token.' : 'Run its command by hand to see why.'
-      throw proxyFault(error) ?? unavailable("The MCP server can't be reached.", fix)
+      throw proxyError(error) ?? unavailable("The MCP server can't be reached.", fix)
     })
     return this.#session
   }

@@ -1,5 +1,5 @@
 // MCP has no code for a refusal, and none for a tool's errors, so their words must tell.
-import { outcomes } from '../../origin.js'
+import { outcomes } from '../../driver.js'
 import type { Failure } from '../../reader.js'
 
 /** Stands for the source's name, so that the words of an id decide nothing. */

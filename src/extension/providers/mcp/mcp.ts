@@ -1,11 +1,20 @@
 import { type Client, ProtocolError, SdkHttpError } from '@modelcontextprotocol/client'
+import { mapBounded, Semaphore } from '../../../runtime/semaphore.js'
 import { isPlainPath } from '../../access/paths.js'
 import type { EntryOf } from '../../config.js'
-import { Fault, type Origin, outcomes, type Place, sourceTooLarge, unavailable, type Work } from '../../origin.js'
+import {
+  type DriverContext,
+  type Outcome,
+  outcomes,
+  type Place,
+  type ProviderDriver,
+  ProviderError,
+  sourceTooLarge,
+  unavailable,
+} from '../../driver.js'
 import type { RecheckRequest } from '../../provider.js'
-import type { Failure, Reading } from '../../reader.js'
-import { withFormerRevision } from '../../reading/content.js'
-import { mapBounded, Turns } from '../../reading/pool.js'
+import type { Failure } from '../../reader.js'
+import { withFormerRevision } from '../../reading/digest.js'
 import { readReply } from '../../reading/reply.js'
 import { Connection, type Session } from './connection.js'
 import { Refusals } from './refusals.js'
@@ -19,12 +28,12 @@ const CALLS_AT_ONCE = 32
 const isSessionLost = (error: unknown) => error instanceof SdkHttpError && [400, 404].includes(error.status)
 
 /** The SDK parses whole messages, so this runs in a child process. */
-export function openMcp(entry: EntryOf<'mcp'>, place: Place): Origin {
+export function openMcp(entry: EntryOf<'mcp'>, place: Place): ProviderDriver {
   const { tool, argument = '', prefix = '' } = entry
   const connection = new Connection(entry, place)
   const refusals = new Refusals(entry)
-  const turns = new Turns(CALLS_AT_ONCE)
-  const retries = new Turns(1)
+  const slots = new Semaphore(CALLS_AT_ONCE)
+  const retries = new Semaphore(1)
   // Each request reports a failure to start.
   connection.session().catch(() => {})
 
@@ -43,8 +52,13 @@ export function openMcp(entry: EntryOf<'mcp'>, place: Place): Origin {
     }
   }
 
-  async function call(session: Session, id: string, request: RecheckRequest, work: Work): Promise<Part | Failure> {
-    const current: Call = { controller: new AbortController(), traceHeaders: work.traceHeaders(), isTooLarge: false }
+  async function call(
+    session: Session,
+    id: string,
+    request: RecheckRequest,
+    context: DriverContext,
+  ): Promise<Part | Failure> {
+    const current: Call = { controller: new AbortController(), traceHeaders: context.traceHeaders, isTooLarge: false }
     const meta = {
       ...current.traceHeaders,
       'source-recheck/actor': request.actor,
@@ -54,8 +68,8 @@ export function openMcp(entry: EntryOf<'mcp'>, place: Place): Origin {
       current.controller.abort()
       void connection.dropIfSilent(session)
     }
-    work.signal.throwIfAborted()
-    work.signal.addEventListener('abort', abort)
+    context.signal.throwIfAborted()
+    context.signal.addEventListener('abort', abort)
     session.calls.add(current)
     try {
       return await currentCall.run(current, ask, session.client, id, meta, current.controller.signal)
@@ -65,34 +79,34 @@ export function openMcp(entry: EntryOf<'mcp'>, place: Place): Origin {
       throw error
     } finally {
       session.calls.delete(current)
-      work.signal.removeEventListener('abort', abort)
+      context.signal.removeEventListener('abort', abort)
     }
   }
 
-  async function read(source: RecheckRequest['sources'][number], request: RecheckRequest, work: Work) {
+  async function read(source: RecheckRequest['sources'][number], request: RecheckRequest, context: DriverContext) {
     const { id } = source
     if (prefix && (!isPlainPath(id) || /\\|%(2e|2f|5c)|\p{Cc}/iu.test(id))) return outcomes.forbidden
-    const overLimit = work.admit(0)
+    const overLimit = context.admit(0)
     if (overLimit) return overLimit
     const session = await connection.session()
-    const part = await call(session, id, request, work).catch(async (error) => {
+    const part = await call(session, id, request, context).catch(async (error) => {
       if (!session.isClosed) throw error
       // One at a time, so that a source which brought the server down takes no other with it.
-      return retries.run(work.signal, async () => call(await connection.session(), id, request, work))
+      return retries.run(context.signal, async () => call(await connection.session(), id, request, context))
     })
     if ('ok' in part) return part
-    const [reading] = await readReply({ sources: [{ id, status: 'ok', ...part }] }, [source], work)
+    const [reading] = await readReply({ sources: [{ id, status: 'ok', ...part }] }, [source], context)
     return withFormerRevision(reading ?? outcomes.unavailable)
   }
 
   return {
-    recheck: (request, work) =>
+    recheck: (request, context) =>
       mapBounded(
         request.sources,
-        { width: CALLS_PER_REQUEST, signal: work.signal },
-        (source): Promise<Reading> => turns.run(work.signal, () => read(source, request, work)),
+        { width: CALLS_PER_REQUEST, signal: context.signal },
+        (source): Promise<Outcome> => slots.run(context.signal, () => read(source, request, context)),
       ).catch((error) => {
-        throw error instanceof Fault ? error : unavailable('The MCP server failed.', 'See its own log.')
+        throw error instanceof ProviderError ? error : unavailable('The MCP server failed.', 'See its own log.')
       }),
     close: () => connection.close(),
   }

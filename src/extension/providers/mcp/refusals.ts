@@ -1,6 +1,6 @@
 import type { CallToolResult, ProtocolError } from '@modelcontextprotocol/client'
 import type { EntryOf } from '../../config.js'
-import { Fault, outcomes, unavailable } from '../../origin.js'
+import { outcomes, ProviderError, unavailable } from '../../driver.js'
 import type { Failure } from '../../reader.js'
 import { compilePattern } from './config.js'
 import { failureByWords, SUGGESTS_OUTAGE, saysResourceIsMissing, withoutNames } from './error-words.js'
@@ -40,7 +40,11 @@ export class Refusals {
 
   ofProtocolError(error: ProtocolError, id: string): Failure {
     if (!this.entry.tool && error.code === NO_SUCH_METHOD)
-      throw new Fault('provider_unsupported', 'The MCP server has no resources.', 'Name its read tool in "tool".')
+      throw new ProviderError(
+        'provider_unsupported',
+        'The MCP server has no resources.',
+        'Name its read tool in "tool".',
+      )
     this.#assertCalledRightly(error.message)
     const words = this.#words(error.message, id)
     const sure = this.#byPattern(error.message) ?? failureByWords(words)

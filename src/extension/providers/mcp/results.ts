@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from 'node:util'
 import type { CallToolResult, ReadResourceResult } from '@modelcontextprotocol/client'
 import { canonicalJson, sha256 } from '../../../protocol/digest.js'
-import { failure } from '../../origin.js'
+import { failure } from '../../driver.js'
 import type { Failure } from '../../reader.js'
 
 /** Content as a provider's reply holds it. */

@@ -5,7 +5,7 @@ import { type Dispatcher, fetch } from 'undici'
 import { withProxyVariables } from '../../../network/proxy/settings.js'
 import { limits } from '../../../protocol/limits.js'
 import type { EntryOf } from '../../config.js'
-import type { Place } from '../../origin.js'
+import type { Place } from '../../driver.js'
 import { credentialHeaders, poolFor } from '../outbound.js'
 
 /** Room for a source of the largest size, however it is escaped. The SDK holds a whole message in memory. */

@@ -1,5 +1,5 @@
 import { limits } from '../../../protocol/limits.js'
-import { errorCode, invalid } from '../../origin.js'
+import { errorCode, invalid } from '../../driver.js'
 import type { RecheckRequest } from '../../provider.js'
 import { bind } from './placeholders.js'
 import type { Run, Settings } from './postgres-session.js'

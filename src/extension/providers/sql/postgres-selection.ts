@@ -1,6 +1,5 @@
-import type { Work } from '../../origin.js'
+import type { DriverContext, Outcome } from '../../driver.js'
 import type { RecheckRequest } from '../../provider.js'
-import type { Reading } from '../../reader.js'
 import { Cursor, type Execution, isBadValue, type Listed, UnfitId } from './postgres-cursor.js'
 import { type Run, type Settings, TEXT_SETTINGS, useSettings } from './postgres-session.js'
 import type { Rendering } from './postgres-statements.js'
@@ -52,14 +51,14 @@ export class Selection {
     await this.#rights.open(this.query)
   }
 
-  async read(work: Work): Promise<Reading[]> {
+  async read(context: DriverContext): Promise<Outcome[]> {
     await this.#rights.list()
     const replacements = await this.#fixedTexts()
-    const readings = new RowReadings(this.request.sources, work)
+    const readings = new RowReadings(this.request.sources, context)
     const rows = this.#rights.rows.map((row) => replacements.get(row) ?? row)
     for (const row of rows) row.formerRevision = this.#fixedRows.get(row.id)?.revision ?? undefined
     const admitted = new Set(rows.filter((row) => readings.admit(row)))
-    if (admitted.size > 0) await work.hold([...admitted].reduce((sum, { size }) => sum + (size ?? 0), 0))
+    if (admitted.size > 0) await context.hold([...admitted].reduce((sum, { size }) => sum + (size ?? 0), 0))
     for (const cursor of this.#cursors) await cursor.fetch(admitted, readings)
     return readings.all()
   }

@@ -1,7 +1,7 @@
 import type postgres from 'postgres'
 import { limits } from '../../../protocol/limits.js'
 import type { EntryOf } from '../../config.js'
-import { errorCode, unavailable } from '../../origin.js'
+import { errorCode, unavailable } from '../../driver.js'
 
 export const NO_PRIVILEGE = '42501'
 const NO_SUCH_ROLE = ['22023', '42704']

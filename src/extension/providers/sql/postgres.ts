@@ -3,9 +3,17 @@ import { FailoverPool } from '../../../network/postgres/pool.js'
 import { NoFittingHost } from '../../../network/postgres/server.js'
 import { ConfigError } from '../../../protocol/errors.js'
 import type { EntryOf } from '../../config.js'
-import { errorCode, Fault, type Origin, outcomes, type Place, unavailable, type Work } from '../../origin.js'
+import {
+  type DriverContext,
+  errorCode,
+  type Outcome,
+  outcomes,
+  type Place,
+  type ProviderDriver,
+  ProviderError,
+  unavailable,
+} from '../../driver.js'
 import type { RecheckRequest } from '../../provider.js'
-import type { Reading } from '../../reader.js'
 import { UnfitId } from './postgres-cursor.js'
 import { Selection } from './postgres-selection.js'
 import { BEGIN, becomeActor, NO_PRIVILEGE, type Run, whoAmI } from './postgres-session.js'
@@ -17,8 +25,8 @@ const APPLICATION_NAME = 'source-recheck provider'
 
 type Entry = EntryOf<'sql'>
 
-function faultOf(error: unknown): Fault {
-  if (error instanceof Fault) return error
+function errorOf(error: unknown): ProviderError {
+  if (error instanceof ProviderError) return error
   if (error instanceof NoFittingHost)
     return unavailable(`For the provider's database, ${error.message}.`, 'Correct the key "database".')
   const code = String(errorCode(error))
@@ -50,7 +58,7 @@ function connect(address: Address): FailoverPool {
   }))
 }
 
-export function openPostgres(entry: Entry, place: Place): Origin {
+export function openPostgres(entry: Entry, place: Place): ProviderDriver {
   const pool = connect(addressOf(entry.database, place))
 
   async function transaction<Result>(signal: AbortSignal, body: (run: Run) => Promise<Result>): Promise<Result> {
@@ -70,9 +78,9 @@ export function openPostgres(entry: Entry, place: Place): Origin {
     }
   }
 
-  async function query(request: RecheckRequest, work: Work): Promise<Reading[]> {
+  async function query(request: RecheckRequest, context: DriverContext): Promise<Outcome[]> {
     const forbidden = request.sources.map(() => outcomes.forbidden)
-    return transaction(work.signal, async (run) => {
+    return transaction(context.signal, async (run) => {
       const identity = await becomeActor(run, entry, request.actor)
       if (!identity) return forbidden
       const selection = new Selection(run, entry.query, request, identity.settings)
@@ -80,7 +88,7 @@ export function openPostgres(entry: Entry, place: Place): Origin {
         await selection.open()
         // The open cursor has locked its tables, so their policies can't change after this check.
         await assertRowSecurity(run, entry, identity.role)
-        return await selection.read(work)
+        return await selection.read(context)
       } catch (error) {
         if (entry.actorRole && errorCode(error) === NO_PRIVILEGE) return forbidden
         throw error
@@ -95,11 +103,11 @@ export function openPostgres(entry: Entry, place: Place): Origin {
   }
 
   return {
-    async recheck(request, work) {
+    async recheck(request, context) {
       for (let sources = request.sources; sources.length > 0; ) {
-        const outcome = await query({ ...request, sources }, work).catch((error) => {
+        const outcome = await query({ ...request, sources }, context).catch((error) => {
           if (error instanceof UnfitId) return error
-          throw faultOf(error)
+          throw errorOf(error)
         })
         if (outcome instanceof UnfitId) {
           sources = sources.filter(({ id }) => id !== outcome.id)
@@ -110,7 +118,7 @@ export function openPostgres(entry: Entry, place: Place): Origin {
       }
       return request.sources.map(() => outcomes.missing)
     },
-    warnings: (signal) => transaction(signal, inspect).catch((error) => Promise.reject(faultOf(error))),
+    warnings: (signal) => transaction(signal, inspect).catch((error) => Promise.reject(errorOf(error))),
     close: () => pool.close(),
   }
 }

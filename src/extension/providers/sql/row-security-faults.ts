@@ -1,7 +1,7 @@
-import { type Fault, unavailable } from '../../origin.js'
+import { type ProviderError, unavailable } from '../../driver.js'
 
 /** A reason is stored and shown, so the names of tables and roles go only into the fix that `doctor` prints. */
-const unbound = (cause: string, remedy: string, fix: string): Fault =>
+const unbound = (cause: string, remedy: string, fix: string): ProviderError =>
   unavailable(
     `Row-level security does not bind the provider's query: ${cause}. ${remedy}, or check the actor in the query.`,
     fix,

@@ -1,5 +1,5 @@
 import type { EntryOf } from '../../config.js'
-import type { Fault } from '../../origin.js'
+import type { ProviderError } from '../../driver.js'
 import { findRelations, findRoutines, type Relation, type Routine } from './postgres-catalog.js'
 import type { Run } from './postgres-session.js'
 import { rowSecurityFaults as faults } from './row-security-faults.js'
@@ -28,7 +28,7 @@ interface Borrowed {
 
 interface Finding {
   /** The first table with policies that do not apply. */
-  fault?: Fault | undefined
+  fault?: ProviderError | undefined
   /** Some policy or check has a say in the result. */
   isGuarded: boolean
   /** It checks the actor for whatever uses it, too. */
@@ -95,11 +95,11 @@ class Inspection {
   }
 
   async #table(table: Relation, rights: Rights): Promise<Finding> {
-    const fault = await this.#faultOf(table, rights)
+    const fault = await this.#errorOf(table, rights)
     return { fault, isGuarded: table.isEnabled && !table.isOverridden && !fault }
   }
 
-  async #faultOf(table: Relation, rights: Rights): Promise<Fault | undefined> {
+  async #errorOf(table: Relation, rights: Rights): Promise<ProviderError | undefined> {
     const { name, isEnabled, hasPolicies, protectedRelative } = table
     if (!isEnabled && !hasPolicies) return protectedRelative ? faults.relative(name, protectedRelative) : undefined
     if (rights.copy) return faults['materialized view'](name, rights.copy)

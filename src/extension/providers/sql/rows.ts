@@ -1,8 +1,7 @@
 import { textSchema } from '../../../protocol/values.js'
-import { Fault, outcomes, type Work } from '../../origin.js'
+import { type DriverContext, type Outcome, outcomes, ProviderError } from '../../driver.js'
 import type { RecheckRequest } from '../../provider.js'
-import type { Reading } from '../../reader.js'
-import { pace, pacedReadingOf } from '../../reading/content.js'
+import { digestSource } from '../../reading/digest.js'
 
 /** The columns that say something about a row, rather than being its content. */
 export const DESCRIBING_COLUMNS = ['id', 'revision', 'allowed']
@@ -17,18 +16,19 @@ export interface Row {
   size: number | null
 }
 
-const badQuery = (what: string, fix: string) => new Fault('provider_invalid', `The provider's query ${what}.`, fix)
+const badQuery = (what: string, fix: string) =>
+  new ProviderError('provider_invalid', `The provider's query ${what}.`, fix)
 
 export const noIdColumn = () => badQuery('has a row without an id', 'Select a column "as id".')
 
 /** Turns the rows of a query into one reading for each requested id. */
 export class RowReadings {
   readonly #wantsContent: Map<string, boolean>
-  readonly #readings = new Map<string, Reading>()
+  readonly #readings = new Map<string, Outcome>()
 
   constructor(
     private readonly asked: RecheckRequest['sources'],
-    private readonly work: Work,
+    private readonly context: DriverContext,
   ) {
     this.#wantsContent = new Map(asked.map(({ id, content }) => [id, content]))
   }
@@ -47,24 +47,21 @@ export class RowReadings {
   }
 
   async fill({ id, revision, formerRevision }: Row, bytes: Buffer): Promise<void> {
-    await pace(bytes.length)
-    this.#readings.set(
-      id ?? '',
-      await pacedReadingOf(bytes, { revision: revision ?? undefined, formerRevision }, this.work),
-    )
+    const described = { id: id ?? '', revision: revision ?? undefined, formerRevision }
+    this.#readings.set(described.id, await digestSource(bytes, described, this.context))
   }
 
   has(id: string): boolean {
     return this.#readings.has(id)
   }
 
-  all(): Reading[] {
+  all(): Outcome[] {
     return this.asked.map(({ id }) => this.#readings.get(id) ?? outcomes.missing)
   }
 
-  #withoutContent(id: string, allowed: boolean, size: number | null): Reading | undefined {
+  #withoutContent(id: string, allowed: boolean, size: number | null): Outcome | undefined {
     if (!allowed) return outcomes.forbidden
     if (!this.#wantsContent.get(id)) return outcomes.ok
-    return size === null ? outcomes.unreadable : this.work.admit(size)
+    return size === null ? outcomes.unreadable : this.context.admit(size)
   }
 }

@@ -3,7 +3,7 @@ import { dirname, resolve } from 'node:path'
 import { limits } from '../../../protocol/limits.js'
 import { connectSqlite, type Database, DriverError, isSqliteError } from '../../../sqlite/driver.js'
 import type { EntryOf } from '../../config.js'
-import { type Fault, type Origin, type Place, unavailable } from '../../origin.js'
+import { type Place, type ProviderDriver, type ProviderError, unavailable } from '../../driver.js'
 import type { RecheckRequest } from '../../provider.js'
 import { bind } from './placeholders.js'
 import { DESCRIBING_COLUMNS, noIdColumn, type Row, RowReadings } from './rows.js'
@@ -52,7 +52,7 @@ function rendering(query: string, names: string[]): string {
 }
 
 /** Synchronous, so it runs in a child process. The file is opened for each request: it may have been replaced. */
-export function openSqlite(entry: EntryOf<'sql'>, { baseDir }: Place): Origin {
+export function openSqlite(entry: EntryOf<'sql'>, { baseDir }: Place): ProviderDriver {
   const file = resolve(baseDir, entry.database)
 
   function connect(): Database {
@@ -65,7 +65,7 @@ export function openSqlite(entry: EntryOf<'sql'>, { baseDir }: Place): Origin {
     }
   }
 
-  function faultOf(error: Error & { code: string }): Fault {
+  function errorOf(error: Error & { code: string }): ProviderError {
     if (NO_WAL_FILES.includes(error.code) && !isWritable(dirname(realpathSync(file))))
       return unavailable(
         "The provider's database is in WAL mode in a read-only folder, where SQLite can't create its -wal and -shm files.",
@@ -75,8 +75,8 @@ export function openSqlite(entry: EntryOf<'sql'>, { baseDir }: Place): Origin {
   }
 
   return {
-    async recheck(request, work) {
-      const readings = new RowReadings(request.sources, work)
+    async recheck(request, context) {
+      const readings = new RowReadings(request.sources, context)
       const database = connect()
 
       async function select(sources: RecheckRequest['sources'], asValue: (id: string) => Value): Promise<void> {
@@ -89,7 +89,7 @@ export function openSqlite(entry: EntryOf<'sql'>, { baseDir }: Place): Origin {
           ...values.map(({ name, value }) => (name === 'ids' ? asValue(value) : value)),
         )) {
           if ((row.id !== null && !ids.has(row.id)) || !readings.admit(row)) continue
-          await work.hold(row.size ?? 0)
+          await context.hold(row.size ?? 0)
           await readings.fill(row, Buffer.from(row.body))
         }
       }
@@ -101,7 +101,7 @@ export function openSqlite(entry: EntryOf<'sql'>, { baseDir }: Place): Origin {
         if (numeric.length > 0) await select(numeric, asNumber)
         return readings.all()
       } catch (error) {
-        throw isSqliteError(error) ? faultOf(error) : error
+        throw isSqliteError(error) ? errorOf(error) : error
       } finally {
         database.close()
       }

@@ -1,9 +1,9 @@
 import { pipeline, type Readable, type Transform } from 'node:stream'
 import { createBrotliDecompress, createInflateRaw, createUnzip } from 'node:zlib'
-import { failure, sourceTooLarge, type Work } from '../../origin.js'
+import { yieldIfDue } from '../../../runtime/yield.js'
+import { failure, sourceTooLarge } from '../../driver.js'
 import type { Failure } from '../../reader.js'
-import { Collector } from '../../reading/collector.js'
-import { pace } from '../../reading/content.js'
+import type { Collector } from '../../reading/collector.js'
 
 /** How much of a body is searched for signs that it is not the source. */
 const START_BYTES = 64 * 1024
@@ -73,16 +73,15 @@ export class Body {
 
   async readStart(): Promise<void> {
     await take(this.chunks, START_BYTES, this.#taken)
-    await pace(this.#taken.reduce((sum, { length }) => sum + length, 0))
+    await yieldIfDue()
   }
 
-  async collect(work: Work): Promise<Collector | Failure> {
-    const collector = new Collector(work)
+  async collect(collector: Collector): Promise<Failure | undefined> {
     for await (const chunk of chain(this.#taken, this.chunks)) {
-      await pace(chunk.length)
+      await yieldIfDue()
       await collector.add(chunk)
       if (collector.isTooLarge) return sourceTooLarge
     }
-    return collector
+    return undefined
   }
 }

@@ -1,5 +1,5 @@
 import type { EntryOf } from '../../config.js'
-import { failure } from '../../origin.js'
+import { failure } from '../../driver.js'
 import type { Failure } from '../../reader.js'
 import { ageOfCopy, type Headers, headerOf } from '../caches.js'
 

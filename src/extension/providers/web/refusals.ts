@@ -1,5 +1,5 @@
 import type { EntryOf } from '../../config.js'
-import { failure, failureOf, outcomes } from '../../origin.js'
+import { failure, failureOf, outcomes } from '../../driver.js'
 import type { Failure } from '../../reader.js'
 import { type Headers, headerOf } from '../caches.js'
 import { refusedWith } from '../outbound.js'

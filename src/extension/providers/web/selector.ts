@@ -1,9 +1,9 @@
 import type { EntryOf } from '../../config.js'
-import { Fault, failure, type Origin } from '../../origin.js'
-import { readingOf, withFormerRevision } from '../../reading/content.js'
+import { failure, type ProviderDriver, ProviderError } from '../../driver.js'
+import { digestSource, withFormerRevision } from '../../reading/digest.js'
 import { isHtml, mediaTypeOf } from './body.js'
 import { excerptOf, parsePage } from './page/excerpt.js'
-import { openWeb, readWhole } from './web.js'
+import { openWeb } from './web.js'
 
 /** Formats in which people expect a selector to select. Any other file that is not HTML is a document, and read whole. */
 const dataFormats = new Map([
@@ -18,28 +18,34 @@ const notHtml = (format: string) =>
   )
 
 /** Parsing a page takes long enough to stall other gates, so this runs in a child process. */
-export function openSelectingWeb(entry: EntryOf<'web'>): Origin {
+export function openSelectingWeb(entry: EntryOf<'web'>): ProviderDriver {
   const selector = entry.selector ?? ''
   try {
     parsePage('<p></p>').querySelectorAll(selector)
   } catch {
-    throw new Fault('provider_unsupported', "The provider's selector is not valid CSS.", 'Correct the key "selector".')
+    throw new ProviderError(
+      'provider_unsupported',
+      "The provider's selector is not valid CSS.",
+      'Correct the key "selector".',
+    )
   }
-  return openWeb(entry, async (body, contentType, work) => {
+  return openWeb(entry, async (body, { id, contentType }, context) => {
     if (!isHtml(contentType)) {
       const mediaType = mediaTypeOf(contentType) ?? ''
       const [format] = [...dataFormats].find(([, pattern]) => pattern.test(mediaType)) ?? []
-      if (!format || entry.readWhole?.includes(mediaType)) return readWhole(body, contentType, work)
+      if (!format || entry.readWhole?.includes(mediaType))
+        return body.digest({ id, mediaType: mediaTypeOf(contentType) })
       body.discard()
       return notHtml(format)
     }
-    const excerpt = excerptOf(body.bytes(), contentType, selector)
+    const excerpt = excerptOf(body.bytes, contentType, selector)
     body.discard()
     if ('ok' in excerpt) return excerpt
     const bytes = Buffer.from(excerpt.text)
-    await work.hold(bytes.length)
+    await context.hold(bytes.length)
     const reading =
-      work.admit(bytes.length) ?? readingOf(bytes, { mediaType: 'text/plain', revision: excerpt.revision })
+      context.admit(bytes.length) ??
+      (await digestSource(bytes, { id, mediaType: 'text/plain', revision: excerpt.revision }, context))
     return excerpt.isOrdinary ? withFormerRevision(reading) : reading
   })
 }

@@ -1,9 +1,8 @@
 import type { EventEmitter } from 'node:events'
+import { mapBounded } from '../../../runtime/semaphore.js'
 import type { EntryOf } from '../../config.js'
-import { failure, type Origin, outcomes, type Work } from '../../origin.js'
-import type { Reading } from '../../reader.js'
-import type { Collector } from '../../reading/collector.js'
-import { mapBounded } from '../../reading/pool.js'
+import { type DriverContext, failure, type Outcome, outcomes, type ProviderDriver } from '../../driver.js'
+import { Collector } from '../../reading/collector.js'
 import { NO_CACHE } from '../caches.js'
 import { credentialHeaders, discard, poolFor, withHangUp } from '../outbound.js'
 import { addressOf, mayFollow } from './address.js'
@@ -19,18 +18,21 @@ const badRedirect = failure('source_unreadable', 'The site redirects this source
 const redirectLoop = failure('source_unreadable', `The site redirects this source more than ${MAX_REDIRECTS} times.`)
 const redirectedAway = failure('source_forbidden', `The site redirects this source out of the provider's "url".`)
 
-/** Makes a reading of a whole body. */
-export type ReadPage = (body: Collector, contentType: string, work: Work) => Promise<Reading>
-
-export const readWhole: ReadPage = (body, contentType) => body.reading({ mediaType: mediaTypeOf(contentType) })
+/** Makes the outcome of a page from all of its body. Without one, the body is the source. */
+export type ReadPage = (
+  body: Collector,
+  page: { id: string; contentType: string },
+  context: DriverContext,
+) => Promise<Outcome>
 
 interface Request {
+  id: string
   headers: Record<string, string>
   content: boolean
   signal: EventEmitter
 }
 
-export function openWeb(entry: EntryOf<'web'>, readPage = readWhole): Origin {
+export function openWeb(entry: EntryOf<'web'>, readPage?: ReadPage): ProviderDriver {
   const base = new URL(entry.url.replace(/\/*\s*$/, '/'))
   const pool = poolFor(base)
   const fixedHeaders = {
@@ -40,12 +42,17 @@ export function openWeb(entry: EntryOf<'web'>, readPage = readWhole): Origin {
     ...NO_CACHE,
   }
 
-  async function readBody({ body, contentType }: Page, work: Work): Promise<Reading> {
-    const collected = 'ok' in body ? body : (work.admit(0) ?? (await body.collect(work)))
-    return 'ok' in collected ? collected : readPage(collected, contentType, work)
+  async function readBody(id: string, { body, contentType }: Page, context: DriverContext): Promise<Outcome> {
+    const collector = readPage ? new Collector(context, true) : new Collector(context)
+    const refusal = 'ok' in body ? body : (context.admit(0) ?? (await body.collect(collector)))
+    return (
+      refusal ??
+      readPage?.(collector, { id, contentType }, context) ??
+      collector.digest({ id, mediaType: mediaTypeOf(contentType) })
+    )
   }
 
-  async function read(first: URL, { headers, content, signal }: Request, work: Work): Promise<Reading> {
+  async function read(first: URL, { id, headers, content, signal }: Request, context: DriverContext): Promise<Outcome> {
     let url = first
     for (let redirects = 0; redirects <= MAX_REDIRECTS; redirects++) {
       const startedMs = performance.now()
@@ -53,7 +60,7 @@ export function openWeb(entry: EntryOf<'web'>, readPage = readWhole): Origin {
       try {
         const reply = await interpret(response, { first, url, content, waitedMs: performance.now() - startedMs }, entry)
         if ('ok' in reply) return reply
-        if ('body' in reply) return content ? await readBody(reply, work) : outcomes.ok
+        if ('body' in reply) return content ? await readBody(id, reply, context) : outcomes.ok
         if (!reply.target) return badRedirect
         if (!reply.isPermanent && leadsToSignIn(url, reply.target)) return signInRefusal(entry)
         if (!mayFollow(base, reply.target)) return redirectedAway
@@ -66,13 +73,13 @@ export function openWeb(entry: EntryOf<'web'>, readPage = readWhole): Origin {
   }
 
   return {
-    recheck({ actor, sources }, work) {
-      const headers: Record<string, string> = { ...fixedHeaders, ...work.traceHeaders() }
+    recheck({ actor, sources }, context) {
+      const headers: Record<string, string> = { ...fixedHeaders, ...context.traceHeaders }
       if (entry.actorHeader) headers[entry.actorHeader.toLowerCase()] = headerSafe(actor)
-      return mapBounded(sources, { width: PAGES_AT_ONCE, signal: work.signal }, async ({ id, content }) => {
+      return mapBounded(sources, { width: PAGES_AT_ONCE, signal: context.signal }, async ({ id, content }) => {
         const url = addressOf(base, id)
         if (!url) return outcomes.forbidden
-        return withHangUp(work.signal, (signal) => read(url, { headers, content, signal }, work))
+        return withHangUp(context.signal, (signal) => read(url, { id, headers, content, signal }, context))
       })
     },
     close: () => pool.destroy(),

@@ -1,6 +1,6 @@
 import { type HTMLElement, parse } from 'node-html-parser'
 import { sha256 } from '../../../../protocol/digest.js'
-import { failure } from '../../../origin.js'
+import { failure } from '../../../driver.js'
 import type { Failure } from '../../../reader.js'
 import { decode, decodeBytewise, encodingOf, isMalformed } from './decode.js'
 import { hasMarks, withoutFlags } from './lines.js'

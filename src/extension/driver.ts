@@ -1,29 +1,22 @@
 import type { ReasonCode } from '../protocol/reasons.js'
 import type { Provider, RecheckRequest, ResolveRequest } from './provider.js'
-import type { Failure, Reading } from './reader.js'
+import type { Content, Digests, Failure, Version } from './reader.js'
+import type { DriverContext } from './reading/session.js'
 
-/** What one request to a provider may spend. */
-export interface Work {
-  signal: AbortSignal
-  /** Counts a source towards its gate's limit. The result is the refusal, if it passes that or a source's limit. */
-  admit(sourceBytes: number): Failure | undefined
-  /** Marks the gate as over its limit, where the exact size is not known. */
-  exceed(): void
-  /** Makes room in memory. It returns a promise only when it has to wait, and throws `overloaded`. */
-  hold(bytes: number): Promise<void> | undefined
-  free(bytes: number): void
-  /** Hands over a buffer that is no longer written to. It is emptied when the gate releases its readings. */
-  own(bytes: Buffer): void
-  /** The trace context, for requests that go out. */
-  traceHeaders(): Record<string, string>
-}
+export type { DriverContext }
 
-/** A provider of any type, as the reader sees it. A `Fault` fails the request with its reason. */
-export interface Origin {
-  /** One reading for each of the request's sources, in their order. */
-  recheck(request: RecheckRequest, work: Work): Promise<Reading[]>
+/**
+ * What a driver found for one source. If the content was asked for, `digestSource` makes it: with the `digests` and the
+ * `size` in bytes, and with the `body` only if the source is to be handed out.
+ */
+export type Outcome = { ok: true; digests?: Digests; size?: number; body?: Omit<Content, keyof Version> } | Failure
+
+/** A provider of any type, as the reader sees it. A `ProviderError` fails the whole request with its reason. */
+export interface ProviderDriver {
+  /** One outcome for each of the request's sources, in their order. */
+  recheck(request: RecheckRequest, context: DriverContext): Promise<Outcome[]>
   /** The reply is validated by the caller. */
-  resolve?: ((request: ResolveRequest, work: Work) => Promise<unknown>) | undefined
+  resolve?: ((request: ResolveRequest, context: DriverContext) => Promise<unknown>) | undefined
   requires?: Provider['requires']
   /** For `doctor`: what works, but may not protect as the operator expects. Each says how to mend it. */
   warnings?(signal: AbortSignal): Promise<string[]>
@@ -32,13 +25,13 @@ export interface Origin {
 
 const CLOSE_TIMEOUT_MS = 7000
 
-/** Never rejects, and does not wait for good. */
-export async function closeOrigin(origin: Origin): Promise<void> {
+/** Never rejects, and gives up on a driver that does not close. */
+export async function closeDriver(driver: ProviderDriver): Promise<void> {
   let timer: NodeJS.Timeout | undefined
   const timeout = new Promise((resolve) => {
     timer = setTimeout(resolve, CLOSE_TIMEOUT_MS)
   })
-  await Promise.race([origin.close?.().catch(() => {}), timeout])
+  await Promise.race([driver.close?.().catch(() => {}), timeout])
   clearTimeout(timer)
 }
 
@@ -52,8 +45,8 @@ export interface Place {
 export const failure = (code: ReasonCode, detail: string): Failure => Object.freeze({ ok: false, code, detail })
 
 /** Its message is stored and shown, so it never holds anything that a provider or a source said. */
-export class Fault extends Error {
-  override name = 'Fault'
+export class ProviderError extends Error {
+  override name = 'ProviderError'
 
   constructor(
     readonly code: ReasonCode,
@@ -66,26 +59,28 @@ export class Fault extends Error {
 }
 
 /** Any other error may quote a source or a secret, so nothing of it is kept. */
-export const asFault = (error: unknown): Fault =>
-  error instanceof Fault ? error : new Fault('provider_unavailable', 'The provider failed.', 'See its own log.')
+export const asProviderError = (error: unknown): ProviderError =>
+  error instanceof ProviderError
+    ? error
+    : new ProviderError('provider_unavailable', 'The provider failed.', 'See its own log.')
 
-export const failureOf = ({ code, message }: Fault): Failure => failure(code, message)
+export const failureOf = ({ code, message }: ProviderError): Failure => failure(code, message)
 
-export const invalid = (what: string) => new Fault('provider_invalid', `The provider's reply ${what}.`)
+export const invalid = (what: string) => new ProviderError('provider_invalid', `The provider's reply ${what}.`)
 
-export const unavailable = (detail: string, fix?: string) => new Fault('provider_unavailable', detail, fix)
+export const unavailable = (detail: string, fix?: string) => new ProviderError('provider_unavailable', detail, fix)
 
 export const errorCode = (error: unknown): unknown =>
   typeof error === 'object' && error !== null && 'code' in error ? error.code : undefined
 
-/** The reading for each status that a provider can give, without content. */
+/** The outcome for each status that a provider can give, without content. */
 export const outcomes = {
   ok: Object.freeze({ ok: true }),
   forbidden: failure('source_forbidden', 'The actor may not read this source.'),
   missing: failure('source_missing', 'This source does not exist.'),
   unreadable: failure('source_unreadable', "This source exists, but can't be read."),
   unavailable: failure('provider_unavailable', "The provider can't reach this source now."),
-} satisfies Record<string, Reading>
+} satisfies Record<string, Outcome>
 
 /** A source that is missing, from a provider that has checked the actor's right to that id all the same. */
 export const missingButAllowed: Failure = Object.freeze({ ...outcomes.missing, isRightConfirmed: true })

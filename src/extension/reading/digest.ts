@@ -1,0 +1,67 @@
+// The one way from a driver's bytes to digests, for every provider.
+import { isUtf8 } from 'node:buffer'
+import { createHash } from 'node:crypto'
+import { sha256 } from '../../protocol/digest.js'
+import type { Outcome } from '../driver.js'
+import type { Digests } from '../reader.js'
+import { partOf } from './parts.js'
+import type { DriverContext } from './session.js'
+
+/** About a millisecond of hashing. */
+const SLICE_BYTES = 512 * 1024
+
+/** What a driver knows of a source besides its bytes. */
+export interface Described {
+  id: string
+  /** Default: the hash. */
+  revision?: string | undefined
+  formerRevision?: string | undefined
+  mediaType?: string | undefined
+  /** When absent, the bytes decide. */
+  isText?: boolean
+}
+
+async function hashInSlices(bytes: Buffer, context: DriverContext): Promise<string> {
+  const hash = createHash('sha256')
+  for (let start = 0; start < bytes.length; start += SLICE_BYTES) {
+    await context.pause()
+    hash.update(bytes.subarray(start, start + SLICE_BYTES))
+  }
+  return hash.digest('hex')
+}
+
+export function digestsOf(sourceHash: string, { revision = sourceHash, formerRevision }: Described): Digests {
+  const digests: Digests = { sourceHash, revision, partHashes: [] }
+  if (formerRevision && formerRevision !== revision) digests.formerRevision = formerRevision
+  return digests
+}
+
+/** Whether `digestSource` needs all of a source at once. If not, a `Collector` hashes it as it arrives. */
+export const needsWholeSource = ({ plan }: DriverContext): boolean => plan.keepsContent || plan.parts.size > 0
+
+/**
+ * Hashes a source and the parts that the plan names. The caller has admitted `bytes` and holds memory for them, which
+ * is freed here unless the plan keeps the content.
+ */
+export async function digestSource(bytes: Buffer, described: Described, context: DriverContext): Promise<Outcome> {
+  const { keepsContent, parts } = context.plan
+  const digests = digestsOf(context.isSmall ? sha256(bytes) : await hashInSlices(bytes, context), described)
+  const ranges = parts.get(described.id) ?? []
+  const isText = described.isText ?? ((keepsContent || ranges.length > 0) && isUtf8(bytes))
+  const partHashes: (string | undefined)[] = []
+  for (const range of ranges) {
+    const part = partOf({ bytes, isText }, range)
+    partHashes.push(part && (await hashInSlices(part, context)))
+  }
+  digests.partHashes = partHashes
+  if (keepsContent)
+    return { ok: true, digests, size: bytes.length, body: { bytes, isText, mediaType: described.mediaType } }
+  context.free(bytes.length)
+  return { ok: true, digests, size: bytes.length }
+}
+
+/** For a source whose revision covers more than its bytes, and was their hash in 0.1.0. */
+export const withFormerRevision = (outcome: Outcome): Outcome =>
+  outcome.ok && outcome.digests && outcome.digests.revision !== outcome.digests.sourceHash
+    ? { ...outcome, digests: { ...outcome.digests, formerRevision: outcome.digests.sourceHash } }
+    : outcome
