@@ -37,6 +37,8 @@ export type DecisionDetails = Pick<Decision, 'reasons' | 'redo' | 'drop'> & {
   uses: Edge[]
   /** The name of the gated step, also of one that was denied and so never created. */
   stepName?: string | undefined
+  /** A repeat of a long denial: the id of the run's decision that has its details. Here `reasons` lists only the codes. */
+  asBefore?: string | undefined
 }
 
 /** A step's facts are numbered from 1 without gaps, so that a missing one shows. */

@@ -1,11 +1,11 @@
 // Loads as much of a lineage as can be drawn, and finds the edges that are worth drawing.
 import type { Edge, Watermark } from '../protocol/facts.js'
-import { type LineageStep, selectAncestry, selectAncestryOfStretch } from '../store/queries/lineage.js'
+import { type LineageStep, selectAncestry } from '../store/queries/lineage.js'
 import type { ReportContext } from './paging.js'
 import { StepWindow } from './step-window.js'
 
 const MAX_STEPS = 300
-const MAX_ROWS = 3000
+const PAGE = { steps: 2 * MAX_STEPS, edges: MAX_STEPS, receipts: 100 }
 const MAX_STRETCHES = 20
 
 export interface Start {
@@ -20,7 +20,7 @@ export async function loadAncestry(
   { store, project, deadline }: ReportContext,
   { ids, run, uses }: Start,
 ): Promise<StepWindow> {
-  const window = new StepWindow(MAX_STEPS, MAX_ROWS)
+  const window = new StepWindow(MAX_STEPS, PAGE)
   const [wanted, loaded] = [new Map<string, number>(), new Map<string, number>()]
   function want(holders: Pick<LineageStep, 'run' | 'uses'>[]): void {
     for (const { run, uses } of holders) {
@@ -33,7 +33,7 @@ export async function loadAncestry(
   const uids = uses.flatMap((edge) => ('parent' in edge ? edge.parent : []))
   want([{ run, uses }])
   // Room goes first to the named steps, then to the newest of each stretch, then to what is further back.
-  const direct = await selectAncestry(store.reader, { project, ids, uids, limit: MAX_ROWS })
+  const direct = await selectAncestry(store.reader, { project, ids, uids }, PAGE)
   const named = new Set(ids)
   want(window.add(direct.filter(({ id }) => named.has(id))))
   if (wanted.size === 0) want(window.add(direct))
@@ -46,7 +46,7 @@ export async function loadAncestry(
     const after = Math.max(from, through - MAX_STEPS)
     loaded.set(run, through)
     window.isCut ||= after > from
-    const rows = await selectAncestryOfStretch(store.reader, { run, after, through, limit: MAX_ROWS })
+    const rows = await selectAncestry(store.reader, { stretch: { run, after, through } }, PAGE)
     want(window.add(rows.sort((a, b) => b.seq - a.seq)))
   }
   want(window.add(direct))

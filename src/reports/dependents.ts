@@ -1,6 +1,6 @@
 // Who is hit by a source. Unlike the impact route, this stops at a bound: someone is waiting for a page.
 import type { Source } from '../protocol/types.js'
-import { Lineage } from '../runmgr/lineage/lineage.js'
+import { LineageGraph } from '../runmgr/lineage/lineage.js'
 import { timeText } from '../runmgr/request/views.js'
 import { type LineageStep, selectProgeny } from '../store/queries/lineage.js'
 import {
@@ -16,6 +16,7 @@ import { count } from './text.js'
 
 const MAX_STEPS = 1000
 const MAX_ROWS = 3000
+const PAGE = { steps: MAX_STEPS + 1, edges: 100, receipts: 0 }
 const MAX_ROUNDS = 20
 
 export interface Reach {
@@ -33,10 +34,10 @@ export interface Dependents {
 }
 
 async function loadProgeny({ store, deadline }: ReportContext, holders: string[]): Promise<StepWindow> {
-  const window = new StepWindow(MAX_STEPS, MAX_ROWS)
+  const window = new StepWindow(MAX_STEPS, PAGE)
   let uids = holders.slice(0, MAX_STEPS + 1)
   for (let round = 0; uids.length > 0 && !window.isCut && round < MAX_ROUNDS; round++) {
-    const added = window.add(await selectProgeny(store.reader, { uids, limit: MAX_ROWS }))
+    const added = window.add(await selectProgeny(store.reader, { uids }, PAGE))
     await deadline.pause()
     const lowest = new Map(added.sort((a, b) => b.ordinal - a.ordinal).map(({ run, uid }) => [run, uid]))
     const above = await selectStepsAboveAny(store.reader, { uids: [...lowest.values()], limit: MAX_ROWS })
@@ -53,7 +54,7 @@ export async function dependents(context: ReportContext, { provider, id }: Sourc
   const holders = [...new Set(receipts.map(({ step }) => step))]
   const window = await loadProgeny(context, holders)
   await context.deadline.pause()
-  const steps = new Lineage(window.steps.values()).descendants(holders).sort((a, b) => b.seq - a.seq)
+  const steps = new LineageGraph(window.steps.values()).descendants(holders).sort((a, b) => b.seq - a.seq)
   const byRun = groupBy(steps, ({ run }) => run)
   const heads = new Map((await selectRunHeads(store.reader, { uids: [...byRun.keys()] })).map((run) => [run.uid, run]))
   const runs = [...byRun].flatMap(([uid, ofRun]) => {

@@ -1,11 +1,9 @@
 import type { LineageStep } from '../store/queries/lineage.js'
-import { selectRecorded } from '../store/queries/receipts.js'
 import { selectRunHeads } from '../store/queries/reports/records.js'
 import { loadAncestry, parentsOf, type Start } from './ancestry.js'
 import { type DrawnLineage, type DrawnStep, distinct, type Marks, mark, reach } from './marks.js'
 import { groupBy, type ReportContext } from './paging.js'
 
-const MAX_RECEIPTS = 3000
 const MAX_REASONS = 200
 
 export async function drawLineage(context: ReportContext, start: Start, marks?: Marks): Promise<DrawnLineage> {
@@ -13,11 +11,6 @@ export async function drawLineage(context: ReportContext, start: Start, marks?: 
   const loaded = [...window.steps.values()].sort((a, b) => b.seq - a.seq)
   const byRun = groupBy(loaded, ({ run }) => run)
   const heads = await selectRunHeads(context.store.reader, { uids: [...byRun.keys()] })
-  const receipts = await selectRecorded(context.store.reader, {
-    steps: loaded.map(({ uid }) => uid),
-    limit: MAX_RECEIPTS,
-  })
-  const recorded = groupBy(receipts, ({ step }) => step)
 
   function usedIds({ run, uses, uid }: Pick<LineageStep, 'run' | 'uses'> & { uid?: string }): string[] {
     const others = byRun.get(run)?.filter((step) => step.uid !== uid) ?? []
@@ -29,7 +22,7 @@ export async function drawLineage(context: ReportContext, start: Start, marks?: 
     await context.deadline.pause()
     const { id, name, status } = step
     const run = heads.find(({ uid }) => uid === step.run)?.id ?? ''
-    const sources = distinct(recorded.get(step.uid)?.map(({ provider, id }) => ({ provider, id })) ?? [])
+    const sources = distinct(step.recorded.map(({ provider, id }) => ({ provider, id })))
     steps.push({ id, name, run, status, uses: usedIds(step), sources, faults: [], isOnPath: false })
   }
   // A stretch also holds steps that were discarded before its watermark, and so are no part of this lineage.
@@ -37,6 +30,6 @@ export async function drawLineage(context: ReportContext, start: Start, marks?: 
   if (!window.isCut) steps = steps.filter(({ id }) => wanted.has(id))
   const reasons = marks?.reasons.slice(0, MAX_REASONS) ?? []
   const gate = marks && mark(steps, usedIds({ run: start.run, uses: marks.uses }), { ...marks, reasons })
-  const isPartial = window.isCut || receipts.length >= MAX_RECEIPTS || reasons.length < (marks?.reasons.length ?? 0)
+  const isPartial = window.isCut || reasons.length < (marks?.reasons.length ?? 0)
   return { steps, gate, isPartial }
 }

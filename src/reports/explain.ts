@@ -9,8 +9,8 @@ import { showDecision, showRun, showStep } from '../runmgr/request/views.js'
 import { findDecision } from '../store/queries/decisions.js'
 import type { Backwards } from '../store/queries/reports/backwards.js'
 import { selectNewestOfRun } from '../store/queries/reports/decisions.js'
+import { findRunState } from '../store/queries/run-state.js'
 import { findRun } from '../store/queries/runs.js'
-import { findStep, stepByUid } from '../store/queries/steps.js'
 import type { Row } from '../store/tables.js'
 import { dependents, type Reach } from './dependents.js'
 import { drawLineage } from './drawn-lineage.js'
@@ -115,9 +115,8 @@ async function locate({ store: { reader }, project }: ReportContext, kind: Kind,
     return run && { run }
   }
   if (kind === 'step') {
-    const step = await findStep(reader, project, id)
-    const runId = step && (await stepByUid(reader, step.uid))?.runId
-    return runId === undefined ? undefined : { step, run: await findRun(reader, project, runId) }
+    const state = await findRunState(reader, { project, step: id })
+    return state && { step: state.step, run: await findRun(reader, project, state.id) }
   }
   const row = await findDecision(reader, project, id)
   return row && { row, run: row.runId === null ? undefined : await findRun(reader, project, row.runId) }

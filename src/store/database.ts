@@ -17,14 +17,17 @@ export interface Connection {
   /** Each distinct `sql` stays prepared, so values belong in `parameters`. Columns come back in camelCase. */
   query<Row>(sql: string, parameters?: readonly Value[]): Promise<Row[]>
   /** Calls back once the look-ups that can share a query have been made. */
-  whenGathered(send: () => void): void
+  whenBatched(send: () => void): void
   /** Every row has the keys of the first. */
   insert(table: keyof Tables, rows: readonly Record<string, Value>[]): Promise<void>
 }
 
 let isSending = false
 
-/** Waits for the requests that have just arrived. A look-up that follows from a query just sent has them all with it. */
+/**
+ * Waits until the requests that arrived in this turn of the event loop have made their look-ups. On SQLite a batch is
+ * answered at once, so its requests make their next look-ups together, and those need not wait another turn.
+ */
 function afterArrivals(send: () => void): void {
   if (isSending) {
     process.nextTick(send)
@@ -40,12 +43,19 @@ function afterArrivals(send: () => void): void {
 }
 
 /** Inside a transaction locks are held, so nothing is waited for. */
-export const gatherer = (inTransaction: boolean): Connection['whenGathered'] =>
+export const batchTimer = (inTransaction: boolean): Connection['whenBatched'] =>
   inTransaction ? (send) => process.nextTick(send) : afterArrivals
 
 export interface Lock {
   name: string
   exclusive: boolean
+}
+
+export interface Script {
+  /** Sends all the statements without waiting. Their results are not available. */
+  send(tx: Connection): void
+  /** How long they may take before the commit. */
+  withinMs: number
 }
 
 export interface Database {
@@ -54,6 +64,11 @@ export interface Database {
   readonly reader: Connection
   /** Takes `locks`, runs `body` and commits at once, durably. A throw rolls back. On SQLite it is the only writer. */
   transaction<Result>(locks: readonly Lock[], body: (tx: Connection) => Promise<Result>): Promise<Result>
+  /**
+   * A whole transaction in one round trip, which waits for no lock. `prepare` is called when it can be sent. Answers
+   * false, with nothing changed, if a lock is taken, a statement fails or the time is up.
+   */
+  tryAtOnce(locks: readonly Lock[], prepare: () => Promise<Script>): Promise<boolean>
   /** Reads one unchanging view, for as long as it takes. */
   snapshot<Result>(body: (view: Connection) => Promise<Result>): Promise<Result>
   /** Makes the settings that change the database itself. Nothing before this call does. */

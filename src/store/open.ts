@@ -3,16 +3,16 @@ import { dirname } from 'node:path'
 import { ConfigError } from '../protocol/errors.js'
 import { append, toEntry } from './append.js'
 import { type Database, dialectOf } from './database.js'
-import { GroupCommit } from './group-commit.js'
 import { readVersion, SCHEMA_VERSION, upgradeStatements } from './migrations/index.js'
 import { findProject } from './queries/projects.js'
 import { needsScrub } from './scrub/raw-columns.js'
 import { scrub } from './scrub/scrub.js'
-import type { Work } from './work.js'
+import type { Write } from './write.js'
+import { WriteQueue } from './write-queue.js'
 
 export interface Store extends Database {
   /** Every change of state goes through here, so none can miss its ledger entry. */
-  write<Result>(work: Work<Result>): Promise<Result>
+  write<Result>(work: Write<Result>): Promise<Result>
 }
 
 /** A location that may be printed: a URL loses its credentials and parameters. */
@@ -88,6 +88,6 @@ export async function openStore(location: string, { asItIs = false } = {}): Prom
     const reason = (error as Error).message.replace(/\.$/, '')
     throw new Error(`Can't open the store ${printableLocation(location)}: ${reason}.`, { cause: error })
   }
-  const commits = new GroupCommit(database)
-  return { ...database, write: (work) => commits.write(work) }
+  const queue = new WriteQueue(database)
+  return { ...database, write: (write) => queue.add(write) }
 }

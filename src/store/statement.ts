@@ -35,12 +35,20 @@ export interface Builder {
   db: Kysely<Tables>
   dialect: Dialect
   /** A list parameter as a table named `alias`, with the text column `value`. */
-  each(list: readonly string[], alias: string): RawBuilder<unknown>
+  each(list: readonly string[] | RawBuilder<unknown>, alias: string): RawBuilder<unknown>
   /**
    * Joins the rows of `table` that meet `condition`, looked up once for each row so far. A planner whose statistics
    * are stale would otherwise scan the table at each level of a lineage.
    */
   lookUp(table: string, condition: RawBuilder<unknown>): RawBuilder<unknown>
+  /** JSON text of an array of these SQL expressions. */
+  jsonArray(expressions: string): RawBuilder<string>
+  /** JSON text of an object, from its keys and their SQL expressions. */
+  jsonObject(members: Record<string, string>): RawBuilder<string>
+  /** A parameter that holds a JSON list of lists, as a table named `wanted` with these columns, as text. */
+  tuples(json: string, columns: readonly string[]): RawBuilder<unknown>
+  /** An expression that fails the statement when it is evaluated. Plain SQL has no `raise`. */
+  fail(message: string): RawBuilder<unknown>
 }
 
 function builderFor(dialect: Dialect): Builder {
@@ -56,6 +64,23 @@ function builderFor(dialect: Dialect): Builder {
       isSqlite
         ? sql`cross join ${sql.raw(table)} on ${condition}`
         : sql`cross join lateral (select * from ${sql.raw(table)} where ${condition} offset 0) as ${sql.raw(table)}`,
+    jsonArray: (expressions) =>
+      sql.raw(isSqlite ? `json_array(${expressions})` : `json_build_array(${expressions})::text`),
+    jsonObject(members) {
+      const pairs = Object.entries(members).map(([key, expression]) => `'${key}', ${expression}`)
+      return sql.raw(isSqlite ? `json_object(${pairs})` : `json_build_object(${pairs})::text`)
+    },
+    tuples: (json, columns) => sql`(
+      select ${sql.raw(columns.map((column, index) => `value ->> ${index} as ${column}`).join(', '))}
+      from ${isSqlite ? sql`json_each(${json})` : sql`jsonb_array_elements(${json}::text::jsonb)`}
+    ) as wanted`,
+    // The random part keeps the planners from evaluating it beforehand.
+    fail: (message) =>
+      sql.raw(
+        isSqlite
+          ? `json('${message}' || random())`
+          : `cast('source-recheck: ${message}' || left(random()::text, 0) as integer)`,
+      ),
   }
 }
 

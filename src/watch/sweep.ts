@@ -1,9 +1,9 @@
+import { Problem } from '../protocol/errors.js'
 import { inspect } from '../runmgr/gate/gate.js'
 import { withContext } from '../runmgr/request/context.js'
 import type { Runtime } from '../runmgr/request/runtime.js'
 import type { Store } from '../store/open.js'
 import { pages } from '../store/pages.js'
-import { runStateByUid } from '../store/queries/run-state.js'
 import {
   deleteSweepsBefore,
   selectOutputs,
@@ -37,13 +37,19 @@ export function claimSweep(store: Store, scheduledAt: number, maxSweepsPerDay: n
 async function recheck(runtime: Runtime, run: WatchedRun, signal: AbortSignal): Promise<void> {
   const { store } = runtime
   const outputs = new Set((await selectOutputs(store.reader, { run: run.uid })).map(({ id }) => id))
-  const runState = await runStateByUid(store.reader, run.uid)
-  if (outputs.size === 0 || runState?.status !== 'running' || runState.projectStatus === 'archived') return
+  if (outputs.size === 0) return
+  const question = { action: 'gate', ids: { run: run.id }, consumer: 'recall', uses: 'all' } as const
   const findings = await withContext(
     { ...runtime, onDecision: undefined },
     { project: run.project, signal },
-    (context) => inspect(context, { runState: { ...runState, origin: 'automated' }, consumer: 'recall', uses: 'all' }),
-  )
+    (context) => inspect(context, question),
+  ).catch((error) => {
+    // The run has been erased meanwhile.
+    if (error instanceof Problem) return undefined
+    throw error
+  })
+  const state = findings?.requirements.state
+  if (!findings || state?.uid !== run.uid || state.status !== 'running' || state.projectStatus === 'archived') return
   await tell(store, run, (told) => newsOf(findings, outputs, told))
 }
 

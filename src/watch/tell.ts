@@ -1,7 +1,7 @@
 // What the operator has been told of each run is stored with the message that tells it. So each change makes one
 // message, whichever replica sees it first.
 import type { Store } from '../store/open.js'
-import { runStateByUid } from '../store/queries/run-state.js'
+import { findRun } from '../store/queries/runs.js'
 import { saveTold, selectTold, type WatchedRun } from '../store/queries/watch.js'
 import { newUid } from '../store/uid.js'
 
@@ -29,7 +29,7 @@ export async function tell(store: Store, run: WatchedRun, newsSince: (told: Told
     project,
     locks: [{ name: `watch ${uid}`, exclusive: true }],
     async plan(tx, at) {
-      const news = (await runStateByUid(tx, uid)) && newsSince(await readTold(tx, uid))
+      const news = (await findRun(tx, project, id))?.uid === uid ? newsSince(await readTold(tx, uid)) : undefined
       if (news) {
         const { faults, isHaltTold } = news.told
         await saveTold(tx, { run: uid, faults: JSON.stringify(faults), haltTold: isHaltTold ? 1 : 0 })

@@ -3,7 +3,7 @@ import { join } from 'node:path'
 import { describe, expect, test } from 'vitest'
 import { canonicalJson, sha256 } from '../../src/protocol/digest.js'
 import { openStore } from '../../src/store/open.js'
-import { intoWaves } from '../../src/store/work.js'
+import { intoWaves } from '../../src/store/write.js'
 import { atEnd, scratchDatabase, scratchDir, stores } from '../support/scratch.js'
 
 const sound = {

@@ -25,7 +25,7 @@ export const newSecret = (): string => `srk_${randomBytes(32).toString('base64ur
 
 /** Read afresh each time, so that a deleted key stops working on every replica at once. */
 export async function findKey(store: Store, keySha256: string): Promise<Principal | undefined> {
-  const [row] = await selectKeyByHash(store.reader, [{ hash: keySha256 }])
+  const [row] = await selectKeyByHash(store.reader, { hash: keySha256 })
   return row && principalOf(row)
 }
 

@@ -1,48 +1,50 @@
-// Holds each recorded version against what the provider returned. Pure.
-import type { Content, Reading } from '../../extension/reader.js'
+// Holds each recorded version against what the provider has now. Pure.
+import type { Digests, Observation } from '../../extension/reader.js'
 import { sourceKey } from '../../protocol/shapes.js'
-import type { Link, Recorded } from '../../store/queries/receipts.js'
+import type { Link } from '../../store/queries/links.js'
 import type { Fault } from './fault.js'
+import type { Requirement, Version } from './requirements.js'
 
 /** A fault that the agent's own edits would excuse, if their links lead from `from` to `to`. */
 export interface Mismatch extends Fault {
   /** `from: 'any'` for a source whose version does not count. `to: null` for one that is gone. */
-  change?: { from: string; to: string | null; writtenHash?: string | undefined }
+  change?: { from: string; to: string | null; writtenHash?: string | undefined; mayBeHidden?: boolean }
 }
 
-export interface Current {
-  reading: Reading
-  /** Whether the version counts, or only the right to read. */
-  isExact: boolean
-  /** The hash of the recorded range in the current content; `undefined` if there is no such range. */
-  partHash: string | undefined
-}
+const NOT_READ: Observation = { ok: false, code: 'provider_invalid', detail: 'The source was not read.' }
 
-function compareContent(source: Recorded, content: Content, partHash: string | undefined): Mismatch | undefined {
-  const changed = { code: 'source_changed', source, holder: source.step } as const
-  const change = { from: source.sourceHash ?? '', to: content.sourceHash, writtenHash: content.writtenHash }
-  if (source.sourceHash !== content.sourceHash)
-    return { ...changed, change, detail: "The source's content has changed." }
-  if (partHash === undefined)
-    return { ...changed, code: 'excerpt_not_found', detail: 'The recorded range is not in the source.' }
-  if (partHash !== source.inputSha256)
-    return { ...changed, detail: 'The part that was used is not what the source holds there.' }
-  if (source.revision !== content.revision && source.revision !== (content.formerRevision ?? content.revision))
-    return { ...changed, change, detail: 'The source has another revision.' }
+function compareDigests({ recorded, part }: Version, now: Digests): Omit<Mismatch, 'source' | 'holder'> | undefined {
+  const change = () => ({ from: recorded.sourceHash ?? '', to: now.sourceHash, writtenHash: now.writtenHash })
+  const partHash = part === undefined ? now.sourceHash : now.partHashes[part]
+  if (recorded.sourceHash !== now.sourceHash)
+    return { code: 'source_changed', change: change(), detail: "The source's content has changed." }
+  if (partHash === undefined) return { code: 'excerpt_not_found', detail: 'The recorded range is not in the source.' }
+  if (partHash !== recorded.inputSha256)
+    return { code: 'source_changed', detail: 'The part that was used is not what the source holds there.' }
+  if (recorded.revision !== now.revision && recorded.revision !== (now.formerRevision ?? now.revision))
+    return { code: 'source_changed', change: change(), detail: 'The source has another revision.' }
   return undefined
 }
 
-export function compare(source: Recorded, { reading, isExact, partHash }: Current): Mismatch | undefined {
-  const holder = source.step
-  if (!reading.ok) {
-    const fault = { code: reading.code, detail: reading.detail, source, holder }
-    return fault.code === 'source_missing'
-      ? { ...fault, change: { from: isExact ? (source.sourceHash ?? '') : 'any', to: null } }
-      : fault
+function compare(version: Version, observation: Observation): Omit<Mismatch, 'source' | 'holder'> | undefined {
+  if (!observation.ok) {
+    const { code, detail, isRightConfirmed } = observation
+    if (code !== 'source_missing') return { code, detail }
+    const from = version.level === 'access' ? 'any' : (version.recorded.sourceHash ?? '')
+    return { code, detail, change: { from, to: null, mayBeHidden: !isRightConfirmed } }
   }
-  if (!isExact) return undefined
-  if (!reading.content) return { code: 'provider_invalid', source, holder, detail: 'The provider sent no content.' }
-  return compareContent(source, reading.content, partHash)
+  if (version.level === 'access') return undefined
+  if (!observation.digests) return { code: 'provider_invalid', detail: 'The provider sent no content.' }
+  return compareDigests(version, observation.digests)
+}
+
+export function mismatchesOf({ versions }: Requirement, observation = NOT_READ): Mismatch[] {
+  const mismatches: Mismatch[] = []
+  for (const version of versions) {
+    const mismatch = compare(version, observation)
+    if (mismatch) mismatches.push({ source: version.recorded, holder: version.recorded.step, ...mismatch })
+  }
+  return mismatches
 }
 
 /** Every version from which one or more links lead to `to`, or to what the origin stores as `to`. */

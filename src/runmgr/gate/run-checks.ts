@@ -19,20 +19,20 @@ export function runReasons({ status }: RunState): Reason[] {
 }
 
 /** With any of these, no provider is asked. */
-export function runChecks(runState: RunState): Reason[] {
-  const reasons = runReasons(runState)
-  if (runState.actorRevoked) reasons.unshift({ code: 'actor_revoked', detail: "An admin has revoked the run's actor." })
-  if (runState.projectStatus === 'archived') reasons.unshift(PROJECT_ARCHIVED)
+export function runChecks(state: RunState): Reason[] {
+  const reasons = runReasons(state)
+  if (state.actorRevoked) reasons.unshift({ code: 'actor_revoked', detail: "An admin has revoked the run's actor." })
+  if (state.projectStatus === 'archived') reasons.unshift(PROJECT_ARCHIVED)
   return reasons
 }
 
 /** The keys of those among `sources` that are revoked. */
 export async function revokedAmong(
   connection: Connection,
-  runState: RunState,
+  state: RunState,
   sources: readonly Source[],
 ): Promise<Set<string>> {
-  if (!runState.hasRevokedSources || sources.length === 0) return new Set()
+  if (!state.hasRevokedSources || sources.length === 0) return new Set()
   const ids = [...new Set(sources.map(({ id }) => id))]
-  return new Set((await selectRevokedSources(connection, { project: runState.project, ids })).map(sourceKey))
+  return new Set((await selectRevokedSources(connection, { project: state.project, ids })).map(sourceKey))
 }

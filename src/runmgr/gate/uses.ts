@@ -1,7 +1,8 @@
 // What each entry of `uses` names, and whether it may be used in that way.
-import type { Edge, Watermark } from '../../protocol/facts.js'
+import type { Edge } from '../../protocol/facts.js'
 import type { Use } from '../../protocol/types.js'
 import type { LineageStep } from '../../store/queries/lineage.js'
+import type { RunState } from '../../store/queries/run-state.js'
 import type { Namesake } from '../../store/queries/steps.js'
 import type { Lineage } from '../lineage/lineage.js'
 import type { Fault } from './fault.js'
@@ -56,13 +57,14 @@ export function resolveListed(uses: Use[], namesakes: Namesake[], lineage: Linea
 }
 
 export function resolveAll(
-  run: string,
-  watermark: Watermark,
+  { uid: run, stepCount, discardCount, step: own }: RunState,
   isResume: boolean,
   lineage: Lineage,
-  ownUid?: string,
 ): ResolvedUse {
   const isCrashed = (step: LineageStep) =>
-    step.run === run && step.status === 'open' && step.ordinal <= watermark.throughStep && step.uid !== ownUid
+    step.run === run && step.status === 'open' && step.ordinal <= stepCount && step.uid !== own?.uid
+  const watermark = { throughStep: stepCount, throughDiscard: discardCount }
   return { edges: [watermark], faults: isResume ? lineage.steps.filter(isCrashed).map(unbound) : [] }
 }
+
+export const edgesOf = (uses: ResolvedUse[]): Edge[] => uses.flatMap(({ edges }) => edges)

@@ -7,23 +7,33 @@ import { selectStepsByUid } from '../../store/queries/steps.js'
 import { type RequestContext, unrecordedDenial } from '../request/context.js'
 import { requireProject } from '../request/find.js'
 import { showStep } from '../request/views.js'
-import { Lineage } from './lineage.js'
-import { chunks, LineageTooLarge, StepCollector } from './load.js'
+import { LineageGraph } from './lineage.js'
+import { MAX_USES, overLimit } from './load.js'
 
 const MAX_STEPS = 5 * limits.maxGateSteps
 
+const WHOLE = { steps: MAX_STEPS + 1, edges: MAX_USES, receipts: 0 }
+const SEEDS_PER_QUERY = 2000
+
+function* chunks<Entry>(entries: readonly Entry[]): Generator<Entry[]> {
+  for (let start = 0; start < entries.length; start += SEEDS_PER_QUERY)
+    yield entries.slice(start, start + SEEDS_PER_QUERY)
+}
+
 /** The holders, and every step that a direct edge or a watermark may put below them. */
-async function loadProgeny({ store, deadline }: RequestContext, holders: string[]): Promise<Lineage> {
-  const collector = new StepCollector(MAX_STEPS)
+async function loadProgeny(context: RequestContext, holders: string[]): Promise<LineageGraph> {
+  const { store, deadline } = context
+  const steps = new Map<string, LineageStep>()
   const searchedFrom = new Map<string, number>()
   for (let frontier = holders; frontier.length > 0; ) {
     const lowest = new Map<string, number>()
     for (const uids of chunks(frontier)) {
-      for (const { run, ordinal } of collector.add(
-        await selectProgeny(store.reader, { uids, limit: collector.rowLimit }),
-      )) {
+      for (const step of await selectProgeny(store.reader, { uids }, WHOLE)) {
+        const { uid, run, ordinal } = step
+        steps.set(uid, step)
         if (ordinal < (lowest.get(run) ?? searchedFrom.get(run) ?? Number.POSITIVE_INFINITY)) lowest.set(run, ordinal)
       }
+      if (steps.size > MAX_STEPS) throw unrecordedDenial(context, overLimit('500,000 steps'))
       await deadline.pause()
     }
     const next = new Set<string>()
@@ -31,13 +41,13 @@ async function loadProgeny({ store, deadline }: RequestContext, holders: string[
       const found = await Promise.all(
         stretches.map(([run, ordinal]) => selectStepsAbove(store.reader, { run, ordinal })),
       )
-      for (const { step } of found.flat()) if (!collector.steps.has(step)) next.add(step)
+      for (const { step } of found.flat()) if (!steps.has(step)) next.add(step)
       for (const [run, ordinal] of stretches) searchedFrom.set(run, ordinal)
       await deadline.pause()
     }
     frontier = [...next]
   }
-  return new Lineage(collector.steps.values())
+  return new LineageGraph(steps.values())
 }
 
 /** Every step with that source in its lineage, oldest first. */
@@ -46,13 +56,7 @@ async function dependentsOf(context: RequestContext, { provider, id }: Source): 
   const holders = (await selectHolders(store.reader, { project, provider, id, limit: MAX_STEPS + 1 })).map(
     ({ step }) => step,
   )
-  try {
-    return (await loadProgeny(context, holders)).descendants(holders).sort((a, b) => a.seq - b.seq)
-  } catch (error) {
-    throw error instanceof LineageTooLarge
-      ? unrecordedDenial(context, { code: 'limit_exceeded', detail: error.message })
-      : error
-  }
+  return (await loadProgeny(context, holders)).descendants(holders).sort((a, b) => a.seq - b.seq)
 }
 
 export async function listImpact(context: RequestContext, query: Parsed<'impact'>): Promise<Reply<'steps'>> {

@@ -19,11 +19,34 @@ function countUpTo(sorted: number[], highest: number): number {
   return low
 }
 
+/** Loaded steps. How they depend on each other is worked out only when that is asked, since an allow seldom needs it. */
+export class Lineage {
+  readonly #byUid = new Map<string, LineageStep>()
+  #graph: LineageGraph | undefined
+
+  constructor(steps: Iterable<LineageStep>) {
+    for (const step of steps) this.#byUid.set(step.uid, step)
+  }
+
+  get steps(): LineageStep[] {
+    return [...this.#byUid.values()]
+  }
+
+  get graph(): LineageGraph {
+    this.#graph ??= new LineageGraph(this.#byUid.values())
+    return this.#graph
+  }
+
+  get(uid: string): LineageStep | undefined {
+    return this.#byUid.get(uid)
+  }
+}
+
 /**
- * Loaded steps and how they depend on each other. A watermark points into a chain of helper nodes rather than at each
+ * How steps depend on each other. A watermark points into a chain of helper nodes rather than at each
  * step below it, so a conversation of n turns has O(n) edges.
  */
-export class Lineage {
+export class LineageGraph {
   readonly steps: LineageStep[]
   readonly #graph = new Graph()
   readonly #nodes = new Map<string, number>()
@@ -39,10 +62,6 @@ export class Lineage {
     for (const [node, step] of this.steps.entries()) {
       for (const parent of this.#targets(step.run, step.uses)) this.#graph.addEdge(node, parent)
     }
-  }
-
-  get(uid: string): LineageStep | undefined {
-    return this.steps[this.#nodes.get(uid) ?? -1]
   }
 
   /** The steps that these edges, made in `run`, lead to, with all their ancestors. */

@@ -1,113 +1,148 @@
+// Loads a lineage page by page, so that no query keeps the event loop for long, and stops at the deadline.
 import { limits } from '../../protocol/limits.js'
+import type { Reason } from '../../protocol/types.js'
 import type { Deadline } from '../../runtime/deadline.js'
 import type { Connection } from '../../store/database.js'
-import {
-  edgeOf,
-  type LineageRow,
-  type LineageStep,
-  selectAncestry,
-  selectAncestryOfStretch,
-} from '../../store/queries/lineage.js'
-import { type Recorded, selectRecorded } from '../../store/queries/receipts.js'
+import { type LineageStep, type PageSize, type Stretch, selectAncestry } from '../../store/queries/lineage.js'
+import { FIRST_PAGE } from '../../store/queries/run-state.js'
 import { Lineage } from './lineage.js'
 
-/** Steps for each query, so that no one query keeps the event loop for long. */
-const CHUNK_SIZE = 2000
-const MAX_ROWS = 10 * limits.maxGateSteps
+export const MAX_USES = 10 * limits.maxGateSteps
 
-/** A lineage is never cut short: one that is too large to load is refused whole. */
-export class LineageTooLarge extends Error {}
+/** A step with more edges or receipts than a page allows is loaded again, in a page with fewer steps. */
+const PAGE_SIZES: PageSize[] = [
+  FIRST_PAGE,
+  { steps: 64, edges: 4096, receipts: 4096 },
+  { steps: 1, edges: MAX_USES + 1, receipts: limits.maxGateReceipts + 2 },
+]
 
-export function* chunks<Entry>(entries: readonly Entry[]): Generator<Entry[]> {
-  for (let start = 0; start < entries.length; start += CHUNK_SIZE) yield entries.slice(start, start + CHUNK_SIZE)
-}
-
-/** Collects the steps that queries return, each once. */
-export class StepCollector {
-  readonly steps = new Map<string, LineageStep>()
-  readonly rowLimit = MAX_ROWS
-
-  constructor(readonly maxSteps: number) {}
-
-  /** Returns the steps that are new. */
-  add(rows: LineageRow[]): LineageStep[] {
-    const added = new Map<string, LineageStep>()
-    for (const row of rows) {
-      if (this.steps.has(row.uid)) continue
-      const step = added.get(row.uid) ?? Object.assign(row, { uses: [] })
-      added.set(row.uid, step)
-      const edge = edgeOf(row)
-      if (edge) (step as LineageStep).uses.push(edge)
-    }
-    for (const [uid, step] of added) this.steps.set(uid, step)
-    if (rows.length >= this.rowLimit || this.steps.size > this.maxSteps) {
-      throw new LineageTooLarge(
-        `The lineage is over the limit of ${this.maxSteps.toLocaleString('en')} steps or 1,000,000 uses.`,
-      )
-    }
-    return [...added.values()]
+/** A lineage is never cut short: one that is too large, or takes too long, is refused whole. */
+export class LineageNotLoaded extends Error {
+  constructor(readonly reason: Reason) {
+    super(reason.detail)
   }
 }
 
-export interface Seeds {
-  project: string
-  ids?: string[]
-  uids?: string[]
-  /** A run's steps up to an ordinal. */
-  stretch?: { run: string; through: number } | undefined
-  maxSteps?: number
+export const overLimit = (limit: string): Reason => ({
+  code: 'limit_exceeded',
+  detail: `The lineage is over the limit of ${limit}.`,
+})
+
+interface Options {
+  deadline?: Deadline
+  /** Leaves out the receipts, and takes any number of steps. */
+  edgesOnly?: boolean
 }
 
-/** Loads the seeds and all their ancestors, and maybe some discarded steps beside them. */
-export async function loadLineage(connection: Connection, seeds: Seeds, deadline?: Deadline): Promise<Lineage> {
-  const { project, ids = [], uids = [], stretch, maxSteps = limits.maxGateSteps } = seeds
-  const collector = new StepCollector(maxSteps)
-  const limit = collector.rowLimit
-  const wanted = new Map(stretch && [[stretch.run, stretch.through]])
-  const loaded = new Map<string, number>()
+/** The steps of one run: which ordinals have been seen, and up to which one a watermark needs them all. */
+interface RunProgress {
+  seen: Set<number>
+  through: number
+  needed: number
+}
 
-  function add(rows: LineageRow[]): void {
-    for (const { run, uses } of collector.add(rows)) {
-      for (const edge of uses) {
-        if ('throughStep' in edge && edge.throughStep > (wanted.get(run) ?? 0)) wanted.set(run, edge.throughStep)
-      }
-    }
+/** Loads steps with all their ancestors. A run's discarded steps come along with a watermark, though it may not cover them. */
+export class LineageLoader {
+  readonly #steps = new Map<string, LineageStep>()
+  /** For each page size, the uids to load with it. */
+  readonly #missing = PAGE_SIZES.map(() => new Set<string>())
+  readonly #runs = new Map<string, RunProgress>()
+  readonly #unfinishedRuns = new Set<string>()
+  #uses = 0
+  #receipts = 0
+  #stepsPerPage = FIRST_PAGE.steps
+
+  constructor(
+    private readonly connection: Connection,
+    private readonly options: Options = {},
+  ) {}
+
+  needSteps(uids: Iterable<string>): this {
+    for (const uid of uids) if (!this.#steps.has(uid)) this.#missing[0]?.add(uid)
+    return this
   }
 
-  if (ids.length + uids.length > 0) add(await selectAncestry(connection, { project, ids, uids, limit }))
-  // A run that is wanted further while this goes on is added to the map again, and so comes round again.
-  for (const [run, highest] of wanted) {
-    wanted.delete(run)
-    for (let after = loaded.get(run) ?? 0; after < highest; after += CHUNK_SIZE) {
-      const through = Math.min(highest, after + CHUNK_SIZE)
-      loaded.set(run, through)
-      add(await selectAncestryOfStretch(connection, { run, after, through, limit }))
+  needRun(run: string, throughOrdinal: number): this {
+    const progress = this.#progressOf(run)
+    if (throughOrdinal > progress.needed) this.#unfinishedRuns.add(run)
+    progress.needed = Math.max(progress.needed, throughOrdinal)
+    return this
+  }
+
+  /** Takes a page that was loaded with `PAGE_SIZES[size]`. */
+  addPage(page: LineageStep[], size = 0): this {
+    const { edges, receipts } = PAGE_SIZES[size] as PageSize
+    for (const step of page) {
+      if (this.#steps.has(step.uid)) continue
+      this.#progressOf(step.run).seen.add(step.ordinal)
+      this.#missing[0]?.delete(step.uid)
+      const isCut = step.uses.length >= edges || step.recorded.length >= receipts
+      const wider = isCut && this.#missing[size + 1]
+      if (wider) wider.add(step.uid)
+      else this.#addStep(step, isCut)
+    }
+    return this
+  }
+
+  async load(): Promise<Lineage> {
+    const { deadline } = this.options
+    for (let next = this.#nextPage(); next; next = this.#nextPage()) {
       await deadline?.pause()
+      if (deadline?.passed) throw new LineageNotLoaded(deadline.reason)
+      const { seeds, size, steps } = next
+      const bounds = { ...(PAGE_SIZES[size] as PageSize), steps, ...(this.options.edgesOnly && { receipts: 0 }) }
+      const page = await selectAncestry(this.connection, seeds, bounds)
+      // Each page walks anew from its seeds. If it met mostly known steps, the next must reach further.
+      const known = page.filter(({ uid }) => this.#steps.has(uid)).length
+      if (known > this.#stepsPerPage / 2) this.#stepsPerPage *= 2
+      this.addPage(page, size)
+    }
+    return new Lineage(this.#steps.values())
+  }
+
+  /** Seeds come first in a page, so one that is not in its page does not exist. */
+  #nextPage(): { seeds: { uids?: string[]; stretch?: Stretch }; size: number; steps: number } | undefined {
+    const stretch = this.#nextStretch()
+    if (stretch) return { seeds: { stretch }, size: 0, steps: stretch.through - stretch.after }
+    const size = this.#missing.findIndex((uids) => uids.size > 0)
+    const missing = this.#missing[size]
+    if (!missing) return undefined
+    const uids = [...missing].slice(0, PAGE_SIZES[size]?.steps)
+    for (const uid of uids) missing.delete(uid)
+    return { seeds: { uids }, size, steps: size === 0 ? this.#stepsPerPage : uids.length }
+  }
+
+  #nextStretch(): Stretch | undefined {
+    for (const run of this.#unfinishedRuns) {
+      const progress = this.#progressOf(run)
+      while (progress.seen.has(progress.through + 1)) progress.through++
+      const after = progress.through
+      if (after < progress.needed) {
+        progress.through = Math.min(progress.needed, after + FIRST_PAGE.steps)
+        return { run, after, through: progress.through }
+      }
+      this.#unfinishedRuns.delete(run)
+    }
+    return undefined
+  }
+
+  #progressOf(run: string): RunProgress {
+    const progress = this.#runs.get(run) ?? { seen: new Set(), through: 0, needed: 0 }
+    this.#runs.set(run, progress)
+    return progress
+  }
+
+  #addStep(step: LineageStep, isCut: boolean): void {
+    this.#steps.set(step.uid, step)
+    this.#uses += step.uses.length
+    if (step.discardNo === null) this.#receipts += step.recorded.length
+    if (this.#receipts > limits.maxGateReceipts) throw new LineageNotLoaded(overLimit('500,000 receipts'))
+    const hasTooManySteps = !this.options.edgesOnly && this.#steps.size > limits.maxGateSteps
+    if (isCut || hasTooManySteps || this.#uses >= MAX_USES)
+      throw new LineageNotLoaded(overLimit('100,000 steps or 1,000,000 uses'))
+    for (const edge of step.uses) {
+      if ('parent' in edge) this.needSteps([edge.parent])
+      else if ('throughStep' in edge) this.needRun(step.run, edge.throughStep)
     }
   }
-  return new Lineage(collector.steps.values())
 }
-
-/** Reads rows that belong to steps, such as their receipts. */
-export async function loadForSteps<Row>(
-  select: (connection: Connection, given: { steps: string[]; limit: number }) => Promise<Row[]>,
-  connection: Connection,
-  steps: readonly LineageStep[],
-  deadline?: Deadline,
-): Promise<Row[]> {
-  const rows: Row[] = []
-  for (const chunk of chunks(steps)) {
-    if (rows.length > 0) await deadline?.pause()
-    const limit = limits.maxGateReceipts + 1 - rows.length
-    for (const row of await select(connection, { steps: chunk.map(({ uid }) => uid), limit })) rows.push(row)
-    if (rows.length > limits.maxGateReceipts)
-      throw new LineageTooLarge('The lineage is over the limit of 500,000 receipts.')
-  }
-  return rows
-}
-
-export const loadRecorded = (
-  connection: Connection,
-  steps: readonly LineageStep[],
-  deadline?: Deadline,
-): Promise<Recorded[]> => loadForSteps(selectRecorded, connection, steps, deadline)

@@ -4,12 +4,11 @@ import { sourceKey } from '../../protocol/shapes.js'
 import type { Source } from '../../protocol/types.js'
 import type { Connection } from '../../store/database.js'
 import type { RunState } from '../../store/queries/run-state.js'
-import type { StepRow } from '../../store/queries/steps.js'
-import { runLock } from '../../store/work.js'
-import { decide } from '../gate/commit.js'
+import { runLock } from '../../store/write.js'
+import { decide } from '../gate/decide.js'
 import { EPOCH_CHANGED, revokedAmong, SOURCE_REVOKED } from '../gate/run-checks.js'
 import type { RequestContext } from '../request/context.js'
-import { currentStep, requireOpen } from '../request/find.js'
+import { assertOpen } from '../request/find.js'
 import { planClosing } from '../runs/runs.js'
 import { bare, type Fetched } from './fetch.js'
 import { countRefusal } from './kill-switch.js'
@@ -33,40 +32,38 @@ const countSources = ({ items, references, rejected, failed }: Fetched): number 
   new Set([...items, ...references, ...[...rejected, ...failed].flatMap(({ source }) => source ?? [])].map(sourceKey))
     .size
 
-interface Handout<Result, Step extends StepRow | undefined> {
+interface Handout<State extends RunState, Result> {
   action: Extract<Action, 'resolve' | 'read' | 'evidence' | 'write'>
-  runState: RunState
-  step: Step
+  state: State
   fetched: Fetched
   /** Whether a rejected entry is reported beside the others, rather than denying the call. */
   partial: boolean
-  grant(fetched: Fetched, step: Step): { facts: Fact[]; result: Result }
+  grant(fetched: Fetched, now: State): { facts: Fact[]; result: Result }
 }
 
 /** The kill switch has tripped in work that does not hold the project's lock, which a halt needs. */
 class NeedsProjectLock extends Error {}
 
-function decideOn<Result, Step extends StepRow | undefined>(
+function decideOn<State extends RunState, Result>(
   context: RequestContext,
-  handout: Handout<Result, Step>,
+  handout: Handout<State, Result>,
   exclusive: boolean,
 ): Promise<Result> {
-  const { action, runState, partial } = handout
+  const { action, state, partial } = handout
   const isWatched = action === 'read' || action === 'evidence'
   return decide(context, {
     action,
     consumer: action === 'write' ? 'tool' : 'prompt',
-    runState,
-    stepId: handout.step?.id,
-    stepName: handout.step?.name,
+    state,
     checkedSources: countSources(handout.fetched),
-    locks: [runLock(runState.uid, handout.step !== undefined)],
+    locks: [runLock(state.uid, state.step !== undefined)],
     exclusive,
     isGate: false,
     observable: false,
-    async judge(tx, now) {
-      const step = handout.step && requireOpen(await currentStep(tx, handout.step.uid), now)
-      const hasMoved = now.projectVersion !== runState.projectVersion
+    async judge(now, tx) {
+      assertOpen(now)
+      const { step } = now
+      const hasMoved = now.projectVersion !== state.projectVersion
       const fetched = hasMoved ? await withoutRevoked(tx, now, handout.fetched) : handout.fetched
       const outdated = step && step.epoch !== now.epoch ? [step] : []
       const { facts, isTripped } = countRefusal(isWatched ? context.killSwitch : undefined, now, fetched)
@@ -78,7 +75,7 @@ function decideOn<Result, Step extends StepRow | undefined>(
           ...fetched.failed,
         ],
         redo: outdated.map(({ id, name }) => ({ step: id, name })),
-        grant: () => handout.grant(fetched, step as Step),
+        grant: () => handout.grant(fetched, now),
         sequel: async (planned) =>
           isTripped
             ? [...facts, ...(await planClosing(tx, now, { status: 'halted', by: 'kill_switch' }, planned))]
@@ -89,9 +86,9 @@ function decideOn<Result, Step extends StepRow | undefined>(
 }
 
 /** A refusal that trips the kill switch commits together with the halt, or not at all. */
-export const handOut = <Result, Step extends StepRow | undefined>(
+export const handOut = <State extends RunState, Result>(
   context: RequestContext,
-  handout: Handout<Result, Step>,
+  handout: Handout<State, Result>,
 ): Promise<Result> =>
   decideOn(context, handout, false).catch((error) => {
     if (error instanceof NeedsProjectLock) return decideOn(context, handout, true)

@@ -6,7 +6,7 @@ import type { RunState } from '../../store/queries/run-state.js'
 import type { StepRow } from '../../store/queries/steps.js'
 import { runChecks } from '../gate/run-checks.js'
 import type { RequestContext } from '../request/context.js'
-import { nextRecord, requireAttempt, requireOpen, requireRun, requireStep } from '../request/find.js'
+import { assertOpen, nextRecord, requireState } from '../request/find.js'
 import { matchOf } from '../runs/manifest.js'
 import { askerOf } from './ask.js'
 import { type Fetched, fetchedNothing, fetchSources } from './fetch.js'
@@ -15,14 +15,14 @@ import { handOut } from './hand-out.js'
 /** Search results are only hints: each is authorised and read like any other source. */
 async function search(
   context: RequestContext,
-  runState: RunState,
+  state: RunState,
   query: { provider: string; goal: string; limit: number },
 ): Promise<Fetched> {
-  const standing = runChecks(runState)
-  if (standing.length > 0) return fetchedNothing(...standing)
-  const hints = await context.reader.search(askerOf(runState), query, context.deadline.signal)
+  const reasons = runChecks(state)
+  if (reasons.length > 0) return fetchedNothing(...reasons)
+  const hints = await context.reader.search(askerOf(state), query, context.deadline.signal)
   if (!hints.ok) return fetchedNothing({ code: hints.code, detail: hints.detail })
-  return fetchSources(context, runState, hints.candidates.slice(0, query.limit), hints.references)
+  return fetchSources(context, state, hints.candidates.slice(0, query.limit), hints.references)
 }
 
 export async function resolve(
@@ -30,14 +30,13 @@ export async function resolve(
   runId: string,
   request: Parsed<'resolve'>,
 ): Promise<Reply<'resolve'>> {
-  const runState = await requireRun(context, runId)
+  const state = await requireState(context, { run: runId })
   const fetched = await ('sources' in request
-    ? fetchSources(context, runState, request.sources)
-    : search(context, runState, request))
+    ? fetchSources(context, state, request.sources)
+    : search(context, state, request))
   return handOut(context, {
     action: 'resolve',
-    runState,
-    step: undefined,
+    state,
     fetched,
     partial: true,
     grant: ({ items, references, rejected }) => ({ facts: [], result: { items, references, rejected } }),
@@ -65,15 +64,15 @@ export async function read(
   stepId: string,
   { sources, partial }: Parsed<'read'>,
 ): Promise<Reply<'read'>> {
-  const { runState, step } = await requireStep(context, stepId)
+  const state = await requireState(context, { step: stepId })
+  assertOpen(state)
   return handOut(context, {
     action: 'read',
-    runState,
-    step: requireOpen(step, runState),
-    fetched: await fetchSources(context, runState, sources),
+    state,
+    fetched: await fetchSources(context, state, sources),
     partial,
-    grant: ({ items, rejected }, current) => ({
-      facts: recordSeen(context, current, items),
+    grant: ({ items, rejected }, { step }) => ({
+      facts: recordSeen(context, step, items),
       result: { items, rejected },
     }),
   })
@@ -84,19 +83,20 @@ export async function openEvidence(
   attemptId: string,
   source: Source,
 ): Promise<Reply<'evidence'>> {
-  const { runState, step, attempt } = await requireAttempt(context, attemptId)
+  const state = await requireState(context, { attempt: attemptId })
+  assertOpen(state)
+  const { attempt } = state
   const detail = 'Neither this attempt nor an earlier one of its step offered the source.'
   const notOffered: Fetched = { ...fetchedNothing(), rejected: [{ code: 'reference_not_offered', source, detail }] }
   return handOut(context, {
     action: 'evidence',
-    runState,
-    step: requireOpen(step, runState),
+    state,
     fetched: (await wasOffered(context.store.reader, attempt, source))
-      ? await fetchSources(context, runState, [source])
+      ? await fetchSources(context, state, [source])
       : notOffered,
     partial: false,
-    grant: ({ items }, current) => ({
-      facts: recordSeen(context, current, items, attempt.uid),
+    grant: ({ items }, { step }) => ({
+      facts: recordSeen(context, step, items, attempt.uid),
       result: { item: items[0] as Item },
     }),
   })

@@ -5,26 +5,26 @@ import type { Reply, Source } from '../../protocol/types.js'
 import type { RunState } from '../../store/queries/run-state.js'
 import { runChecks } from '../gate/run-checks.js'
 import type { RequestContext } from '../request/context.js'
-import { nextRecord, requireOpen, requireStep } from '../request/find.js'
+import { assertOpen, nextRecord, requireState } from '../request/find.js'
 import { askUnlessRevoked, type Fetched, fetchedNothing } from './fetch.js'
 import { handOut } from './hand-out.js'
 
 /** The hash of the source as it stands; `null` if it does not exist. */
-async function readStanding(
+async function readCurrentHash(
   context: RequestContext,
-  runState: RunState,
+  state: RunState,
   source: Source,
 ): Promise<{ fetched: Fetched; from: string | null; writtenHash?: string | undefined }> {
-  const standing = runChecks(runState)
+  const reasons = runChecks(state)
   if (context.reader.settings(context.project, source.provider)?.writable === false) {
-    standing.push({
+    reasons.push({
       code: 'provider_unsupported',
       source,
       detail: 'The provider is not configured with writable: true.',
     })
   }
-  if (standing.length > 0) return { fetched: fetchedNothing(...standing), from: null }
-  const reading = (await askUnlessRevoked(context, runState, [source])).of(source)
+  if (reasons.length > 0) return { fetched: fetchedNothing(...reasons), from: null }
+  const reading = (await askUnlessRevoked(context, state, [source])).of(source)
   if (!reading.ok && reading.code !== 'source_missing') {
     return { fetched: fetchedNothing({ code: reading.code, source, detail: reading.detail }), from: null }
   }
@@ -40,21 +40,20 @@ export async function announceWrite(
   stepId: string,
   { source, sourceHash }: Parsed<'write'>,
 ): Promise<Reply<'write'>> {
-  const { runState, step } = await requireStep(context, stepId)
-  requireOpen(step, runState)
-  const { fetched, from, writtenHash } = await readStanding(context, runState, source)
-  // An earlier edit may have announced the standing version as it was written, so that form gets a link too.
+  const state = await requireState(context, { step: stepId })
+  assertOpen(state)
+  const { fetched, from, writtenHash } = await readCurrentHash(context, state, source)
+  // An earlier edit may have announced the current version as it was written, so that form gets a link too.
   const fromHashes = writtenHash ? [from, writtenHash] : [from]
   return handOut(context, {
     action: 'write',
-    runState,
-    step,
+    state,
     fetched,
     partial: false,
-    grant: (_, current) => ({
+    grant: (_, { step }) => ({
       facts: fromHashes.map((fromHash, index) => ({
         kind: 'step.wrote',
-        ...nextRecord({ ...current, recordCount: current.recordCount + index }),
+        ...nextRecord({ ...step, recordCount: step.recordCount + index }),
         source,
         fromHash,
         toHash: sourceHash,

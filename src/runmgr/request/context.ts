@@ -3,7 +3,7 @@ import type { Action } from '../../protocol/facts.js'
 import type { Decision, Reason } from '../../protocol/types.js'
 import { type Caller, Deadline } from '../../runtime/deadline.js'
 import { StoreError } from '../../store/database.js'
-import type { Work } from '../../store/work.js'
+import type { Write } from '../../store/write.js'
 import type { Runtime } from './runtime.js'
 
 /** One request to one project. */
@@ -79,5 +79,7 @@ export function withContext<Result>(
   })
 }
 
-export const write = <Result>(context: RequestContext, work: Omit<Work<Result>, 'project'>): Promise<Result> =>
-  context.store.write({ project: context.project, abandoned: () => context.deadline.closed, ...work })
+type ProjectWrite<Result> = Omit<Write<Result>, 'project'>
+
+export const write = <Result>(context: RequestContext, change: ProjectWrite<Result>): Promise<Result> =>
+  context.store.write({ project: context.project, abandoned: () => context.deadline.closed, ...change })

@@ -3,13 +3,20 @@ import { Problem } from '../../protocol/errors.js'
 import type { Fact, StepRecord } from '../../protocol/facts.js'
 import type { Project } from '../../protocol/types.js'
 import type { Connection } from '../../store/database.js'
-import { type AttemptRow, findAttempt } from '../../store/queries/attempts.js'
 import { findProject } from '../../store/queries/projects.js'
-import { findRunState, type RunState, runStateByUid } from '../../store/queries/run-state.js'
-import { findStep, type StepRow, stepByUid } from '../../store/queries/steps.js'
+import { findRunState, type RunState, type Target } from '../../store/queries/run-state.js'
+import type { StepRow } from '../../store/queries/steps.js'
 import type { RequestContext } from './context.js'
 
+export type Ids = Omit<Target, 'project'>
+
+/** The state of a target that was named by its step, or by its attempt. */
+export type StepState = RunState & { step: NonNullable<RunState['step']> }
+export type AttemptState = StepState & { attempt: NonNullable<RunState['attempt']> }
+
 export const noSuchProject = (): Problem => new Problem('not_found', 'The project does not exist.')
+
+export const runErased = (): Problem => new Problem('not_found', 'The run has been erased.')
 
 export async function requireProject(connection: Connection, id: string): Promise<Project> {
   const project = await findProject(connection, id)
@@ -22,37 +29,27 @@ export async function notFound({ store, project }: RequestContext, kind: string)
   throw new Problem('not_found', `The ${kind} does not exist in this project.`)
 }
 
-function erased(): never {
-  throw new Problem('not_found', 'The run has been erased.')
+export const kindOf = ({ run, step }: Ids): string => (run ? 'run' : step ? 'step' : 'attempt')
+
+export function requireState(context: RequestContext, ids: { attempt: string }): Promise<AttemptState>
+export function requireState(context: RequestContext, ids: { step: string }): Promise<StepState>
+export function requireState(context: RequestContext, ids: { run: string }): Promise<RunState>
+export async function requireState(context: RequestContext, ids: Ids): Promise<RunState> {
+  const target = { project: context.project, ...ids }
+  return (await findRunState(context.store.reader, target)) ?? notFound(context, kindOf(ids))
 }
 
-export const currentRunState = async (connection: Connection, run: string): Promise<RunState> =>
-  (await runStateByUid(connection, run)) ?? erased()
-
-export const currentStep = async (connection: Connection, uid: string): Promise<StepRow> =>
-  (await stepByUid(connection, uid)) ?? erased()
-
-export const requireRun = async (context: RequestContext, id: string): Promise<RunState> =>
-  (await findRunState(context.store.reader, context.project, id)) ?? notFound(context, 'run')
-
-export async function requireStep(context: RequestContext, id: string): Promise<{ runState: RunState; step: StepRow }> {
-  const step = (await findStep(context.store.reader, context.project, id)) ?? (await notFound(context, 'step'))
-  return { step, runState: await currentRunState(context.store.reader, step.run) }
-}
-
-export async function requireAttempt(
-  context: RequestContext,
-  id: string,
-): Promise<{ runState: RunState; step: StepRow; attempt: AttemptRow }> {
-  const attempt = (await findAttempt(context.store.reader, context.project, id)) ?? (await notFound(context, 'attempt'))
-  const step = await currentStep(context.store.reader, attempt.step)
-  return { attempt, step, runState: await currentRunState(context.store.reader, step.run) }
+/** The same target, as it stands now. After an erasure its ids may name another run. */
+export async function readAgain<State extends RunState>(connection: Connection, before: State): Promise<State> {
+  const now = await findRunState(connection, before.target)
+  if (now?.uid !== before.uid) throw runErased()
+  return now as State
 }
 
 /** In a run that has ended or is halted this lets the request go on, to the denial that says so. */
-export function requireOpen(step: StepRow, runState: RunState): StepRow {
-  if (step.status === 'open' || runState.status !== 'running') return step
-  throw new Problem('step_closed', `The step is closed: its status is ${step.status}.`)
+export function assertOpen({ step, status }: RunState): void {
+  if (step && step.status !== 'open' && status === 'running')
+    throw new Problem('step_closed', `The step is closed: its status is ${step.status}.`)
 }
 
 /** `planned` are the facts that come before this one in the same transaction. */

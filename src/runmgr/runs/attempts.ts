@@ -1,22 +1,18 @@
 import { canonicalJson, sha256 } from '../../protocol/digest.js'
 import { Problem } from '../../protocol/errors.js'
+import type { Fact } from '../../protocol/facts.js'
 import type { Parsed } from '../../protocol/requests.js'
-import type { Attempt, Reply } from '../../protocol/types.js'
-import type { Connection } from '../../store/database.js'
-import { type AttemptRow, findAttempt, selectManifest } from '../../store/queries/attempts.js'
+import type { Reply } from '../../protocol/types.js'
+import { type AttemptRow, selectManifest } from '../../store/queries/attempts.js'
+import type { StepRow } from '../../store/queries/steps.js'
 import { newUid } from '../../store/uid.js'
-import { idLock } from '../../store/work.js'
+import { idLock } from '../../store/write.js'
 import { gate } from '../gate/gate.js'
 import type { RequestContext } from '../request/context.js'
-import { currentStep, nextRecord, requireAttempt, requireOpen, requireStep } from '../request/find.js'
+import { type AttemptState, assertOpen, nextRecord, requireState } from '../request/find.js'
 import { receiptOf, showAttempt } from '../request/views.js'
-import { closingWork } from './closing.js'
+import { commitClosing } from './closing.js'
 import { receiptsOf } from './manifest.js'
-
-async function loadAttempt(connection: Connection, attempt: AttemptRow, stepId: string): Promise<Attempt> {
-  const receipts = await selectManifest(connection, { step: attempt.step, attempt: attempt.uid })
-  return showAttempt(attempt, stepId, receipts.map(receiptOf))
-}
 
 const alreadySettled = ({ delivery }: AttemptRow) =>
   new Problem('attempt_settled', `The attempt is already settled as ${delivery}.`)
@@ -26,59 +22,46 @@ export async function startAttempt(
   stepId: string,
   request: Parsed<'attempt'>,
 ): Promise<Reply<'startedAttempt'>> {
-  const { runState, step: named } = await requireStep(context, stepId)
-  const receipts = receiptsOf(context, runState, request)
+  const receipts = receiptsOf(context, request)
   const { promptSha256, model, userInputSha256 } = request
   const manifest = receipts.map((receipt) => ({ ...receipt, match: undefined }))
   const requestSha256 = sha256(canonicalJson({ promptSha256, model, userInputSha256, manifest }))
   const uid = newUid()
   const id = request.id ?? `att_${uid}`
-  return gate(context, {
+  const { decision, isRepeat } = await gate(context, {
     action: 'attempt',
+    ids: { step: stepId, attempt: request.id },
     consumer: 'prompt',
-    runState,
     uses: [],
     manifest: receipts,
     locks: request.id ? [idLock('attempt', id)] : [],
-    async find(connection, now) {
-      const [step, earlier] = await Promise.all([
-        currentStep(connection, named.uid),
-        request.id ? findAttempt(connection, context.project, id) : undefined,
-      ])
-      if (earlier && (earlier.step !== step.uid || earlier.requestSha256 !== requestSha256)) {
+    validate(state) {
+      const { step, attempt: earlier } = state
+      if (userInputSha256 && state.origin === 'automated')
+        throw new Problem('receipt_rejected', "An automated run can't record userInputSha256: nobody types in it.")
+      if (earlier && (earlier.step !== step?.uid || earlier.requestSha256 !== requestSha256))
         throw new Problem('id_conflict', 'An attempt with this id exists, with another body or in another step.')
-      }
-      requireOpen(step, now)
-      if (earlier && earlier.delivery !== 'attempted' && now.status === 'running') throw alreadySettled(earlier)
-      return { step, earlier: earlier && (await loadAttempt(connection, earlier, step.id)) }
+      assertOpen(state)
+      if (earlier && earlier.delivery !== 'attempted' && state.status === 'running') throw alreadySettled(earlier)
     },
-    grant({ step, earlier }, { decision }) {
-      if (earlier) return { facts: [], result: { attempt: earlier, decision } }
-      const shown = {
-        id,
-        delivery: 'attempted',
-        promptSha256,
-        model: model ?? null,
-        userInputSha256: userInputSha256 ?? null,
-      } as const
-      return {
-        facts: [
-          {
-            kind: 'attempt.started',
-            ...nextRecord(step),
-            attempt: uid,
-            id,
-            promptSha256,
-            model,
-            userInputSha256,
-            requestSha256,
-            receipts,
-          },
-        ],
-        result: { attempt: showAttempt(shown, step.id, receipts), decision },
-      }
+    grant({ step, attempt: earlier }, { decision }) {
+      const fields = { attempt: uid, id, promptSha256, model, userInputSha256, requestSha256, receipts }
+      const facts: Fact[] = earlier ? [] : [{ kind: 'attempt.started', ...nextRecord(step as StepRow), ...fields }]
+      return { facts, result: { decision, isRepeat: earlier !== undefined } }
     },
   })
+  // A repeat's answer also holds the evidence that was opened since.
+  if (isRepeat) return { ...(await getAttempt(context, id)), decision }
+  const shown = { id, promptSha256, model: model ?? null, userInputSha256: userInputSha256 ?? null }
+  return { attempt: showAttempt({ ...shown, delivery: 'attempted' }, stepId, receipts), decision }
+}
+
+async function loadAttempt(context: RequestContext, id: string) {
+  const [state, rows] = await Promise.all([
+    requireState(context, { attempt: id }),
+    selectManifest(context.store.reader, { project: context.project, id }),
+  ])
+  return { state, receipts: rows.map(receiptOf) }
 }
 
 export async function settleAttempt(
@@ -86,18 +69,16 @@ export async function settleAttempt(
   id: string,
   { delivery }: Parsed<'settle'>,
 ): Promise<Reply<'attempt'>> {
-  const { step: named, attempt: before } = await requireAttempt(context, id)
-  const attempt = await closingWork<Attempt>(context, 'settle', named, async (tx, step) => {
-    const current = (await findAttempt(tx, context.project, id)) ?? before
-    const result = await loadAttempt(tx, { ...current, delivery }, step.id)
-    if (current.delivery === delivery) return { repeated: result }
-    if (current.delivery !== 'attempted') throw alreadySettled(current)
-    return { facts: [{ kind: 'attempt.settled', ...nextRecord(step), attempt: current.uid, delivery }], result }
+  const { state, receipts } = await loadAttempt(context, id)
+  return commitClosing<AttemptState, Reply<'attempt'>>(context, 'settle', state, ({ step, attempt }) => {
+    const result = { attempt: showAttempt({ ...attempt, delivery }, step.id, receipts) }
+    if (attempt.delivery === delivery) return { repeated: result }
+    if (attempt.delivery !== 'attempted') throw alreadySettled(attempt)
+    return { facts: [{ kind: 'attempt.settled', ...nextRecord(step), attempt: attempt.uid, delivery }], result }
   })
-  return { attempt }
 }
 
 export async function getAttempt(context: RequestContext, id: string): Promise<Reply<'attempt'>> {
-  const { attempt, step } = await requireAttempt(context, id)
-  return { attempt: await loadAttempt(context.store.reader, attempt, step.id) }
+  const { state, receipts } = await loadAttempt(context, id)
+  return { attempt: showAttempt(state.attempt, state.step.id, receipts) }
 }

@@ -3,34 +3,29 @@ import type { Fact } from '../../protocol/facts.js'
 import type { Parsed } from '../../protocol/requests.js'
 import type { Reply } from '../../protocol/types.js'
 import { selectStepsByUid } from '../../store/queries/steps.js'
-import { loadLineage } from '../lineage/load.js'
+import { LineageLoader } from '../lineage/load.js'
 import { type RequestContext, write } from '../request/context.js'
-import { currentRunState, nextRecord, requireRun } from '../request/find.js'
+import { nextRecord, readAgain, requireState } from '../request/find.js'
 
 export async function discardSteps(
   context: RequestContext,
   runId: string,
   request: Parsed<'discard'>,
 ): Promise<Reply<'discard'>> {
-  const { uid: run } = await requireRun(context, runId)
+  const before = await requireState(context, { run: runId })
   return write(context, {
     exclusive: true,
     async plan(tx) {
-      const { stepCount, discardCount } = await currentRunState(tx, run)
+      const { uid: run, stepCount, discardCount } = await readAgain(tx, before)
       // With their ancestors, since the way from one step of this run to another may lead through a second run.
-      const seeds = {
-        project: context.project,
-        stretch: { run, through: stepCount },
-        maxSteps: Number.POSITIVE_INFINITY,
-      }
-      const lineage = await loadLineage(tx, seeds)
-      const uidsById = new Map(lineage.steps.filter((step) => step.run === run).map(({ id, uid }) => [id, uid]))
+      const { steps, graph } = await new LineageLoader(tx, { edgesOnly: true }).needRun(run, stepCount).load()
+      const uidsById = new Map(steps.filter((step) => step.run === run).map(({ id, uid }) => [id, uid]))
       const named = request.steps.map((id, index) => {
         const uid = uidsById.get(id)
         if (!uid) throw new Problem('not_found', `steps[${index}] names no step of this run.`)
         return uid
       })
-      const discarded = lineage.parentsFirst(lineage.descendants(named).filter((step) => step.run === run))
+      const discarded = graph.parentsFirst(graph.descendants(named).filter((step) => step.run === run))
       const uids = discarded.filter(({ status }) => status !== 'discarded').map(({ uid }) => uid)
       const facts = (await selectStepsByUid(tx, { uids })).map(
         (step): Fact => ({

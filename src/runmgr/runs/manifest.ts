@@ -4,7 +4,6 @@ import { Problem } from '../../protocol/errors.js'
 import type { Receipt } from '../../protocol/facts.js'
 import type { Parsed } from '../../protocol/requests.js'
 import type { Match } from '../../protocol/types.js'
-import type { RunState } from '../../store/queries/run-state.js'
 import type { RequestContext } from '../request/context.js'
 
 type Included = Parsed<'attempt'>['included'][number]
@@ -44,14 +43,7 @@ function receiptOf(context: RequestContext, kind: Receipt['kind'], item: Include
 }
 
 /** The manifest as it is stored: without its content. */
-export function receiptsOf(
-  context: RequestContext,
-  runState: RunState,
-  { included, offered, userInputSha256 }: Parsed<'attempt'>,
-): Receipt[] {
-  if (userInputSha256 && runState.origin === 'automated') {
-    throw new Problem('receipt_rejected', "An automated run can't record userInputSha256: nobody types in it.")
-  }
+export function receiptsOf(context: RequestContext, { included, offered }: Parsed<'attempt'>): Receipt[] {
   return [
     ...included.map((item, index) => receiptOf(context, 'included', item, `included[${index}]`)),
     ...offered.map(

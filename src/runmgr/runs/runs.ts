@@ -9,11 +9,11 @@ import type { RunState } from '../../store/queries/run-state.js'
 import { findRun, selectRuns } from '../../store/queries/runs.js'
 import { selectOpenSteps } from '../../store/queries/steps.js'
 import { newUid } from '../../store/uid.js'
-import { idLock, runLock } from '../../store/work.js'
-import { planDenial, throwIfDenied } from '../gate/commit.js'
+import { idLock, runLock } from '../../store/write.js'
+import { planDenial, throwIfDenied } from '../gate/decide.js'
 import { PROJECT_ARCHIVED } from '../gate/run-checks.js'
 import { type RequestContext, write } from '../request/context.js'
-import { currentRunState, nextRecord, notFound, requireProject, requireRun } from '../request/find.js'
+import { nextRecord, notFound, readAgain, requireProject, requireState } from '../request/find.js'
 import { showRun } from '../request/views.js'
 
 export async function startRun(context: RequestContext, request: Parsed<'run'>): Promise<Reply<'run'>> {
@@ -64,12 +64,12 @@ export async function getRun(context: RequestContext, id: string): Promise<Reply
 
 /** A run that has ended can still be halted, which withdraws its outputs. A halt is for good. */
 export async function stopRun(context: RequestContext, id: string, status: 'ended' | 'halted'): Promise<Reply<'run'>> {
-  const { uid } = await requireRun(context, id)
+  const before = await requireState(context, { run: id })
   await write(context, {
     exclusive: status === 'halted',
-    locks: [runLock(uid)],
+    locks: [runLock(before.uid)],
     async plan(tx) {
-      const now = await currentRunState(tx, uid)
+      const now = await readAgain(tx, before)
       const isClosed = now.status === status || now.status === 'halted'
       return { facts: isClosed ? [] : await planClosing(tx, now, { status, by: 'request' }), result: undefined }
     },

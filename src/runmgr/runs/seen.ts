@@ -1,16 +1,11 @@
 // What a failing step had been handed, and no gate has recorded. Nothing is read or checked: the step makes no output.
 import type { Edge, Fact } from '../../protocol/facts.js'
 import type { Parsed } from '../../protocol/requests.js'
-import { findStep, type StepRow } from '../../store/queries/steps.js'
+import { type StepRow, selectStepUids } from '../../store/queries/steps.js'
 import { recordUses } from '../gate/consume.js'
 import type { RequestContext } from '../request/context.js'
 import { nextRecord } from '../request/find.js'
 import { receiptsOfSeen } from './manifest.js'
-
-async function edgeTo({ store, project }: RequestContext, id: string): Promise<Edge> {
-  const step = await findStep(store.reader, project, id)
-  return step ? { parent: step.uid } : { fault: 'provenance_unknown' }
-}
 
 /** Answers with a function that gives the facts for the step, as it stands under the lock. */
 export async function prepareSeen(
@@ -21,7 +16,10 @@ export async function prepareSeen(
   const { seen = [], seenSteps = [] } = request.outcome === 'failed' ? request : {}
   const receipts = receiptsOfSeen(context, seen)
   const others = [...new Set(seenSteps)].filter((each) => each !== id)
-  const edges = await Promise.all(others.map((each) => edgeTo(context, each)))
+  const found =
+    others.length > 0 ? await selectStepUids(context.store.reader, { project: context.project, ids: others }) : []
+  const edges: Edge[] = found.map(({ uid }) => ({ parent: uid }))
+  if (found.length < others.length) edges.push({ fault: 'provenance_unknown' })
   return (step) => {
     const uses = recordUses(step, edges)
     return receipts.length > 0 ? [...uses, { kind: 'step.read', ...nextRecord(step, uses), receipts }] : uses

@@ -1,7 +1,7 @@
 import type { Asking } from '../../ledger/ledger.js'
 import { ledgerReplies, ledgerRequests } from '../../protocol/ledger.js'
 import { type RequestContext, unrecordedDenial } from '../../runmgr/request/context.js'
-import { requireProject, requireStep } from '../../runmgr/request/find.js'
+import { requireProject, requireState } from '../../runmgr/request/find.js'
 import { PATIENT_MS, PROJECT, route } from '../route.js'
 
 async function ask<Result>(context: RequestContext, work: (asking: Asking) => Promise<Result>): Promise<Result> {
@@ -70,6 +70,6 @@ export const ledgerRoutes = [
     summary: "A bundle of the step's lineage and decisions, to verify offline",
     output: ledgerReplies.bundle,
     handle: ({ context, id, services: { ledger } }) =>
-      ask(context, async (asking) => ledger.bundle(asking, (await requireStep(context, id)).step)),
+      ask(context, async (asking) => ledger.bundle(asking, (await requireState(context, { step: id })).step)),
   }),
 ]

@@ -1,15 +1,16 @@
 import { hash } from 'node:crypto'
-import type { ISql, ReservedSql } from 'postgres'
+import postgres, { type ISql, type PendingQuery, type ReservedSql } from 'postgres'
 import { type Address, parseAddress, targetsFor } from '../../network/postgres/address.js'
 import { type Connected, FailoverPool } from '../../network/postgres/pool.js'
 import type { Options, Search, Server } from '../../network/postgres/server.js'
 import { ConfigError } from '../../protocol/errors.js'
 import {
+  batchTimer,
   type Connection,
   camelCase,
   type Database,
-  gatherer,
   type Lock,
+  type Script,
   StoreError,
   snakeCase,
   type Value,
@@ -24,12 +25,16 @@ const UNKNOWN_OID = 705
 // Every query here is a look-up by index. A plan made while a table was small must stay one when it has grown.
 const PLANNER_SETTINGS = { enable_seqscan: 'off', jit: 'off', plan_cache_mode: 'force_generic_plan' }
 
-// Read committed, so that a statement after the locks sees all that their last holder committed. The time-outs keep
-// a replica that stalls from holding its locks against the others.
-const BEGIN = `begin isolation level read committed;
-  set local lock_timeout = '3s';
-  set local idle_in_transaction_session_timeout = '5s';
-  select set_config('synchronous_commit', 'on', true) where current_setting('synchronous_commit') = 'off'`
+// Read committed, so that a statement after the locks sees all that their last holder committed.
+const BEGIN = 'begin isolation level read committed'
+
+// The time-outs keep a replica that stalls from holding its locks against the others.
+const settings = (lockTimeout: string) => `select set_config('lock_timeout', '${lockTimeout}', true),
+  set_config('idle_in_transaction_session_timeout', '5s', true),
+  case when current_setting('synchronous_commit') = 'off' then set_config('synchronous_commit', 'on', true) end`
+
+const FAIL_IF_LATE = `select cast('source-recheck: this took too long; it is planned again at ' || clock_timestamp() as integer)
+  where clock_timestamp() > now() + $1::float8 * interval '1 millisecond'`
 
 const TAKE_LOCKS = `select case when key::bigint & 1 = 1
     then pg_advisory_xact_lock(key::bigint >> 1) else pg_advisory_xact_lock_shared(key::bigint >> 1) end
@@ -70,20 +75,18 @@ function lockKeys(locks: readonly Lock[]): string {
  * Behind a pooler a prepared statement may be gone by its next use, so each query is planned afresh. Its parameters
  * then get a type, or the driver would spend a round trip on asking for them.
  */
-function send<Row>(
-  sql: ISql,
-  { server, limit }: Connected,
-  text: string,
-  parameters: readonly Value[] = [],
-): Promise<Row[]> {
+function queryOf<Row>(sql: ISql, { server }: Connected, text: string, parameters: readonly Value[] = []) {
   const values = server.isPooled ? parameters.map((value) => sql.typed(value, UNKNOWN_OID)) : [...parameters]
-  return limit(sql.unsafe<(Row & object)[]>(text, values, { prepare: !server.isPooled, simple: false }))
+  return sql.unsafe<(Row & object)[]>(text, values, { prepare: !server.isPooled, simple: false })
 }
+
+const send = <Row>(sql: ISql, connected: Connected, text: string, parameters?: readonly Value[]): Promise<Row[]> =>
+  connected.limit(queryOf<Row>(sql, connected, text, parameters))
 
 function connectionOf(query: Connection['query'], inTransaction: boolean): Connection {
   return {
     dialect: 'postgres',
-    whenGathered: gatherer(inTransaction),
+    whenBatched: batchTimer(inTransaction),
     query,
     async insert(table, rows) {
       const keys = Object.keys(rows[0] ?? {})
@@ -158,6 +161,34 @@ async function transact<Result>(
   }
 }
 
+async function tryAtOnce(pool: FailoverPool, locks: readonly Lock[], prepare: () => Promise<Script>): Promise<boolean> {
+  const [connected, reserved] = await pool.use(reserve).catch(rethrow)
+  const queries: PendingQuery<object[]>[] = []
+  const tx = connectionOf(async (text, parameters) => {
+    queries.push(queryOf(reserved, connected, text, parameters))
+    return []
+  }, true)
+  try {
+    const script = await prepare()
+    for (const text of [BEGIN, settings('5ms')]) void tx.query(text)
+    void tx.query(TAKE_LOCKS, [lockKeys(locks)])
+    script.send(tx)
+    void tx.query(FAIL_IF_LATE, [script.withinMs])
+    void tx.query('commit')
+    // After an error in a batch, the server skips the rest.
+    await connected.limit(reserved.batch(queries) as PendingQuery<object[]>)
+    return true
+  } catch (error) {
+    await connected.limit(reserved.unsafe('rollback')).catch(() => {})
+    // Only the server's own word that it stopped before the commit shows that nothing was written.
+    if (error instanceof postgres.PostgresError && (error.index ?? queries.length) < queries.length - 1) return false
+    pool.report(connected, error)
+    throw toStoreError(error)
+  } finally {
+    reserved.release()
+  }
+}
+
 export function openPostgres(url: string, { mayBeReadOnly }: { mayBeReadOnly: boolean }): Database {
   const address = addressOf(url)
   const search: Search = {
@@ -171,7 +202,8 @@ export function openPostgres(url: string, { mayBeReadOnly }: { mayBeReadOnly: bo
   return {
     dialect: 'postgres',
     reader: connectionOf(read, false),
-    transaction: (locks, body) => transact(pool, BEGIN, locks, body),
+    transaction: (locks, body) => transact(pool, `${BEGIN}; ${settings('3s')}`, locks, body),
+    tryAtOnce: (locks, prepare) => tryAtOnce(pool, locks, prepare),
     async snapshot(body) {
       const own = new FailoverPool(address, search, (server) => ({ ...optionsFor(server), max: 1, query_timeout: 0 }))
       const begin = 'begin isolation level repeatable read read only; set local enable_seqscan = on'

@@ -17,7 +17,7 @@ export async function emptySqliteLog({ dialect, reader }: Database, signal: Abor
   if (!main) return
   // On a thread of its own: this waits for the disk, and can't be part of a transaction.
   const thread = new Writer(main.file)
-  const run = (sql: string) => thread.run({ sql, runs: [[]] }, false)
+  const run = (sql: string) => thread.run({ command: { sql, runs: [[]] }, needsTransaction: false })
   try {
     await run(`pragma busy_timeout = ${WAIT_MS}`)
     for (let tries = 0; tries < TRIES && !signal.aborted; tries++) {

@@ -1,10 +1,10 @@
 import { sql } from 'kysely'
-import { gathered } from '../gather.js'
+import { batched } from '../batch.js'
 import { statement } from '../statement.js'
 import type { Row } from '../tables.js'
 import type { Window } from './page.js'
 
-export const selectKeyByHash = gathered(
+export const selectKeyByHash = batched(
   ['hash'],
   ({ lookUp }, { table }) => sql<Pick<Row<'apiKeys'>, 'id' | 'role' | 'projects'>>`
     select wanted.asker, api_keys.id, api_keys.role, api_keys.projects

@@ -1,131 +1,154 @@
+// Walks along the edges between steps. Each row is one whole step, so a result that is cut short lacks only whole steps.
 import { type RawBuilder, sql } from 'kysely'
 import type { Edge } from '../../protocol/facts.js'
-import type { Run, Source } from '../../protocol/types.js'
+import type { ReasonCode } from '../../protocol/reasons.js'
+import type { Match, Range, Run, Source } from '../../protocol/types.js'
 import type { Connection } from '../database.js'
-import { gathered, MAX_SHARED_KEYS } from '../gather.js'
 import { type Builder, statement } from '../statement.js'
 import type { Row } from '../tables.js'
 
 export type StepState = Pick<Row<'steps'>, 'uid' | 'status' | 'epoch'> & { runStatus: Run['status'] }
 
+/** One version of a source that the step with the uid `step` recorded. An offered reference has no hashes. */
+export interface Recorded extends Source {
+  step: string
+  match: Match
+  revision?: string | undefined
+  sourceHash?: string | undefined
+  inputSha256?: string | undefined
+  range?: Range | undefined
+}
+
 export type LineageStep = StepState &
-  Pick<Row<'steps'>, 'seq' | 'id' | 'name' | 'run' | 'ordinal' | 'discardNo' | 'outputSha256'> & { uses: Edge[] }
+  Pick<Row<'steps'>, 'seq' | 'id' | 'name' | 'run' | 'ordinal' | 'discardNo' | 'outputSha256'> & {
+    uses: Edge[]
+    recorded: Recorded[]
+  }
 
-/** One row for each edge of a step, or one with no edge. */
-export type LineageRow = Omit<LineageStep, 'uses'> &
-  Pick<Row<'edges'>, 'parent' | 'throughStep' | 'throughDiscard' | 'fault'>
+/** How many steps a query may return, and how many edges and receipts of each. Reaching a bound means there may be more. */
+export interface PageSize {
+  steps: number
+  edges: number
+  receipts: number
+}
 
-export function edgeOf({ parent, throughStep, throughDiscard, fault }: LineageRow): Edge | undefined {
+type Maybe<T> = T | null
+type EdgeCells = [Maybe<string>, Maybe<number>, Maybe<number>, ReasonCode]
+type ReceiptCells = [string, string, Match, Maybe<string>, Maybe<string>, Maybe<string>, Maybe<number>, number]
+type StepCells = [
+  string,
+  number,
+  string,
+  string,
+  string,
+  number,
+  LineageStep['status'],
+  number,
+  Maybe<number>,
+  Maybe<string>,
+  Run['status'],
+]
+
+const STEP_CELLS = `steps.uid, steps.seq, steps.id, steps.name, steps.run, steps.ordinal, steps.status, steps.epoch,
+  steps.discard_no, steps.output_sha256, runs.status`
+const EDGE_CELLS = 'parent, through_step, through_discard, fault'
+// Most receipts hold one hash three times, which is sent once.
+const RECEIPT_CELLS = `provider, source_id, match_mode, source_hash, nullif(revision, source_hash),
+  nullif(input_sha256, source_hash), range_start, range_end`
+
+function toEdge([parent, throughStep, throughDiscard, fault]: EdgeCells): Edge {
   if (parent !== null) return { parent }
-  if (throughStep !== null) return { throughStep, throughDiscard: throughDiscard ?? 0 }
-  return fault === null ? undefined : { fault }
+  return throughStep === null ? { fault } : { throughStep, throughDiscard: throughDiscard ?? 0 }
 }
 
-const edgesOfSteps = ({ dialect }: Builder) =>
-  dialect === 'sqlite'
-    ? sql`left join edges on edges.step = steps.uid`
-    : sql`left join lateral (select * from edges where edges.step = steps.uid offset 0) as edges on true`
+function toRecorded(
+  step: string,
+  [provider, id, match, hash, revision, inputSha256, start, end]: ReceiptCells,
+): Recorded {
+  const sourceHash = hash ?? undefined
+  const range = start === null ? undefined : { start, end }
+  return {
+    step,
+    provider,
+    id,
+    match,
+    sourceHash,
+    revision: revision ?? sourceHash,
+    inputSha256: inputSha256 ?? sourceHash,
+    range,
+  }
+}
 
-/** A step's status and its edges come from one statement, so a step seen as closed is seen whole. */
-const selectSteps = (
-  builder: Builder,
-  from: RawBuilder<unknown>,
-  isWanted: RawBuilder<unknown>,
-  limit: number,
-) => sql<LineageRow>`
-  select wanted.asker, steps.seq, steps.uid, steps.id, steps.name, steps.run, steps.ordinal, steps.status, steps.epoch,
-    steps.discard_no, steps.output_sha256, runs.status as run_status,
-    edges.parent, edges.through_step, edges.through_discard, edges.fault
-  from ${from}
-  ${builder.lookUp('steps', isWanted)}
-  ${builder.lookUp('runs', sql`runs.uid = steps.run`)}
-  ${edgesOfSteps(builder)}
-  limit ${limit}`
+export function parseStep(json: string): LineageStep {
+  const [cells, edges, receipts] = JSON.parse(json) as [StepCells, EdgeCells[], ReceiptCells[]]
+  const [uid, seq, id, name, run, ordinal, status, epoch, discardNo, outputSha256, runStatus] = cells
+  const [uses, recorded] = [edges.map(toEdge), receipts.map((receipt) => toRecorded(uid, receipt))]
+  return { uid, seq, id, name, run, ordinal, status, epoch, discardNo, outputSha256, runStatus, uses, recorded }
+}
 
-const gatheredSteps = (fields: string[], isWanted: RawBuilder<unknown>) =>
-  gathered(fields, (builder, { table, limit }) => selectSteps(builder, table, isWanted, limit))
+/** The table `reached (asker, uid)` of a recursive query: `seeds` first, then all that their edges lead to. */
+export function walk({ lookUp }: Builder, seeds: RawBuilder<unknown>, direction: 'up' | 'down' = 'up') {
+  const [from, to] = direction === 'up' ? [sql`edges.step`, sql`edges.parent`] : [sql`edges.parent`, sql`edges.step`]
+  return sql`reached (asker, uid) as (
+    ${seeds}
+    union
+    select reached.asker, ${to} from reached ${lookUp('edges', sql`${from} = reached.uid`)} where ${to} is not null
+  )`
+}
 
-const selectById = gatheredSteps(['project', 'id'], sql`steps.project = wanted.project and steps.id = wanted.id`)
+/**
+ * Selects `asker` and `json` for each step in `reached`. One text costs the drivers far less than its values would. A
+ * step's status, edges and receipts come from one statement, so a step that is seen as closed is seen whole.
+ */
+export function reachedSteps({ dialect, lookUp, jsonArray }: Builder, edges: unknown, receipts: unknown) {
+  const join = sql.raw(dialect === 'sqlite' ? 'group_concat' : 'string_agg')
+  const listOf = (table: string, cells: string, limit: unknown) => sql`coalesce((
+    select ${join}(cells, ',') from (
+      select ${jsonArray(cells)} as cells from ${sql.raw(table)} where step = steps.uid limit ${limit}
+    ) as listed), '')`
+  return sql`
+    select reached.asker, '[' || ${jsonArray(STEP_CELLS)}
+      || ',[' || ${listOf('edges', EDGE_CELLS, edges)} || '],[' || ${listOf('receipts', RECEIPT_CELLS, receipts)} || ']]' as json
+    from reached ${lookUp('steps', sql`steps.uid = reached.uid`)} ${lookUp('runs', sql`runs.uid = steps.run`)}`
+}
 
-const selectByUid = gatheredSteps(['uid'], sql`steps.uid = wanted.uid`)
+/** A run's steps with the ordinals above `after`, up to `through`. */
+export interface Stretch {
+  run: string
+  after: number
+  through: number
+}
 
-const selectStretch = gatheredSteps(
-  ['run', 'low', 'high'],
-  sql`steps.run = wanted.run and steps.ordinal between cast(wanted.low as bigint) and cast(wanted.high as bigint)`,
-)
+export interface Seeds {
+  project?: string
+  ids?: string[]
+  uids?: string[]
+  stretch?: Stretch | undefined
+}
 
-/** Follows edges from their column `from` to their column `to`, to the end. */
-const gatheredWalk = (from: 'step' | 'parent', to: 'step' | 'parent') =>
-  gathered(['uid'], (builder, { table, limit }) => {
-    const [start, end] = [sql.ref(`edges.${from}`), sql.ref(`edges.${to}`)]
-    return sql<LineageRow>`
-      with recursive reached(asker, uid) as (
-        select wanted.asker, steps.uid from ${table} ${builder.lookUp('steps', sql`steps.uid = wanted.uid`)}
-        union
-        select reached.asker, ${end} from reached ${builder.lookUp('edges', sql`${start} = reached.uid`)} where ${end} is not null
-      )
-      ${selectSteps(builder, sql`reached as wanted`, sql`steps.uid = wanted.uid`, limit)}`
+function selectWalk(direction: 'up' | 'down') {
+  const select = statement((builder, given: Required<Omit<Seeds, 'stretch'>> & Stretch & PageSize) => {
+    const { each, lookUp } = builder
+    const seeds = sql`
+      select 0, steps.uid from ${each(given.ids, 'listed')}
+        ${lookUp('steps', sql`steps.project = ${given.project} and steps.id = listed.value`)}
+      union all select 0, listed.value from ${each(given.uids, 'listed')}
+      union all select 0, uid from steps where run = ${given.run} and ordinal > ${given.after} and ordinal <= ${given.through}`
+    return sql<{ json: string }>`
+      with recursive ${walk(builder, seeds, direction)}
+      ${reachedSteps(builder, given.edges, given.receipts)} limit ${given.steps}`
   })
-
-const walkUp = gatheredWalk('step', 'parent')
-const walkDown = gatheredWalk('parent', 'step')
-
-const asKeys = (uids: Iterable<string>) => [...new Set(uids)].map((uid) => ({ uid }))
-
-/** Adds the rows of steps that are new, up to `limit` rows in all. */
-function joined(rows: LineageRow[], more: LineageRow[], limit: number): LineageRow[] {
-  if (more.length === 0) return rows
-  // Rows that were cut off stay in the count, so that the caller sees the limit was reached.
-  const known = new Set(more.length < limit ? rows.map(({ uid }) => uid) : [])
-  return rows.concat(more.filter(({ uid }) => !known.has(uid))).slice(0, limit)
+  return async (connection: Connection, seeds: Seeds, size: PageSize): Promise<LineageStep[]> => {
+    const { project = '', ids = [], uids = [], stretch = { run: '', after: 0, through: 0 } } = seeds
+    return (await select(connection, { project, ids, uids, ...stretch, ...size })).map(({ json }) => parseStep(json))
+  }
 }
 
-/** A recursive query is costly to start, so it is left out where no parent is missing. */
-async function withAncestors(connection: Connection, rows: LineageRow[], limit: number): Promise<LineageRow[]> {
-  const known = new Set(rows.map(({ uid }) => uid))
-  const missing = rows.flatMap(({ parent }) => (parent === null || known.has(parent) ? [] : parent))
-  if (missing.length === 0 || rows.length >= limit) return rows
-  return joined(rows, await walkUp(connection, asKeys(missing), { limit }), limit)
-}
+/** The seeds, then their ancestors by direct edges, nearest first. */
+export const selectAncestry = selectWalk('up')
 
-interface Bounded {
-  limit: number
-}
-
-/** The steps with these ids or uids, and their ancestors by direct edges. `limit` rows mean that there may be more. */
-export async function selectAncestry(
-  connection: Connection,
-  { project, ids, uids, limit }: Bounded & { project: string; ids: string[]; uids: string[] },
-) {
-  const [named, others] = await Promise.all([
-    ids.length > 0
-      ? selectById(
-          connection,
-          [...new Set(ids)].map((id) => ({ project, id })),
-          { limit },
-        )
-      : [],
-    uids.length > 0 ? selectByUid(connection, asKeys(uids), { limit }) : [],
-  ])
-  return withAncestors(connection, joined(named, others, limit), limit)
-}
-
-/** A stretch of a run's steps, and their ancestors by direct edges. */
-export async function selectAncestryOfStretch(
-  connection: Connection,
-  { run, after, through, limit }: Bounded & { run: string; after: number; through: number },
-) {
-  const options = { limit, alone: through - after > MAX_SHARED_KEYS }
-  return withAncestors(
-    connection,
-    await selectStretch(connection, [{ run, low: after + 1, high: through }], options),
-    limit,
-  )
-}
-
-/** The steps with these uids, and their descendants by direct edges. */
-export const selectProgeny = (connection: Connection, { uids, limit }: Bounded & { uids: string[] }) =>
-  walkDown(connection, asKeys(uids), { limit, alone: true })
+/** The seeds, then their descendants by direct edges, nearest first. */
+export const selectProgeny = selectWalk('down')
 
 /** The steps of a run that have a watermark at or past an ordinal. */
 export const selectStepsAbove = statement(({ db }, { run, ordinal }: { run: string; ordinal: number }) =>
@@ -133,7 +156,7 @@ export const selectStepsAbove = statement(({ db }, { run, ordinal }: { run: stri
 )
 
 /** The steps that recorded a source themselves. */
-export const selectHolders = statement(({ db }, given: Bounded & Source & { project: string }) =>
+export const selectHolders = statement(({ db }, given: Source & { project: string; limit: number }) =>
   db
     .selectFrom('receipts')
     .select('step')

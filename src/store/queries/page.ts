@@ -1,5 +1,5 @@
 import { sql } from 'kysely'
-import { statement } from '../statement.js'
+import { type Builder, statement } from '../statement.js'
 import type { Row } from '../tables.js'
 
 export interface Window {
@@ -28,13 +28,18 @@ export async function readPage<Stored, Entry>(
  * A project's rows, oldest first, along the index on `project` and `seq`. Given a plain equality, Postgres may walk the
  * primary key instead, and so pass every row of a busy project on its way to those of a quiet one.
  */
-export const oldestOfProject = <Table extends 'runs' | 'decisions' | 'revocations'>(table: Table) =>
-  statement(({ dialect }, { project, after, limit }: Window & { project: string }) => {
+export const oldestOfProject = <Table extends 'runs' | 'decisions' | 'revocations'>(
+  table: Table,
+  columns = (_: Builder) => sql`*`,
+) =>
+  statement((builder, { project, after, limit }: Window & { project: string }) => {
     const isNext =
-      dialect === 'sqlite'
+      builder.dialect === 'sqlite'
         ? sql`project = ${project} and seq > ${after}`
         : sql`project <= ${project} and (project, seq) > (${project}, ${after})`
-    return sql<Row<Table>>`select * from ${sql.table(table)} where ${isNext} order by project, seq limit ${limit}`
+    return sql<
+      Row<Table>
+    >`select ${columns(builder)} from ${sql.table(table)} where ${isNext} order by project, seq limit ${limit}`
   })
 
 export const bySeq = ({ seq }: { seq: number }): number => seq

@@ -1,35 +1,29 @@
 import { sql } from 'kysely'
 import type { Connection } from '../database.js'
-import { gathered } from '../gather.js'
 import { first, statement } from '../statement.js'
 import type { Row } from '../tables.js'
 import type { Window } from './page.js'
 
 export type StepRow = Row<'steps'>
 
-const selectById = gathered(
-  ['project', 'id'],
-  ({ lookUp }, { table }) => sql<StepRow>`
-    select wanted.asker, steps.* from ${table} ${lookUp('steps', sql`steps.project = wanted.project and steps.id = wanted.id`)}`,
+const selectStep = statement(({ db }, { project, id }: { project: string; id: string }) =>
+  db.selectFrom('steps').selectAll().where('project', '=', project).where('id', '=', id),
 )
 
 export const findStep = (connection: Connection, project: string, id: string) =>
-  first(selectById(connection, [{ project, id }]))
+  first(selectStep(connection, { project, id }))
 
-const selectByUid = gathered(
-  ['uid'],
-  ({ lookUp }, { table }) => sql<StepRow & { runId: string }>`
-    select wanted.asker, steps.*, runs.id as run_id
-    from ${table} ${lookUp('steps', sql`steps.uid = wanted.uid`)} ${lookUp('runs', sql`runs.uid = steps.run`)}`,
+export const selectStepUids = statement(
+  ({ each, lookUp }, { project, ids }: { project: string; ids: string[] }) => sql<Pick<StepRow, 'uid'>>`
+    select steps.uid
+    from ${each(ids, 'wanted')} ${lookUp('steps', sql`steps.project = ${project} and steps.id = wanted.value`)}`,
 )
 
-export const selectStepsByUid = (connection: Connection, { uids }: { uids: string[] }) =>
-  selectByUid(
-    connection,
-    uids.map((uid) => ({ uid })),
-  )
-
-export const stepByUid = (connection: Connection, uid: string) => first(selectByUid(connection, [{ uid }]))
+export const selectStepsByUid = statement(
+  ({ each, lookUp }, { uids }: { uids: string[] }) => sql<StepRow & { runId: string }>`
+    select steps.*, runs.id as run_id
+    from ${each(uids, 'wanted')} ${lookUp('steps', sql`steps.uid = wanted.value`)} ${lookUp('runs', sql`runs.uid = steps.run`)}`,
+)
 
 export const selectStepsOfRun = statement(({ db }, { run, after, limit }: Window & { run: string }) =>
   db

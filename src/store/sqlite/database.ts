@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises'
 import { yieldIfDue } from '../../runtime/yield.js'
-import { type Connection, type Database, gatherer, StoreError, snakeCase } from '../database.js'
-import { type Command, describeFailure, type Outcome, Session, toRows } from './session.js'
+import { batchTimer, type Connection, type Database, type Script, StoreError, snakeCase } from '../database.js'
+import { type Command, describeFailure, NO_ROWS, type Outcome, Session, toRows } from './session.js'
 import { toStoreError, Writer } from './writer.js'
 
 const BUSY_PAUSE_MS = 10
@@ -10,7 +10,7 @@ const BUSY_WAIT_MS = 3000
 function connectionOn(run: (command: Command) => Promise<Outcome>, inTransaction = false): Connection {
   return {
     dialect: 'sqlite',
-    whenGathered: gatherer(inTransaction),
+    whenBatched: batchTimer(inTransaction),
     query: async (sql, parameters = []) => toRows(await run({ sql, runs: [parameters] })),
     async insert(table, rows) {
       const columns = Object.keys(rows[0] ?? {})
@@ -51,8 +51,8 @@ async function openReader(file: string): Promise<{ session: Session; connection:
 export async function openSqlite(file: string): Promise<Database> {
   const reader = await openReader(file)
   const writer = new Writer(file)
-  const outside = connectionOn((command) => writer.run(command, false))
-  const inside = connectionOn((command) => writer.run(command, true), true)
+  const outside = connectionOn((command) => writer.run({ command, needsTransaction: false }))
+  const inside = connectionOn((command) => writer.run({ command, needsTransaction: true }), true)
   let lastTransaction: Promise<unknown> = Promise.resolve()
 
   async function transact<Result>(body: (tx: Connection) => Promise<Result>): Promise<Result> {
@@ -70,14 +70,30 @@ export async function openSqlite(file: string): Promise<Database> {
     }
   }
 
+  async function tryAtOnce(prepare: () => Promise<Script>): Promise<boolean> {
+    const { send, withinMs } = await prepare()
+    const notAfterNs = process.hrtime.bigint() + BigInt(Math.floor(withinMs * 1e6))
+    const commands: Command[] = []
+    send(
+      connectionOn(async (command) => {
+        commands.push(command)
+        return NO_ROWS
+      }),
+    )
+    return (await writer.run({ commands, notAfterNs })).rows.length > 0
+  }
+
+  function inTurn<Result>(work: () => Promise<Result>): Promise<Result> {
+    const result = lastTransaction.then(work)
+    lastTransaction = result.catch(() => {})
+    return result
+  }
+
   return {
     dialect: 'sqlite',
     reader: reader.connection,
-    transaction(_locks, body) {
-      const result = lastTransaction.then(() => transact(body))
-      lastTransaction = result.catch(() => {})
-      return result
-    },
+    transaction: (_locks, body) => inTurn(() => transact(body)),
+    tryAtOnce: (_locks, prepare) => inTurn(() => tryAtOnce(prepare)),
     async snapshot(body) {
       const { session, connection } = await openReader(file)
       try {

@@ -12,6 +12,8 @@ export interface Outcome {
   rows: Value[][]
 }
 
+export const NO_ROWS: Outcome = { columns: [], rows: [] }
+
 /** One SQLite connection, with its prepared statements. */
 export class Session {
   readonly #db: Database

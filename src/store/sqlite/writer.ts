@@ -2,8 +2,8 @@ import { once } from 'node:events'
 import { createRequire } from 'node:module'
 import { Worker } from 'node:worker_threads'
 import { StoreError } from '../database.js'
-import type { Command, Failure, Outcome } from './session.js'
-import type { Answer, Order } from './writer-thread.js'
+import type { Failure, Outcome } from './session.js'
+import type { Answer, Order, Task } from './writer-thread.js'
 
 export const toStoreError = ({ code, message }: Failure): StoreError =>
   new StoreError(message, code, code.startsWith('SQLITE_CONSTRAINT') ? 'refused' : 'unavailable')
@@ -13,7 +13,7 @@ const STOPPED: Failure = { code: 'SQLITE_MISUSE', message: 'the store is closed'
 /** The writing thread, seen from outside. Commands given in one turn travel in one message. */
 export class Writer {
   readonly #thread: Worker
-  #unsent: Exclude<Order, 'close'> = []
+  #unsent: Task[] = []
   readonly #waiting: ((answer: Outcome | Failure) => void)[] = []
   #stopped = false
 
@@ -26,9 +26,9 @@ export class Writer {
     this.#thread.unref()
   }
 
-  run(command: Command, needsTransaction: boolean): Promise<Outcome> {
+  run(task: Task): Promise<Outcome> {
     if (this.#stopped) return Promise.reject(toStoreError(STOPPED))
-    if (this.#unsent.push({ needsTransaction, ...command }) === 1) queueMicrotask(() => this.#send())
+    if (this.#unsent.push(task) === 1) queueMicrotask(() => this.#send())
     return new Promise((resolve, reject) => {
       this.#waiting.push((answer) => ('code' in answer ? reject(toStoreError(answer)) : resolve(answer)))
     })

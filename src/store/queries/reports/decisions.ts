@@ -1,6 +1,7 @@
-import { sql } from 'kysely'
+import { type RawBuilder, sql } from 'kysely'
 import { type Builder, statement } from '../../statement.js'
 import type { Row } from '../../tables.js'
+import { wholeDetails } from '../decisions.js'
 import { type Backwards, newestOf } from './backwards.js'
 
 /** A denial can name 10,000 sources. Lists and tallies leave such details unread. */
@@ -8,13 +9,14 @@ const MAX_DETAILS_BYTES = 256 * 1024
 
 export type ListedDecision = Omit<Row<'decisions'>, 'details'> & { details: string | null }
 
-const details = sql<string | null>`case when octet_length(details) <= ${sql.lit(MAX_DETAILS_BYTES)} then details end`
+const detailsUpToLimit = (whole: RawBuilder<string>) =>
+  sql<string | null>`case when octet_length(${whole}) <= ${sql.lit(MAX_DETAILS_BYTES)} then ${whole} end`
 
-const listed = ({ db }: Builder) =>
-  db
+const listed = (builder: Builder) =>
+  builder.db
     .selectFrom('decisions')
     .select(['seq', 'id', 'project', 'run', 'runId', 'stepId', 'action', 'verdict', 'consumer'])
-    .select(['checkedSources', 'durationMs', 'createdAt', details.as('details')])
+    .select(['checkedSources', 'durationMs', 'createdAt', detailsUpToLimit(wholeDetails(builder)).as('details')])
 
 export const selectNewestDecisions = statement((builder, given: Backwards & { project: string }) =>
   listed(builder).$call(newestOf(builder, 'project', given.project, given)),

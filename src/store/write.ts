@@ -1,15 +1,19 @@
 import type { Fact } from '../protocol/facts.js'
 import type { Connection, Lock } from './database.js'
+import type { RunState } from './queries/run-state.js'
 
 export interface Plan<Result> {
   facts: Fact[]
   result: Result
   /** Asked just before the commit. If it says no, nothing is written and the work is planned again. */
   stillHolds?: (() => boolean) | undefined
+  /** By `performance.now()`: when it stops holding, at the latest. */
+  holdsUntilMs?: number | undefined
+  onCommit?: (() => void) | undefined
 }
 
-/** One atomic change to one project. */
-export interface Work<Result> {
+/** One atomic change to one project, to be committed. */
+export interface Write<Result> {
   project: string
   /**
    * For a change that can forbid another run's allow. It waits for the project's other work, on every replica, and
@@ -22,6 +26,11 @@ export interface Work<Result> {
   abandoned?: () => boolean
   /** Runs under the locks, maybe more than once. It may throw only before it has written through `tx`. */
   plan(tx: Connection, at: string): Promise<Plan<Result>>
+  /**
+   * The same plan, made from a state that was read earlier. The store tries this first, since it takes one round trip,
+   * and commits it only if that state is still current under the locks.
+   */
+  draft?: { from: RunState; plan(at: string): Promise<Plan<Result>> } | undefined
 }
 
 export const runLock = (uid: string, exclusive = true): Lock => ({ name: `run ${uid}`, exclusive })
@@ -32,7 +41,7 @@ export const idLock = (kind: 'run' | 'step' | 'attempt', id: string): Lock => ({
   exclusive: true,
 })
 
-export const locksOf = ({ project, exclusive = false, locks = [] }: Work<unknown>): Lock[] => [
+export const locksOf = ({ project, exclusive = false, locks = [] }: Write<unknown>): Lock[] => [
   { name: project, exclusive },
   ...locks.map((lock) => ({ name: `${project} ${lock.name}`, exclusive: lock.exclusive })),
 ]

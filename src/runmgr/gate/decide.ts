@@ -1,0 +1,165 @@
+// How gates and reads end: under the store's locks they look at the state again, then commit an allow or a denial.
+import { Denial } from '../../protocol/errors.js'
+import type { Action, DecisionFact, Edge, Fact } from '../../protocol/facts.js'
+import type { ReasonCode } from '../../protocol/reasons.js'
+import type { Consumer, Decision, Reason } from '../../protocol/types.js'
+import type { Connection, Lock } from '../../store/database.js'
+import type { RunState } from '../../store/queries/run-state.js'
+import { newUid } from '../../store/uid.js'
+import type { Plan } from '../../store/write.js'
+import type { RequestContext } from '../request/context.js'
+import { updateRun } from '../request/update-run.js'
+import { shortenRepeat } from './repeats.js'
+import { EPOCH_CHANGED, runChecks } from './run-checks.js'
+
+/** What a decision is about. */
+export interface Subject {
+  action: Action
+  consumer: Consumer
+  state?: RunState
+  /** For a step that is yet to be made. */
+  stepName?: string | undefined
+  uses?: Edge[]
+  checkedSources?: number
+}
+
+export type Findings = Pick<Decision, 'reasons'> & Partial<Pick<Decision, 'redo' | 'drop'>>
+
+export interface Judgement<Result> extends Findings {
+  /** What an allow adds to the store, and what it answers. */
+  grant(decision: Decision, at: string): { facts: Fact[]; result: Result; stepId?: string }
+  /** What is recorded whatever the verdict, after the facts of the verdict itself. */
+  sequel?(planned: Fact[]): Promise<Fact[]>
+}
+
+export interface Check<State extends RunState, Result> extends Subject {
+  state: State
+  locks: Lock[]
+  /** As for the store's `Write`. */
+  exclusive?: boolean
+  /** A gate records its allows too. A read's allow is recorded by its receipts. */
+  isGate: boolean
+  /** Whether observe mode turns a denial into `would_deny`. */
+  observable: boolean
+  judge(now: State, tx: Connection): Promise<Judgement<Result>>
+}
+
+const NEVER_SOFTENED = new Set<ReasonCode>([
+  'source_revoked',
+  'actor_revoked',
+  'run_ended',
+  'run_halted',
+  'output_halted',
+  'project_archived',
+])
+
+function newDecision(
+  context: RequestContext,
+  subject: Subject,
+  verdict: Decision['verdict'],
+  findings: Findings,
+  at: string,
+) {
+  const { consumer, checkedSources = 0, state } = subject
+  const { reasons, redo = [], drop = [] } = findings
+  const durationMs = Math.round(context.deadline.elapsedMs)
+  return {
+    id: `dec_${newUid()}`,
+    verdict,
+    consumer,
+    checkedSources,
+    reasons,
+    redo,
+    drop,
+    durationMs,
+    run: state?.id,
+    step: state?.step?.id,
+    createdAt: at,
+  }
+}
+
+function factOf(
+  decision: ReturnType<typeof newDecision>,
+  { action, state, stepName, uses = [] }: Subject,
+): DecisionFact {
+  const { id, verdict, consumer, checkedSources, durationMs, reasons, redo, drop } = decision
+  const about = { run: state?.uid, runId: decision.run, stepId: decision.step }
+  return {
+    kind: 'decision',
+    id,
+    action,
+    verdict,
+    consumer,
+    checkedSources,
+    durationMs,
+    ...about,
+    details: { reasons, redo, drop, uses, stepName: state?.step?.name ?? stepName },
+  }
+}
+
+export function planDenial(context: RequestContext, subject: Subject, findings: Findings, at: string): Plan<Denial> {
+  const decision = newDecision(context, subject, 'deny', findings, at)
+  const { fact, onCommit } = shortenRepeat(factOf(decision, subject))
+  return { facts: [fact], result: new Denial(decision), onCommit }
+}
+
+/** A denial is thrown only once it is durable. */
+export function throwIfDenied<Result>(context: RequestContext, action: Action, result: Result | Denial): Result {
+  if (!(result instanceof Denial)) return result
+  context.onDecision?.({ project: context.project, action, decision: result.decision })
+  throw result
+}
+
+function allReasons({ deadline }: RequestContext, before: RunState, now: RunState, found: Reason[]): Reason[] {
+  const isNew = (reason: Reason) => !found.some(({ code }) => code === reason.code)
+  const standing = [...runChecks(now), ...(now.epoch === before.epoch ? [] : [EPOCH_CHANGED])]
+  return [...standing.filter(isNew), ...found, ...(deadline.passed ? [deadline.reason].filter(isNew) : [])]
+}
+
+export async function decide<State extends RunState, Result>(
+  context: RequestContext,
+  check: Check<State, Result>,
+): Promise<Result> {
+  const { deadline } = context
+  const callerWaits = () => !deadline.callerLeft && !deadline.closed
+
+  async function plan(
+    now: State,
+    at: string,
+    tx: Connection,
+  ): Promise<Plan<Denial | { decision: Decision; result: Result }>> {
+    const { sequel, grant, reasons, redo, drop } = await check.judge(now, tx)
+    const withSequel = async (facts: Fact[]) => [...facts, ...((await sequel?.(facts)) ?? [])]
+    const findings = { reasons: allReasons(context, check.state, now, reasons), redo, drop }
+    const isClean = findings.reasons.length === 0
+    const isSoftened =
+      check.observable &&
+      now.mode === 'observe' &&
+      callerWaits() &&
+      !findings.reasons.some(({ code }) => NEVER_SOFTENED.has(code))
+    if (!isClean && !isSoftened) {
+      const denial = planDenial(context, check, findings, at)
+      return { ...denial, facts: await withSequel(denial.facts) }
+    }
+    const decision = newDecision(context, check, isClean ? 'allow' : 'would_deny', findings, at)
+    const granted = grant(decision, at)
+    decision.step ??= granted.stepId
+    const { fact, onCommit } = shortenRepeat(factOf(decision, check))
+    return {
+      facts: await withSequel(check.isGate ? [fact, ...granted.facts] : granted.facts),
+      onCommit,
+      result: { decision, result: granted.result },
+      stillHolds: isClean ? () => !deadline.passed : callerWaits,
+      holdsUntilMs: isClean ? performance.now() + context.deadlineMs - deadline.elapsedMs : undefined,
+    }
+  }
+
+  const { locks, exclusive } = check
+  const { decision, result } = throwIfDenied(
+    context,
+    check.action,
+    await updateRun(context, check.state, { locks, exclusive, plan }),
+  )
+  if (check.isGate) context.onDecision?.({ project: context.project, action: check.action, decision })
+  return result
+}

@@ -1,0 +1,33 @@
+import type { Action, Edge, Fact, Receipt } from '../../protocol/facts.js'
+import type { Consumer, Decision, Reply, Uses } from '../../protocol/types.js'
+import type { Lock } from '../../store/database.js'
+import type { RunState } from '../../store/queries/run-state.js'
+import type { Ids } from '../request/find.js'
+
+/** What a gate is asked. It covers `uses`, and the lineage of the step that `ids` name, if that exists. */
+export interface Question {
+  action: Extract<Action, 'step' | 'attempt' | 'gate' | 'filter'>
+  ids: Ids
+  consumer: Consumer
+  uses: Uses
+  /** A new manifest of that step. */
+  manifest?: Receipt[]
+  /** Throws if the request does not fit the state, as when its step has closed. */
+  validate?(state: RunState): void
+}
+
+export interface Allowed {
+  decision: Decision
+  /** What the gate covered that its step did not use before. */
+  newEdges: Edge[]
+  results: Reply<'filter'>['results']
+  at: string
+}
+
+export interface GateRequest<Result> extends Question {
+  /** The name of a step that is yet to be made. */
+  stepName?: string
+  locks?: Lock[]
+  /** What an allow stores, and what it answers. Pure. */
+  grant(state: RunState, allowed: Allowed): { facts: Fact[]; result: Result; stepId?: string }
+}
