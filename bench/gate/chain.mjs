@@ -21,7 +21,7 @@ async function chainOf(rig, store, bytes) {
     'ms',
     result,
     {
-      must: 1.25,
+      must: 1.2,
       goal: 1.1,
     },
   )

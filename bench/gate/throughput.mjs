@@ -3,7 +3,7 @@ import { gateOver, newRun, sourceIds } from '../support/work.mjs'
 
 const CLIENTS = 32
 const ROUND_MS = 2000
-const TARGETS = { sqlite: { must: 0.5, goal: 0.85 }, postgres: { must: 0.4, goal: 0.7 } }
+const TARGETS = { sqlite: { must: 0.55, goal: 0.85 }, postgres: { must: 0.5, goal: 0.7 } }
 
 export async function throughput(rig, store) {
   const ids = sourceIds(10, 4096)

@@ -1,8 +1,8 @@
 // Starts the real parts, each in its own process, and ends them again.
-import { fork, spawn } from 'node:child_process'
+import { execFileSync, fork, spawn } from 'node:child_process'
 import { randomUUID } from 'node:crypto'
 import { once } from 'node:events'
-import { mkdtempSync, openSync, readFileSync, rmSync, writeFileSync } from 'node:fs'
+import { mkdtempSync, openSync, readFileSync, rmSync, symlinkSync, writeFileSync } from 'node:fs'
 import { tmpdir } from 'node:os'
 import { join } from 'node:path'
 import { setTimeout as sleep } from 'node:timers/promises'
@@ -10,8 +10,10 @@ import { fileURLToPath } from 'node:url'
 import postgres from 'postgres'
 import { Pool } from 'undici'
 import { freePort, providePostgres } from '../../test/support/postgres-server.mjs'
+import { startRelay } from '../../test/support/relay.mjs'
 
-const MAIN = fileURLToPath(new URL('../../dist/src/cli/main.js', import.meta.url))
+const ROOT = fileURLToPath(new URL('../..', import.meta.url))
+const FIRST_RELEASE = '3507af9'
 const ADMIN_KEY = randomUUID()
 
 /** `send` gives the status and the text; `post` gives the parsed body, and throws unless it is a success. */
@@ -33,6 +35,7 @@ export function callerOf(url, key) {
 export class Rig {
   #endings = []
   #postgres
+  today = ROOT
 
   /** Runs `work`, then ends all that it started. */
   static async use(work) {
@@ -69,6 +72,22 @@ export class Rig {
     return dir
   }
 
+  /** The folder of a build of 0.1.0, which uses today's dependencies. */
+  firstRelease() {
+    const root = this.folder()
+    execFileSync('git', ['archive', '--output', join(root, 'source.tar'), FIRST_RELEASE], { cwd: ROOT })
+    execFileSync('tar', ['-xf', 'source.tar'], { cwd: root })
+    symlinkSync(join(ROOT, 'node_modules'), join(root, 'node_modules'))
+    execFileSync(join(root, 'node_modules/.bin/tsc'), ['--noCheck'], { cwd: root })
+    return root
+  }
+
+  async relay(url, delayMs) {
+    const relay = await startRelay(url, delayMs)
+    this.#endings.push(relay.close)
+    return relay
+  }
+
   async database(store) {
     if (store === 'sqlite') return join(this.folder(), 'store.db')
     if (!this.#postgres) {
@@ -83,7 +102,7 @@ export class Rig {
   }
 
   /** `source-recheck serve` with its defaults and its log, called with a stored engine key. */
-  async gateway(database, providerUrls) {
+  async gateway(database, providerUrls, root = ROOT) {
     const [dir, port] = [this.folder(), await freePort()]
     const providers = Object.fromEntries(
       Object.entries(providerUrls).map(([name, url]) => [name, { type: 'http', url }]),
@@ -91,7 +110,13 @@ export class Rig {
     writeFileSync(join(dir, 'source-recheck.json'), JSON.stringify({ database, listen: port, providers }))
     const env = { ...process.env, SOURCE_RECHECK_ADMIN_KEY: ADMIN_KEY }
     const stdio = ['ignore', 'ignore', openSync(join(dir, 'log'), 'w')]
-    const { pid } = this.#own(spawn(process.execPath, [...process.execArgv, MAIN, 'serve'], { cwd: dir, env, stdio }))
+    const { pid } = this.#own(
+      spawn(process.execPath, [...process.execArgv, join(root, 'dist/src/cli/main.js'), 'serve'], {
+        cwd: dir,
+        env,
+        stdio,
+      }),
+    )
     const url = `http://127.0.0.1:${port}`
     for (let tries = 0; !(await fetch(`${url}/readyz`).catch(() => ({}))).ok; tries++) {
       if (tries === 300) throw new Error(`The gateway did not start: ${readFileSync(join(dir, 'log'), 'utf8')}`)

@@ -136,11 +136,11 @@ browserTest("a step's proof is downloaded, and source-recheck/verify checks it i
   const [key] = (await project.get('/ledger/keys')).body.keys
 
   // The built files as they are, with no bundler.
-  const { exports } = JSON.parse(readFileSync(new URL('../../../package.json', import.meta.url), 'utf8'))
+  const { exports } = JSON.parse(readFileSync(new URL('../../package.json', import.meta.url), 'utf8'))
   const imports = { 'source-recheck/verify': exports['./verify'].default, '@noble/': './node_modules/@noble/' }
   await page.route(`${world.gateway.url}/package/**`, (route) => {
     const file = route.request().url().split('/package/')[1]
-    if (file) return route.fulfill({ path: fileURLToPath(new URL(`../../../${file}`, import.meta.url)) })
+    if (file) return route.fulfill({ path: fileURLToPath(new URL(`../../${file}`, import.meta.url)) })
     const body = `<link rel="icon" href="data:,"><script type="importmap">${JSON.stringify({ imports })}</script>`
     return route.fulfill({ contentType: 'text/html', body })
   })

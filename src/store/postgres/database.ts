@@ -25,12 +25,15 @@ const UNKNOWN_OID = 705
 // Every query here is a look-up by index. A plan made while a table was small must stay one when it has grown.
 const PLANNER_SETTINGS = { enable_seqscan: 'off', jit: 'off', plan_cache_mode: 'force_generic_plan' }
 
+// A pooler refuses those as startup parameters. Without this, compiling a lineage's query would take seconds.
+const LOCAL_PLANNER_SETTINGS = "set_config('jit', 'off', true), set_config('enable_seqscan', 'off', true)"
+
 // Read committed, so that a statement after the locks sees all that their last holder committed.
 const BEGIN = 'begin isolation level read committed'
 
 // The time-outs keep a replica that stalls from holding its locks against the others.
-const settings = (lockTimeout: string) => `select set_config('lock_timeout', '${lockTimeout}', true),
-  set_config('idle_in_transaction_session_timeout', '5s', true),
+const settings = (lockTimeout: string) => `select ${LOCAL_PLANNER_SETTINGS},
+  set_config('lock_timeout', '${lockTimeout}', true), set_config('idle_in_transaction_session_timeout', '5s', true),
   case when current_setting('synchronous_commit') = 'off' then set_config('synchronous_commit', 'on', true) end`
 
 const FAIL_IF_LATE = `select cast('source-recheck: this took too long; it is planned again at ' || clock_timestamp() as integer)
@@ -83,6 +86,18 @@ function queryOf<Row>(sql: ISql, { server }: Connected, text: string, parameters
 const send = <Row>(sql: ISql, connected: Connected, text: string, parameters?: readonly Value[]): Promise<Row[]> =>
   connected.limit(queryOf<Row>(sql, connected, text, parameters))
 
+async function read<Row>(connected: Connected, text: string, parameters?: readonly Value[]): Promise<Row[]> {
+  const { sql, server, limit } = connected
+  if (!server.isPooled) return send<Row>(sql, connected, text, parameters)
+  // A batch is one round trip and one transaction, to whose end the settings last.
+  const queries = [
+    queryOf(sql, connected, `select ${LOCAL_PLANNER_SETTINGS}`),
+    queryOf(sql, connected, text, parameters),
+  ]
+  const [, rows] = await limit(sql.batch(queries) as PendingQuery<object[]>)
+  return rows as Row[]
+}
+
 function connectionOf(query: Connection['query'], inTransaction: boolean): Connection {
   return {
     dialect: 'postgres',
@@ -109,7 +124,6 @@ const optionsFor = ({ isPooled }: Server): Options => ({
   unref_sockets: true,
   transform: { column: { from: camelCase } },
   types: { int8: { to: 20, from: [20], serialize: String, parse: Number } },
-  // A pooler refuses settings that it can't keep for each client. They matter to prepared statements, which it lacks.
   connection: { application_name: APPLICATION_NAME, ...(isPooled ? {} : PLANNER_SETTINGS) },
 })
 
@@ -197,11 +211,11 @@ export function openPostgres(url: string, { mayBeReadOnly }: { mayBeReadOnly: bo
     timeoutS: QUERY_TIMEOUT_S,
   }
   const pool = new FailoverPool(address, search, optionsFor)
-  const read = <Row>(text: string, parameters?: readonly Value[]) =>
-    pool.use((connected) => send<Row>(connected.sql, connected, text, parameters)).catch(rethrow)
+  const query = <Row>(text: string, parameters?: readonly Value[]) =>
+    pool.use((connected) => read<Row>(connected, text, parameters)).catch(rethrow)
   return {
     dialect: 'postgres',
-    reader: connectionOf(read, false),
+    reader: connectionOf(query, false),
     transaction: (locks, body) => transact(pool, `${BEGIN}; ${settings('3s')}`, locks, body),
     tryAtOnce: (locks, prepare) => tryAtOnce(pool, locks, prepare),
     async snapshot(body) {

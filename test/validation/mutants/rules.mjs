@@ -3,6 +3,7 @@ const sources = 'test/runmgr/sources.test.ts'
 const reading = 'test/runmgr/reading.test.ts'
 const deadline = 'test/runmgr/deadline.test.ts'
 const decideLast = 'test/runmgr/decide-last.test.ts'
+const drafts = 'test/runmgr/drafts.test.ts'
 const gaps = 'test/validation/mutants/gaps.test.ts'
 const noText = ['test/cli/serve.test.ts', 'on sqlite no source text, quote, goal or key']
 
@@ -10,25 +11,25 @@ export const rules = [
   {
     rule: 1,
     name: 'a new manifest replaces the stored ones',
-    file: 'src/runmgr/gate/coverage.ts',
-    from: 'if (own) recorded.push(',
-    to: 'if (own) recorded.splice(0, recorded.length, ',
+    file: 'src/runmgr/gate/requirements.ts',
+    from: 'if (own) for (const receipt of manifest)',
+    to: 'if (own && recorded.splice(0)) for (const receipt of manifest)',
     test: [reading, 'an attempt covers a parallel round'],
   },
   {
     rule: 1,
     name: 'a closed step takes more records',
     file: 'src/runmgr/request/find.ts',
-    from: "step.status === 'open' || runState.status",
-    to: "step.status !== 'discarded' || runState.status",
+    from: "step.status !== 'open' &&",
+    to: "step.status === 'discarded' &&",
     test: ['test/runmgr/lifecycle.test.ts', "a closed step's records never grow"],
   },
   {
     rule: 2,
     name: 'the provider learns the expected hash',
-    file: 'src/runmgr/gate/recheck.ts',
-    from: 'askProviders(context, runState, wanted)',
-    to: 'askProviders(context, { ...runState, id: [runState.id, recorded[0]?.sourceHash].join() }, wanted)',
+    file: 'src/runmgr/gate/observe.ts',
+    from: 'askerOf(state)',
+    to: 'askerOf({ ...state, id: [state.id, wanted[0]?.versions[0]?.recorded.sourceHash].join() })',
     test: [sources, 'a recheck carries the project, actor, run and ids, and nothing else'],
   },
   {
@@ -43,32 +44,32 @@ export const rules = [
     rule: 3,
     name: 'the hash of the whole source is not compared',
     file: 'src/runmgr/gate/compare.ts',
-    from: 'if (source.sourceHash !== content.sourceHash)',
-    to: 'if (source.revision !== content.revision)',
-    test: [sources, 'the revision and the bytes both count'],
+    from: 'if (recorded.sourceHash !== now.sourceHash)',
+    to: 'if (part === undefined && recorded.revision !== now.revision)',
+    test: [sources, 'a change outside the part that was used'],
   },
   {
     rule: 3,
     name: 'the revision is not compared',
     file: 'src/runmgr/gate/compare.ts',
-    from: 'if (source.revision !== content.revision &&',
-    to: 'if (!content.revision &&',
+    from: 'if (recorded.revision !== now.revision &&',
+    to: 'if (!now.revision &&',
     test: [sources, 'the revision and the bytes both count'],
   },
   {
     rule: 3,
     name: 'the hash of the part is not compared',
     file: 'src/runmgr/gate/compare.ts',
-    from: 'if (partHash !== source.inputSha256)',
-    to: 'if (!source.inputSha256)',
+    from: 'if (partHash !== recorded.inputSha256)',
+    to: 'if (!recorded.inputSha256)',
     test: [reading, 'a manifest is held against the provider'],
   },
   {
     rule: 3,
     name: 'only one recorded version of a source is compared',
-    file: 'src/runmgr/gate/recheck.ts',
-    from: 'for (const source of recorded) {\n    const reading',
-    to: 'for (const source of new Map(recorded.map((one) => [sourceKey(one), one])).values()) {\n    const reading',
+    file: 'src/runmgr/gate/compare.ts',
+    from: 'for (const version of versions) {\n    const mismatch',
+    to: 'for (const version of versions.slice(-1)) {\n    const mismatch',
     test: [sources, 'every recorded version counts'],
   },
   {
@@ -82,13 +83,9 @@ export const rules = [
   {
     rule: 4,
     name: 'a gate joins a read that is under way',
-    file: 'src/runmgr/reads/ask.ts',
-    from: 'const held = await context.reader.read(askerOf(runState), distinct, context.deadline.signal)',
-    to: `const underWay = context.reader as unknown as Record<string, ReturnType<Call['reader']['read']> | undefined>
-      const name = [scope.uid, ...distinct.map(({ id }) => id)].join()
-      underWay[name] ??= call.reader.read(askerOf(scope), distinct, call.deadline.signal)
-      const held = { ...(await underWay[name].finally(() => delete underWay[name])) }
-      held.readings = [...held.readings]`,
+    file: 'src/runmgr/gate/observe.ts',
+    from: 'const observed = await reader.observe(askerOf(state), wanted, deadline.signal)',
+    to: 'const underWay = reader as unknown as Record<string, ReturnType<typeof reader.observe> | undefined>\n      underWay[state.uid] ??= reader.observe(askerOf(state), wanted, deadline.signal)\n      const observed = await underWay[state.uid]!.finally(() => delete underWay[state.uid])',
     test: [sources, 'on sqlite a gate that arrives during a read makes its own'],
   },
   {
@@ -102,18 +99,17 @@ export const rules = [
   {
     rule: 5,
     name: 'sources are authorised as the actor who first read them',
-    file: 'src/runmgr/gate/recheck.ts',
-    from: 'await askProviders(context, runState, wanted)',
-    to: `await askProviders(context, await (await import('../find.js'))
-      .currentScope(call.store.reader, coverage.steps[0]?.run ?? scope.uid), wanted)`,
+    file: 'src/runmgr/gate/observe.ts',
+    from: 'askerOf(state)',
+    to: "askerOf((await (await import('../../store/queries/run-state.js'))\n      .findRunState(store.reader, { project: state.project, step: steps[0]?.id })) ?? state)",
     test: [sources, "another run's output is checked with the consumer's rights"],
   },
   {
     rule: 6,
     name: 'the deadline does not cancel the reads',
-    file: 'src/runmgr/reads/ask.ts',
-    from: 'context.deadline.signal',
-    to: 'new AbortController().signal',
+    file: 'src/runmgr/gate/observe.ts',
+    from: 'deadline.signal',
+    to: 'deadline && new AbortController().signal',
     test: [deadline, 'on sqlite a silent provider is denied'],
   },
   {
@@ -127,7 +123,7 @@ export const rules = [
   {
     rule: 6,
     name: 'an allow is not checked again just before its commit',
-    file: 'src/runmgr/gate/commit.ts',
+    file: 'src/runmgr/gate/decide.ts',
     from: 'isClean ? () => !deadline.passed : callerWaits',
     to: 'isClean ? undefined : callerWaits',
     test: [deadline, 'on postgres a store that hangs'],
@@ -151,23 +147,23 @@ export const rules = [
   {
     rule: 7,
     name: 'a gate does not look at the stored state again',
-    file: 'src/runmgr/gate/gate.ts',
-    from: 'now.projectVersion !== runState.projectVersion',
-    to: 'now.projectVersion < runState.projectVersion',
+    file: 'src/runmgr/gate/commit.ts',
+    from: 'now.projectVersion === state.projectVersion',
+    to: 'now.projectVersion >= state.projectVersion',
     test: ['test/validation/faults/providers.test.ts', 'a provider lies'],
   },
   {
     rule: 7,
     name: 'a read does not look at the revocations again',
     file: 'src/runmgr/reads/hand-out.ts',
-    from: 'now.projectVersion !== runState.projectVersion',
-    to: 'now.projectVersion < runState.projectVersion',
+    from: 'now.projectVersion !== state.projectVersion',
+    to: 'now.projectVersion < state.projectVersion',
     test: [decideLast, 'resolve withholds a source that is revoked meanwhile'],
   },
   {
     rule: 7,
-    name: "the run's standing is taken from before the reads",
-    file: 'src/runmgr/gate/commit.ts',
+    name: "the run's state is taken from before the reads",
+    file: 'src/runmgr/gate/decide.ts',
     from: '...runChecks(now)',
     to: '...runChecks(before)',
     test: [decideLast, "'gate' is 'actor_revoked'"],
@@ -175,7 +171,7 @@ export const rules = [
   {
     rule: 7,
     name: 'a revocation does not wait for an allow that is being committed',
-    file: 'src/store/work.ts',
+    file: 'src/store/write.ts',
     from: '{ name: project, exclusive }',
     to: '{ name: project, exclusive: exclusive && false }',
     test: [gaps, 'a revocation is not acknowledged before'],
@@ -191,17 +187,17 @@ export const rules = [
   {
     rule: 7,
     name: 'an allow is sent although its commit failed',
-    file: 'src/store/sqlite/database.ts',
-    from: "await inside.query('commit')",
-    to: "await inside.query('commit').catch(() => {})",
+    file: 'src/store/sqlite/writer-thread.ts',
+    from: "run('commit')",
+    to: "try { run('commit') } catch {}",
     test: ['test/validation/faults/sqlite.test.ts', 'the disk is full'],
   },
   {
     rule: 8,
     name: "a provider's outage passes",
     file: 'src/runmgr/gate/compare.ts',
-    from: 'if (!reading.ok) {',
-    to: "if (!reading.ok) { if (reading.code === 'provider_unavailable') return undefined;",
+    from: 'if (!observation.ok) {',
+    to: "if (!observation.ok) { if (observation.code === 'provider_unavailable') return undefined;",
     test: [sources, 'each kind of loss names its own source alone'],
   },
   {
@@ -223,9 +219,9 @@ export const rules = [
   {
     rule: 8,
     name: 'a lineage over the limit is cut short',
-    file: 'src/runmgr/gate/recheck.ts',
-    from: 'if (coverage.sources.size > limits.maxGateSources) {',
-    to: 'if (coverage.recorded.splice(limits.maxGateSources).length < 0) {',
+    file: 'src/runmgr/gate/observe.ts',
+    from: 'if (sources.size > limits.maxGateSources)',
+    to: 'if ([...sources.keys()].slice(limits.maxGateSources).some((key) => !sources.delete(key)))',
     test: [sources, 'on sqlite 10,000 distinct sources pass'],
   },
   {
@@ -264,7 +260,7 @@ export const rules = [
     rule: 11,
     name: 'what a read returns is not recorded',
     file: 'src/runmgr/reads/reads.ts',
-    from: 'recordSeen(context, current, items)',
+    from: 'recordSeen(context, step, items)',
     to: '[]',
     test: [sources, 'each kind of loss names its own source alone'],
   },
@@ -272,7 +268,7 @@ export const rules = [
     rule: 11,
     name: 'evidence is not recorded',
     file: 'src/runmgr/reads/reads.ts',
-    from: 'recordSeen(context, current, items, attempt.uid)',
+    from: 'recordSeen(context, step, items, attempt.uid)',
     to: '[]',
     test: [reading, 'evidence opens what this or an earlier attempt offered'],
   },
@@ -287,9 +283,41 @@ export const rules = [
   {
     rule: 5,
     name: "another actor's deletion excuses a source that may be hidden",
-    file: 'src/runmgr/gate/recheck.ts',
-    from: 'link.actor === runState.actor',
+    file: 'src/runmgr/gate/observe.ts',
+    from: 'link.actor === state.actor',
     to: 'link.actor !== undefined',
     test: ['test/runmgr/deletions.test.ts', 'is excused for its actor in any run, and for nobody else'],
+  },
+  {
+    rule: 7,
+    name: "a draft is committed although the project's version has moved",
+    file: 'src/store/queries/run-state.ts',
+    from: 'projects.version = cast(',
+    to: 'projects.version >= cast(',
+    test: [drafts, 'a revocation'],
+  },
+  {
+    rule: 1,
+    name: 'a draft is committed although its step has closed',
+    file: 'src/store/queries/run-state.ts',
+    from: 'record_count = cast(',
+    to: 'record_count >= cast(',
+    test: [drafts, "the step's end"],
+  },
+  {
+    rule: 6,
+    name: 'Postgres commits a draft however long its writes took',
+    file: 'src/store/postgres/database.ts',
+    from: '[script.withinMs]',
+    to: '[script.withinMs + 1e6]',
+    test: [drafts, 'writes that are slow'],
+  },
+  {
+    rule: 8,
+    name: 'a step with more receipts than a page holds loses the rest',
+    file: 'src/runmgr/lineage/load.ts',
+    from: ' || step.recorded.length >= receipts',
+    to: ' || step.recorded.length > receipts',
+    test: ['test/runmgr/long-lineages.test.ts', 'on sqlite a step with many'],
   },
 ]
