@@ -1,1 +1,0 @@
-export { currentStep, inStep } from '../../client/adapter.js'

@@ -1,2 +1,0 @@
-export { discardCrashed, unknownHandle } from '../../client/adapter.js'
-export { isRecord } from './values.js'
