@@ -11,6 +11,7 @@ import { createApp } from '../server/app.js'
 import type { GatewayEvents, Services } from '../server/services.js'
 import { dialectOf } from '../store/database.js'
 import { openStore } from '../store/open.js'
+import { WriteProbe } from '../store/probe.js'
 import { startBackground } from './background.js'
 import { embeddedClient } from './embedded-client.js'
 import type { Settings } from './settings.js'
@@ -55,6 +56,7 @@ export async function openGateway(settings: Settings, log: Logger = pino({ enabl
       throw error
     },
   )
+  const probe = new WriteProbe(store)
   const services: Services = {
     runtime: {
       store,
@@ -62,12 +64,16 @@ export async function openGateway(settings: Settings, log: Logger = pino({ enabl
       deadlineMs: settings.deadlineMs,
       killSwitch: settings.killSwitch,
       onDecision: (event) => events.emit('decision', event),
-      onStoreError: ({ message }) => log.warn({ cause: message }, 'the store failed a request'),
+      onStoreError({ message }) {
+        probe.noteFailure()
+        log.warn({ cause: message }, 'the store failed a request')
+      },
     },
     ledger: new Ledger(store, signer),
     events,
     log,
     adminKeyHashes: new Set(),
+    checkWritable: () => probe.check(),
     isStopping: false,
   }
   const app = createApp(services)

@@ -29,6 +29,7 @@ export function createApp(services: Services): Hono {
       if (services.isStopping)
         throw unrecordedDenial(context, { code: 'overloaded', detail: 'The gateway is shutting down.' })
       await getProject(context)
+      await services.checkWritable()
     })
     return http.json({ status: 'ready' })
   })

@@ -38,7 +38,7 @@ function operationOf(route: Route): RouteConfig {
 
 const KEYLESS = [
   ['getHealth', '/healthz', 'The process is up'],
-  ['getReadiness', '/readyz', 'The store answers, and the gateway is not shutting down'],
+  ['getReadiness', '/readyz', 'The store answers and takes writes, and the gateway is not shutting down'],
   ['getOpenApi', '/openapi.json', 'This document'],
 ] as const
 

@@ -18,6 +18,8 @@ export interface Services {
   log: Logger
   /** The hashes of admin keys that are not in the store. */
   adminKeyHashes: Set<string>
+  /** Rejects while the store takes no writes. */
+  checkWritable(): Promise<void>
   /** Set once the gateway is shutting down. */
   isStopping: boolean
 }
