@@ -57,14 +57,11 @@ const WORDS: Record<ReasonCode, [summary: string, advice: string]> = {
   ],
   provider_invalid: ['{provider} sent a malformed reply.', `Run "source-recheck check-provider", and fix it. ${LATER}`],
   deadline_exceeded: ['{provider} did not answer in time.', `Find out why the provider is slow. ${LATER}`],
-  store_unavailable: ['The store failed.', `ReportContext at the database, and at the gateway's log. ${LATER}`],
+  store_unavailable: ['The store failed.', `Look at the database, and at the gateway's log. ${LATER}`],
   overloaded: ['The gateway was overloaded.', `Wait, or add a replica. ${LATER}`],
 }
 
-const LATE_WITHOUT_PROVIDER = [
-  'The check did not end in time.',
-  `ReportContext at the load on gateway and store. ${LATER}`,
-]
+const LATE_WITHOUT_PROVIDER = ['The check did not end in time.', `Look at the load on gateway and store. ${LATER}`]
 
 export function wordsFor({ code, source }: Reason, actor?: string): { summary: string; advice: string } {
   const [summary = '', advice = ''] = code === 'deadline_exceeded' && !source ? LATE_WITHOUT_PROVIDER : WORDS[code]

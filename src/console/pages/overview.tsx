@@ -84,12 +84,10 @@ export const overviewPage: Page = async (visit) => {
   const { total, hasOlder, tallied, outages } = summed
   const denials = await newestDecisions(context, { limit: LATEST_DENIALS, onlyDenials: true })
   const isObserving = project.mode === 'observe'
-  const runState = hasOlder
-    ? `The newest ${count(total, 'decision')}; older ones are not counted`
-    : 'All decisions so far'
+  const scope = hasOlder ? `The newest ${count(total, 'decision')}; older ones are not counted` : 'All decisions so far'
   const body = (
     <>
-      <Heading title="Overview" kind={total > 0 && runState}>
+      <Heading title="Overview" kind={total > 0 && scope}>
         {(hasOlder || total > Number(WINDOWS[0])) && (
           <Choices
             label="How many decisions"

@@ -28,7 +28,7 @@ export function signInPage(context: Context, mistake?: string): Response {
         Sign in
       </button>
       <p class="note">
-        Any key of this gateway will do. To make one that can only context, run{' '}
+        Any key of this gateway will do. To make one that can only look, run{' '}
         <code>source-recheck keys create --role viewer</code>
       </p>
     </form>

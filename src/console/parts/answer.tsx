@@ -24,7 +24,7 @@ function OthersHit({ causes, links }: { causes: Cause[]; links: Links }) {
   if (ofSources.length === 0) {
     return (
       <p class="note">
-        The cause is no source. ReportContext for its code in{' '}
+        The cause is no source. Look for its code in{' '}
         <a href={links.decisions({ show: 'denials' })}>the other denials</a>.
       </p>
     )

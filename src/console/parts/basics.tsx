@@ -108,7 +108,7 @@ export const Table = ({ columns, rows }: { columns: string[]; rows: Child[][] })
     <thead>
       <tr>
         {columns.map((column) => (
-          <th runState="col">{column}</th>
+          <th scope="col">{column}</th>
         ))}
       </tr>
     </thead>
