@@ -11,8 +11,8 @@ export interface Requirement {
 }
 
 export const LANGGRAPH: Requirement[] = [
-  { name: '@langchain/langgraph', installed: langgraph.version, oldest: '1.4.0' },
-  { name: '@langchain/core', installed: core.version, oldest: '1.1.48' },
+  { name: '@langchain/langgraph', installed: langgraph.version, oldest: '1.4.18' },
+  { name: '@langchain/core', installed: core.version, oldest: '1.3.1' },
 ]
 
 const isMet = ({ installed, oldest }: Requirement) =>

@@ -15,7 +15,7 @@ async function gateBeside(adapter: string, name: string, version: string) {
 }
 
 test.each([
-  ['langgraph', '@langchain/langgraph', '1.3.7'],
+  ['langgraph', '@langchain/langgraph', '1.4.9'],
   ['langgraph', '@langchain/langgraph', '2.0.0-alpha.1'],
   ['langgraph', '@langchain/core', '1.1.9'],
   ['langchain', '@langchain/langgraph', '0.4.9'],
