@@ -5,7 +5,6 @@ import { listen } from '../server/listen.js'
 import { startTracing } from '../server/telemetry/export.js'
 import { type Config, inFile, loadConfig } from './config.js'
 import { provideAdminKey } from './first-key.js'
-import { tuneMemory } from './memory.js'
 
 /** When nobody reads the log, lines past this are dropped: waiting for it would hold up every deadline. */
 const MAX_UNWRITTEN_LOG_BYTES = 8 * 1024 * 1024
@@ -52,7 +51,8 @@ export const untilStopped = (): Promise<string> =>
 
 export async function serve(options: { config?: string }): Promise<void> {
   const config = loadConfig(options.config)
-  tuneMemory()
+  // Sources of a few KiB then come from Node's pool, and are not each an allocation.
+  Buffer.poolSize = 128 * 1024
   const stream = destination({
     dest: process.stderr.fd,
     sync: false,

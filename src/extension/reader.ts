@@ -72,6 +72,8 @@ export interface Readings {
   release(): void
 }
 
+export type Query = { provider: string; goal: string; limit: number }
+
 export type SearchResult = { ok: true; candidates: Ref[]; references: Source[] } | Failure
 
 /**
@@ -85,10 +87,6 @@ export interface SourceReader {
   observe(asker: Asker, probes: readonly Probe[], signal: AbortSignal): Promise<Observations>
   /** For handing sources out. `wanted` holds each source once. */
   read(asker: Asker, wanted: Wanted[], signal: AbortSignal): Promise<Readings>
-  search(
-    asker: Asker,
-    query: { provider: string; goal: string; limit: number },
-    signal: AbortSignal,
-  ): Promise<SearchResult>
+  search(asker: Asker, query: Query, signal: AbortSignal): Promise<SearchResult>
   close(): Promise<void>
 }

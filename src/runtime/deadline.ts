@@ -2,16 +2,10 @@ import type { Reason } from '../protocol/types.js'
 import { yieldIfDue } from './yield.js'
 
 /** How long past the deadline a denial may wait to be recorded. It must be sent within 250 ms. */
-const GRACE_MS = 180
-const GRACE_IN_CROWD_MS = 100
+const GRACE_MS = 150
 const MIN_GRACE_MS = 20
-/** Denying takes time too. In a crowd of requests the timer fires a little early, so that the last denial is not late. */
-const CROWD = 64
-const EARLY_SHARE = 0.08
 /** Made once: hundreds of deadlines may fire together, and each error takes a stack trace. */
 const ABORTED = new DOMException('The deadline has passed, or the caller has left.', 'AbortError')
-
-let running = 0
 
 /** As much of an AbortSignal as it takes to tell that a caller has disconnected. */
 export interface Caller {
@@ -26,15 +20,10 @@ export class Deadline {
   readonly #controller = new AbortController()
   readonly #durationMs: number
   readonly #caller: Caller
-  readonly #abort = () => {
-    this.#controller.abort(ABORTED)
-    this.onAbort?.()
-  }
+  readonly #abort = () => this.#controller.abort(ABORTED)
   #timer: NodeJS.Timeout
   /** The caller has had its answer. */
   closed = false
-  /** Cheaper than a listener on `signal`, for the one who reads the request's body. */
-  onAbort: (() => void) | undefined
 
   /** `giveUp` is called if the request is still unanswered when the grace after the deadline has passed too. */
   constructor(durationMs: number, caller: Caller, giveUp: () => void) {
@@ -42,20 +31,10 @@ export class Deadline {
     this.#caller = caller
     if (caller.aborted) this.#abort()
     caller.addEventListener('abort', this.#abort)
-    running++
-    const expire = () => {
+    this.#timer = setTimeout(() => {
       this.#abort()
-      const graceMs = running > CROWD ? GRACE_IN_CROWD_MS : GRACE_MS
-      this.#timer = setTimeout(giveUp, Math.max(MIN_GRACE_MS, durationMs + graceMs - this.elapsedMs))
-    }
-    this.#timer = setTimeout(
-      () => {
-        const leftMs = durationMs - this.elapsedMs
-        if (running > CROWD || leftMs <= 0) expire()
-        else this.#timer = setTimeout(expire, leftMs)
-      },
-      Math.ceil(durationMs * (1 - EARLY_SHARE)),
-    )
+      this.#timer = setTimeout(giveUp, Math.max(MIN_GRACE_MS, durationMs + GRACE_MS - this.elapsedMs))
+    }, durationMs)
   }
 
   /** Aborts at the deadline, or when the caller disconnects. */
@@ -88,7 +67,6 @@ export class Deadline {
 
   close(): void {
     if (this.closed) return
-    running--
     this.closed = true
     clearTimeout(this.#timer)
     this.#caller.removeEventListener('abort', this.#abort)

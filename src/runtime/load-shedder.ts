@@ -1,16 +1,19 @@
+const MAX_REQUESTS = 2048
+/** Further room for urgent requests, so that a revocation or a `finish` gets through an overload. */
+const RESERVED_REQUESTS = 128
 const SAMPLE_MS = 50
-/** Shares of its time that the event loop works. */
+/** The event loop's utilisation from which it counts as busy, and as saturated. */
 const BUSY = 0.4
 const SATURATED = 0.8
-/** This much work in flight keeps a busy event loop fed, and is done in a fraction of the deadline. */
+/** A busy event loop starts no more than this weight of requests, which it can finish well within the deadline. */
 const ENOUGH_WEIGHT = 2500
 const UNKNOWN_WEIGHT = 40
-/** No one request shuts out all others. */
+/** So that one huge request does not shut out all others. */
 const MAX_WEIGHT = 1000
-/** Beyond that weight, for as long as the event loop has time: those in flight may only be waiting for a provider. */
+/** An idle event loop starts this many more: those under way are only waiting for a provider. */
 const EXTRA_STARTS_PER_SAMPLE = 32
 const LOOK_AGAIN_MS = 5
-/** A burst may queue freely. Once a request has waited in vain it is no burst, and the queue is kept this short. */
+/** A burst may queue freely. After a refusal the queue is cut to this length, until there was none for a second. */
 const WAITERS_IN_OVERLOAD = 32
 const CALM_AFTER_MS = 1000
 
@@ -37,12 +40,13 @@ function loadMeter(): () => number {
 }
 
 /**
- * Gives new requests only the time that those under way leave over. A gateway that started all that arrives would
- * finish nothing, and deny late.
+ * The admission queue. A request starts only when those under way leave time for it: a gateway that started all that
+ * arrives would finish nothing, and deny late.
  */
 export class LoadShedder {
   readonly #waiters: Waiter[] = []
   readonly #started = new Set<Weighed>()
+  readonly #urgent = new Set<Weighed>()
   #extraStarts = { count: 0, sinceMs: 0 }
   #timer: NodeJS.Timeout | undefined
   #refusedAtMs = Number.NEGATIVE_INFINITY
@@ -53,8 +57,14 @@ export class LoadShedder {
     private readonly load = loadMeter(),
   ) {}
 
-  /** Whether a request may start; a promise if it has to wait a little to know. */
-  pass(request: Weighed): boolean | Promise<boolean> {
+  /** Whether a request may start, or a promise of that if it has to wait. An urgent one never waits. */
+  pass(request: Weighed, isUrgent = false): boolean | Promise<boolean> {
+    const requests = this.#started.size + this.#urgent.size + this.#waiters.length
+    if (requests >= MAX_REQUESTS + (isUrgent ? RESERVED_REQUESTS : 0)) return false
+    if (isUrgent) {
+      this.#urgent.add(request)
+      return true
+    }
     const nowMs = performance.now()
     if (this.#waiters.length === 0 && this.#tryStart(request, nowMs)) return true
     if (this.#waiters.length >= WAITERS_IN_OVERLOAD && nowMs - this.#refusedAtMs < CALM_AFTER_MS) {
@@ -67,11 +77,12 @@ export class LoadShedder {
 
   leave(request: Weighed): void {
     this.#started.delete(request)
+    this.#urgent.delete(request)
   }
 
   /**
-   * Node accepts one connection in each turn of the event loop. While it is busy, the rest would wait in the kernel
-   * for minutes, where nothing can refuse them. So accepting goes before starting.
+   * Node accepts one connection in each turn of the event loop, and those left in the kernel can't be refused. So while
+   * connections arrive, a saturated loop starts nothing, which keeps its turns short.
    */
   noteConnection(): void {
     this.#connectedAtMs = performance.now()
@@ -107,7 +118,7 @@ export class LoadShedder {
     }, LOOK_AGAIN_MS)
   }
 
-  /** The newest are kept: they have the most of their deadline left. */
+  /** Refuses those that have waited too long, and keeps only the newest, which have the most time left. */
   #refuseLate(nowMs: number): void {
     const late = this.#waiters.findLastIndex(({ sinceMs }) => nowMs - sinceMs > this.maxWaitMs) + 1
     if (late === 0) return

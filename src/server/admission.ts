@@ -1,61 +1,63 @@
 import { limits } from '../protocol/limits.js'
+import type { Principal } from '../runmgr/admin/keys.js'
 import { type RequestContext, unrecordedDenial } from '../runmgr/request/context.js'
+import { ByteSemaphore, Lease } from '../runtime/byte-semaphore.js'
 import { LoadShedder } from '../runtime/load-shedder.js'
+import { authenticate } from './access.js'
 import type { Services } from './services.js'
 
-const MAX_REQUESTS = 2048
-/** Room for urgent requests alone, so that a revocation or a `finish` gets through an overload. */
-const RESERVED_REQUESTS = 128
-const MAX_BODY_BYTES = 2 * limits.maxRequestBytes
-/** Small bodies are bounded by the number of requests, and must not be starved by large ones. */
-const FREE_BODY_BYTES = 16 * 1024
-const MAX_UNSENT_BYTES = 2 * limits.maxGateBytes
+const MAX_KEY_CHECKS = 256
 
-/** Bounds the work in flight. What does not fit is refused, at once or after a short wait. */
+/** Applies the limits of `src/runtime` to requests. What does not fit is `overloaded`, at once or after a short wait. */
 export class Admission {
-  #requests = 0
-  #bodyBytes = 0
-  #unsentBytes = 0
+  readonly #bodies = new ByteSemaphore(2 * limits.maxRequestBytes, 16 * 1024)
+  readonly #replies = new ByteSemaphore(2 * limits.maxGateBytes, 0)
   readonly #shedder: LoadShedder
+  /** The connections whose keys are being looked up. */
+  readonly #checking = new Set<unknown>()
+  #keyChecks = 0
 
-  constructor({ runtime, events }: Services) {
-    this.#shedder = new LoadShedder(runtime.deadlineMs / 2)
-    events.on('connection', () => this.#shedder.noteConnection())
+  constructor(private readonly services: Services) {
+    this.#shedder = new LoadShedder(services.runtime.deadlineMs / 2)
+    services.events.on('connection', () => this.#shedder.noteConnection())
+  }
+
+  /**
+   * Comes before the queue, so that a caller without a key takes no place in it. Past `MAX_KEY_CHECKS` at once, each
+   * connection gets only one, so that those which pipeline requests are refused and no others.
+   */
+  async authenticate(context: RequestContext, connection: unknown, authorization?: string): Promise<Principal> {
+    const isFirst = !this.#checking.has(connection)
+    if (!isFirst && this.#keyChecks >= MAX_KEY_CHECKS) throw overloaded(context, 'requests')
+    this.#checking.add(connection)
+    this.#keyChecks++
+    try {
+      return await authenticate(this.services, authorization)
+    } finally {
+      this.#keyChecks--
+      if (isFirst) this.#checking.delete(connection)
+    }
   }
 
   async enter(context: RequestContext, isUrgent: boolean): Promise<void> {
-    if (this.#requests >= MAX_REQUESTS + (isUrgent ? RESERVED_REQUESTS : 0)) throw overloaded(context, 'requests')
-    this.#requests++
-    context.cleanups.push(() => {
-      this.#requests--
-      this.#shedder.leave(context)
-    })
-    if (!isUrgent && !(await this.#shedder.pass(context))) throw overloaded(context, 'requests')
+    context.cleanups.push(() => this.#shedder.leave(context))
+    if (!(await this.#shedder.pass(context, isUrgent))) throw overloaded(context, 'requests')
   }
 
-  /** Returns a function to call with each further part of the request's body. */
+  /** Returns a function to call with the size of each further part of the request's body. */
   meter(context: RequestContext): (bytes: number) => void {
-    let [received, held] = [0, 0]
-    context.cleanups.push(() => {
-      this.#bodyBytes -= held
-    })
+    const lease = new Lease(this.#bodies)
+    context.cleanups.push(lease.release)
     return (bytes) => {
-      received += bytes
-      if (received <= FREE_BODY_BYTES) return
-      if (this.#bodyBytes + received - held > MAX_BODY_BYTES) throw overloaded(context, 'large request bodies')
-      this.#bodyBytes += received - held
-      held = received
+      if (!lease.tryHold(bytes)) throw overloaded(context, 'large request bodies')
     }
   }
 
   /** Counts a large reply until the returned function is called. */
   holdReply(context: RequestContext, bytes: number): () => void {
-    if (context.deadline.closed || this.#unsentBytes + bytes > MAX_UNSENT_BYTES)
-      throw overloaded(context, 'large replies')
-    this.#unsentBytes += bytes
-    return () => {
-      this.#unsentBytes -= bytes
-    }
+    const lease = new Lease(this.#replies)
+    if (context.deadline.closed || !lease.tryHold(bytes)) throw overloaded(context, 'large replies')
+    return lease.release
   }
 }
 

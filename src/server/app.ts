@@ -3,8 +3,8 @@ import { Problem } from '../protocol/errors.js'
 import { limits } from '../protocol/limits.js'
 import { getProject } from '../runmgr/admin/projects.js'
 import { unrecordedDenial, withContext } from '../runmgr/request/context.js'
-import { authenticate } from './access.js'
 import { Admission } from './admission.js'
+import { connectionOf } from './caller.js'
 import { handlerFor, requestIdOf } from './handler.js'
 import { describeError, problemResponse } from './problem.js'
 import { routes } from './routes/index.js'
@@ -38,10 +38,11 @@ export function createApp(services: Services): Hono {
     return http.json(await document)
   })
 
-  app.notFound(async ({ req }) => {
+  app.notFound(async (http) => {
+    const { req } = http
     if (/^\/v1(\/|$)/.test(req.path)) {
-      await withContext(quiet, { project: '', signal: req.raw.signal }, () =>
-        authenticate(services, req.header('authorization')),
+      await withContext(quiet, { project: '', signal: req.raw.signal }, (context) =>
+        admission.authenticate(context, connectionOf(http), req.header('authorization')),
       )
     }
     throw new Problem('not_found', 'No route has this method and path. /openapi.json lists them.')

@@ -2,6 +2,9 @@ import type { HttpBindings } from '@hono/node-server'
 import type { Context } from 'hono'
 import type { Caller } from '../runtime/deadline.js'
 
+/** The same object for all requests that came over one connection. */
+export const connectionOf = (http: Context): object => (http.env as Partial<HttpBindings>)?.incoming?.socket ?? http
+
 /** Tells when a request's caller has left. On a socket the response knows, and is far cheaper to ask than a signal. */
 export function callerOf({ env, req }: Context): Caller {
   const outgoing = (env as Partial<HttpBindings> | undefined)?.outgoing

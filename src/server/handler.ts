@@ -4,9 +4,9 @@ import { Problem } from '../protocol/errors.js'
 import { limits } from '../protocol/limits.js'
 import { idSchema } from '../protocol/values.js'
 import { type RequestContext, withContext } from '../runmgr/request/context.js'
-import { authenticate, authorise } from './access.js'
+import { authorise } from './access.js'
 import type { Admission } from './admission.js'
-import { callerOf } from './caller.js'
+import { callerOf, connectionOf } from './caller.js'
 import { readJson, validate } from './input.js'
 import { largeContentLength, streamJson } from './large-reply.js'
 import { describeError, problemResponse } from './problem.js'
@@ -29,29 +29,13 @@ function checkPath(route: Route, parameters: Record<string, string>): void {
   }
 }
 
-function encode(result: unknown, context: RequestContext, admission: Admission): string | ReadableStream {
+function encode(result: unknown, hold: (bytes: number) => () => void): string | ReadableStream {
   if (typeof result === 'string') return result
   const length = largeContentLength(result)
-  return length ? streamJson(result, admission.holdReply(context, length)) : JSON.stringify(result)
+  return length ? streamJson(result, hold(length)) : JSON.stringify(result)
 }
 
-function successResponse(
-  route: Route,
-  result: unknown,
-  context: RequestContext,
-  admission: Admission,
-  requestId: string,
-): Response {
-  const headers = { 'x-request-id': requestId, 'cache-control': 'no-store' }
-  if (!route.output) return new Response(null, { status: 204, headers })
-  const type = typeof result === 'string' ? 'text/plain; charset=utf-8' : 'application/json'
-  return new Response(encode(result, context, admission), {
-    status: route.status ?? 200,
-    headers: { 'content-type': type, ...headers },
-  })
-}
-
-/** Serves one route: admit, authenticate, authorise, validate, handle, log. The deadline covers all of it. */
+/** Serves one route: authenticate, authorise, admit, validate, handle, log. The deadline covers all of it. */
 export function handlerFor(
   route: Route,
   services: Services,
@@ -69,19 +53,23 @@ export function handlerFor(
     const logged: Record<string, unknown> = { requestId, operation: route.operationId }
 
     async function serve(context: RequestContext): Promise<Response> {
-      await admission.enter(context, isUrgent)
-      const principal = await authenticate(services, req.header('authorization'))
+      const principal = await admission.authenticate(context, connectionOf(http), req.header('authorization'))
       authorise(principal, route.role, project)
       checkPath(route, parameters)
       const id = Object.values(others)[0] ?? ''
-      // A key where its id belongs is an easy slip.
+      // A caller may put a key where the key's id belongs, and that must not be logged.
       const isSecret = project === undefined && !id.startsWith('key_')
       Object.assign(logged, { key: principal.id, project, id: (!isSecret && id) || undefined })
+      await admission.enter(context, isUrgent)
       const raw =
         route.input &&
         (route.method === 'get' ? req.query() : await readJson(req.raw, context, admission.meter(context)))
       const result = await route.handle({ context, id, input: route.input && validate(route.input, raw), services })
-      return successResponse(route, result, context, admission, requestId)
+      const headers: Record<string, string> = { 'x-request-id': requestId, 'cache-control': 'no-store' }
+      if (!route.output) return new Response(null, { status: 204, headers })
+      headers['content-type'] = typeof result === 'string' ? 'text/plain; charset=utf-8' : 'application/json'
+      const body = encode(result, (bytes) => admission.holdReply(context, bytes))
+      return new Response(body, { status: route.status ?? 200, headers })
     }
 
     const options = { project: project ?? '', signal: callerOf(http), timeoutMs }

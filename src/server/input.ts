@@ -4,6 +4,7 @@ import { Problem } from '../protocol/errors.js'
 import { firstMistake, pathText } from '../protocol/issues.js'
 import { limits } from '../protocol/limits.js'
 import { type RequestContext, unrecordedDenial } from '../runmgr/request/context.js'
+import { untilAborted } from '../runtime/deadline.js'
 
 const MAX_VALUES = 100_000
 const [QUOTE, BACKSLASH, COMMA, OPEN_LIST, OPEN_OBJECT] = Buffer.from('"\\,[{')
@@ -66,17 +67,9 @@ export async function readJson(
   meter: (bytes: number) => void,
 ): Promise<unknown> {
   const { deadline } = context
-  const bytes = await new Promise<Uint8Array>((resolve, reject) => {
-    const giveUp = () => reject(unrecordedDenial(context, deadline.reason))
-    const fail = (error: unknown) =>
-      reject(
-        error instanceof Error && 'errno' in error ? new Problem('invalid_request', 'The body was cut short.') : error,
-      )
-    if (deadline.signal.aborted) return giveUp()
-    deadline.onAbort = giveUp
-    readBytes(request, meter).then(resolve, fail)
-  }).finally(() => {
-    deadline.onAbort = undefined
+  const bytes = await untilAborted(readBytes(request, meter), deadline.signal).catch((error) => {
+    if (deadline.signal.aborted) throw unrecordedDenial(context, deadline.reason)
+    throw error instanceof Error && 'errno' in error ? new Problem('invalid_request', 'The body was cut short.') : error
   })
   return parseJson(bytes)
 }

@@ -1,7 +1,7 @@
 // A reply with much source text is encoded piece by piece: in one go it would be in memory twice more, and hold up
 // every deadline.
-import { setImmediate as nextTurn } from 'node:timers/promises'
 import type { Item } from '../protocol/types.js'
+import { yieldIfDue } from '../runtime/yield.js'
 
 const PIECE_LENGTH = 256 * 1024
 const SEND_WITHIN_MS = 60_000
@@ -55,7 +55,7 @@ export function streamJson(reply: unknown, onEnd: () => void): ReadableStream<Ui
       }, SEND_WITHIN_MS).unref()
     },
     async pull(controller) {
-      await nextTurn()
+      await yieldIfDue()
       let piece = ''
       while (parts && piece.length < PIECE_LENGTH) {
         const { done, value } = parts.next()

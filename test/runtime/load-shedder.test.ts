@@ -71,3 +71,10 @@ test('under a standing overload some start after a short wait, and the rest are 
   expect(Math.max(...waits(true))).toBeLessThan(400)
   expect(new Set(waits(false))).toEqual(new Set([0]))
 })
+
+test('urgent requests never wait, and have room of their own beyond the bound on all others', () => {
+  const shedder = new LoadShedder(1500, () => 0)
+  const passes = (count: number, isUrgent: boolean) =>
+    Array.from({ length: count }, () => shedder.pass({}, isUrgent)).filter((mayStart) => mayStart === true).length
+  expect([passes(3000, false), passes(3000, true)]).toEqual([2048, 128])
+})

@@ -1,3 +1,4 @@
+import { untilAborted } from '../../runtime/deadline.js'
 import type { Entry } from '../config.js'
 import { type Outcome, type ProviderDriver, ProviderError, unavailable } from '../driver.js'
 import type { RecheckRequest } from '../provider.js'
@@ -30,19 +31,10 @@ export async function recheckWithin(
   const controller = new AbortController()
   const startedMs = performance.now()
   const late = new ProviderError('deadline_exceeded', `The provider did not answer within ${timeoutMs} ms.`)
-  let timer: NodeJS.Timeout | undefined
-  const timeout = new Promise<never>((_, reject) => {
-    timer = setTimeout(() => {
-      reject(late)
-      controller.abort()
-    }, timeoutMs)
-  })
-  try {
-    const readings = await Promise.race([timeout, recheckDirectly(driver, request, controller.signal)])
-    // A provider that blocks the event loop keeps the timer from firing.
-    if (performance.now() - startedMs > timeoutMs) throw late
-    return readings
-  } finally {
-    clearTimeout(timer)
-  }
+  const timer = setTimeout(() => controller.abort(late), timeoutMs)
+  const asked = untilAborted(recheckDirectly(driver, request, controller.signal), controller.signal)
+  const outcomes = await asked.finally(() => clearTimeout(timer))
+  // A provider that blocks the event loop keeps the timer from firing.
+  if (performance.now() - startedMs > timeoutMs) throw late
+  return outcomes
 }

@@ -10,9 +10,9 @@ import {
   type Outcome,
   type ProviderDriver,
 } from '../driver.js'
-import type { Asker, Failure, Probe, Reading, SourceReader, Wanted } from '../reader.js'
+import type { Asker, Failure, Probe, Query, Reading, SourceReader, Wanted } from '../reader.js'
 import { readSearchReply } from './search-reply.js'
-import { DriverContext, ReadSession, sourceMemory, WHOLE_DIGESTS } from './session.js'
+import { DriverContext, ReadSession, sourceMemory } from './session.js'
 import { type Operation, startSpan, traceHeaders } from './tracing.js'
 
 const MAX_BATCHES_AT_ONCE = 64
@@ -37,8 +37,7 @@ export interface RequestEvent {
   failure?: ReasonCode | undefined
 }
 
-/** A wanted source, with its place in the result. */
-type Slot = Omit<Probe, 'provider'> & { index: number }
+type Slot = Wanted & Partial<Probe>
 
 function readingOf(outcome: Outcome): Reading {
   if (!outcome.ok || !outcome.digests || !outcome.body) return outcome
@@ -63,31 +62,25 @@ export class BatchingReader implements SourceReader {
 
   async observe(asker: Asker, probes: readonly Probe[], signal: AbortSignal) {
     const session = new ReadSession(signal, this.#memory)
-    const observations = await this.#recheck(session, asker, probes, false).finally(session.lease.release)
+    const observations = await this.#recheck(session, asker, probes).finally(session.lease.release)
     return { observations, overLimit: session.overLimit }
   }
 
   async read(asker: Asker, wanted: Wanted[], signal: AbortSignal) {
-    const session = new ReadSession(signal, this.#memory)
-    const outcomes = await this.#recheck(session, asker, wanted, true)
+    const session = new ReadSession(signal, this.#memory, true)
+    const outcomes = await this.#recheck(session, asker, wanted)
     return { readings: outcomes.map(readingOf), overLimit: session.overLimit, release: session.lease.release }
   }
 
-  async search(
-    { project, actor, run }: Asker,
-    query: { provider: string; goal: string; limit: number },
-    signal: AbortSignal,
-  ) {
-    const { provider: name, goal, limit } = query
+  async search({ project, actor, run }: Asker, { provider: name, goal, limit }: Query, signal: AbortSignal) {
     const provider = this.#find(project, name)
     if (!provider) return unknown
     const { resolve } = provider.driver
     if (!resolve) return noSearch
     const session = new ReadSession(signal, this.#memory)
-    return this.#ask(provider, 'resolve', 0, signal, async () => {
-      const context = new DriverContext(session, name, WHOLE_DIGESTS, traceHeaders())
-      return readSearchReply(await resolve({ project, actor, run, goal, limit }, context), name, limit)
-    }).finally(session.lease.release)
+    return this.#ask(session, provider, 'resolve', [], async (context) =>
+      readSearchReply(await resolve({ project, actor, run, goal, limit }, context), name, limit),
+    ).finally(session.lease.release)
   }
 
   async close(): Promise<void> {
@@ -99,71 +92,49 @@ export class BatchingReader implements SourceReader {
     return provider?.entry.projects?.includes(project) === false ? undefined : provider
   }
 
-  async #recheck(
-    session: ReadSession,
-    asker: Asker,
-    wanted: readonly (Wanted & Partial<Probe>)[],
-    keepsContent: boolean,
-  ) {
-    const outcomes = new Array<Outcome>(wanted.length).fill(unknown)
-    const slotsByProvider = new Map<OpenProvider, Slot[]>()
-    for (const [index, { provider: name, id, content, parts = [] }] of wanted.entries()) {
-      const provider = this.#find(asker.project, name)
-      if (!provider) continue
-      const slots = slotsByProvider.get(provider) ?? []
-      slots.push({ index, id, content, parts })
-      slotsByProvider.set(provider, slots)
-    }
+  async #recheck(session: ReadSession, { project, actor, run }: Asker, wanted: readonly Slot[]): Promise<Outcome[]> {
+    const outcomes = new Map<Slot, Outcome>()
     const drain = async (provider: OpenProvider, slots: Slot[]) => {
       while (slots.length > 0) {
         const batch = slots.splice(0, provider.entry.batchSize)
-        const reply = session.overLimit
-          ? gateTooLarge
-          : await this.#recheckBatch(session, provider, asker, batch, keepsContent)
-        for (const [at, { index }] of batch.entries())
-          outcomes[index] = Array.isArray(reply) ? (reply[at] ?? late) : reply
+        // Built field by field, so that a provider learns nothing else.
+        const request = { project, actor, run, sources: batch.map(({ id, content }) => ({ id, content })) }
+        const reply = await this.#ask(session, provider, 'recheck', batch, (context) =>
+          provider.driver.recheck(request, context),
+        )
+        for (const [at, slot] of batch.entries()) outcomes.set(slot, Array.isArray(reply) ? (reply[at] ?? late) : reply)
       }
     }
     const drains: Promise<void>[] = []
-    for (const [provider, slots] of slotsByProvider)
+    for (const [name, provider] of this.providers) {
+      const slots = this.#find(project, name) ? wanted.filter((slot) => slot.provider === name) : []
       for (let lane = 0; lane < MAX_BATCHES_AT_ONCE && slots.length > 0; lane++) drains.push(drain(provider, slots))
+    }
     await Promise.all(drains)
-    return outcomes
-  }
-
-  /** The request is built field by field, so that a provider learns nothing else. */
-  #recheckBatch(
-    session: ReadSession,
-    provider: OpenProvider,
-    { project, actor, run }: Asker,
-    batch: Slot[],
-    keepsContent: boolean,
-  ) {
-    const sources = batch.map(({ id, content }) => ({ id, content }))
-    const parts = new Map(batch.filter(({ parts }) => parts.length > 0).map(({ id, parts }) => [id, parts]))
-    return this.#ask(provider, 'recheck', sources.length, session.signal, () => {
-      const context = new DriverContext(session, provider.name, { keepsContent, parts }, traceHeaders())
-      return provider.driver.recheck({ project, actor, run, sources }, context)
-    })
+    return wanted.map((slot) => outcomes.get(slot) ?? unknown)
   }
 
   /** Never rejects, and settles when the signal aborts, whether or not the provider heeds it. */
   async #ask<Result>(
+    session: ReadSession,
     provider: OpenProvider,
     operation: Operation,
-    sources: number,
-    signal: AbortSignal,
-    task: () => Promise<Result>,
+    batch: Slot[],
+    task: (context: DriverContext) => Promise<Result>,
   ): Promise<Result | Failure> {
+    const { signal, keepsContent } = session
+    if (session.overLimit) return gateTooLarge
     if (signal.aborted) return late
     if (provider.requests >= MAX_REQUESTS_PER_PROVIDER || this.#requests >= MAX_REQUESTS) return busy
     provider.requests++
     this.#requests++
     const startedMs = performance.now()
-    const span = startSpan(operation, provider.name, sources)
+    const span = startSpan(operation, provider.name, batch.length)
+    const parts = new Map(batch.flatMap(({ id, parts }) => (parts?.length ? [[id, parts]] : [])))
+    const start = () => task(new DriverContext(session, provider.name, { keepsContent, parts }, traceHeaders()))
     let failed: Failure | undefined
     try {
-      return await untilAborted(span.run(task), signal)
+      return await untilAborted(span.run(start), signal)
     } catch (error) {
       failed = signal.aborted ? late : failureOf(asProviderError(error))
       return failed

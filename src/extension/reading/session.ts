@@ -22,8 +22,6 @@ export interface DigestPlan {
   parts: ReadonlyMap<string, readonly Range[]>
 }
 
-export const WHOLE_DIGESTS: DigestPlan = { keepsContent: false, parts: new Map() }
-
 /** One gate's or read's requests to all providers, and the bytes that they have spent. */
 export class ReadSession {
   readonly lease: Lease
@@ -33,6 +31,7 @@ export class ReadSession {
   constructor(
     readonly signal: AbortSignal,
     memory = sourceMemory(),
+    readonly keepsContent = false,
   ) {
     this.lease = new Lease(memory)
     // One gate may have hundreds of requests under way.
@@ -51,7 +50,7 @@ export class DriverContext {
   constructor(
     private readonly session: ReadSession,
     private readonly provider = '',
-    readonly plan = WHOLE_DIGESTS,
+    readonly plan: DigestPlan = { keepsContent: false, parts: new Map() },
     /** The trace context, for requests that go out. */
     readonly traceHeaders: Record<string, string> = {},
   ) {
