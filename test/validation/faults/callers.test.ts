@@ -1,4 +1,4 @@
-import { once } from 'node:events'
+import { EventEmitter, once } from 'node:events'
 import { expect, test } from 'vitest'
 import { outcome, success } from '../../support/project.js'
 import { stores } from '../../support/scratch.js'
@@ -8,27 +8,37 @@ import { eventually, trial, trialTime, untilSeenOnBoth } from './support/trial.j
 test.for(stores)('callers disconnect, on %s', trialTime, async (store) => {
   await trial(await startCluster({ store, deadlineMs: 3000 }), async (load) => {
     const { project, traffic } = load
-    // Each leaves while its source is read. The good reply follows as soon as the gateway has hung up.
+    // On each replica two callers wait for their source, and the second leaves. Both get a good reply once the gateway
+    // has hung up on the second's read. If it did so only at the deadline, the first's deadline has passed too.
     const run = await project.newRun()
     project.shelf.put('a', 'first page')
     const uses = [{ step: await run.step('draft', ['a']) }]
     const usual = project.shelf.intercept!
     for (const [index, replica] of load.cluster.replicas.entries()) {
       const caller = new AbortController()
+      const reads = new EventEmitter()
       project.gateway = replica
       project.shelf.intercept = async (reply, response, request) => {
         if (request.run !== run.id) return usual(reply, response, request)
-        caller.abort()
-        await once(response, 'close')
+        const hungUp = once(reads, 'hang-up')
+        reads.emit('read', response)
+        await hungUp
       }
-      await expect(run.post('/steps', { id: `left-${index}`, name: 'next', uses }, caller)).rejects.toThrow()
+      const start = (id: string, init?: object) => run.post('/steps', { id, name: 'next', uses }, init)
+      const stays = start(`stayed-${index}`)
+      await once(reads, 'read')
+      const leaves = expect(start(`left-${index}`, caller)).rejects.toThrow()
+      const [response] = await once(reads, 'read')
+      caller.abort()
+      await Promise.all([leaves, once(response, 'close')])
+      reads.emit('hang-up')
+      expect(outcome(await stays)).toBe('allow')
     }
     const denials = async () =>
       success(await project.get('/decisions?limit=1000')).decisions.filter(
         (decision) => decision.run === run.id && decision.verdict === 'deny',
       )
     await expect.poll(denials, { ...eventually, interval: 200 }).toHaveLength(2)
-    for (const { durationMs } of await denials()) expect(durationMs).toBeLessThan(2900)
     for (const id of ['left-0', 'left-1']) expect(outcome(await project.get(`/steps/${id}`))).toBe('not_found')
 
     // Then everybody leaves, at any moment of a request.

@@ -4,7 +4,7 @@ import { setTimeout as sleep } from 'node:timers/promises'
 import { expect, onTestFinished, test } from 'vitest'
 import { connectSqlite } from '../../../src/sqlite/driver.js'
 import { startCluster } from './support/cluster.js'
-import { trial, trialTime, untilSeenOnBoth } from './support/trial.js'
+import { eventually, trial, trialTime, untilSeenOnBoth } from './support/trial.js'
 
 /** Longer than the store waits for the lock. */
 const LOCKED_MS = 4000
@@ -34,12 +34,15 @@ test.runIf(process.platform === 'linux')('the disk is full, in the middle of a p
   function limitFiles(bytes: number | 'unlimited') {
     for (const { pid } of cluster.replicas) execFileSync('prlimit', [`--pid=${pid}`, `--fsize=${bytes}:`])
   }
+  const readiness = () => Promise.all(cluster.replicas.map(async ({ call }) => (await call('GET', '/readyz')).status))
   await trial(cluster, async (load) => {
     // The log starts over at about 4 MB, so a limit past that would never be met.
     limitFiles(Math.min(statSync(`${cluster.database}-wal`).size + 100_001, 3_000_001))
     await untilSeenOnBoth(load, ['store_unavailable'], { count: 20 })
     for (const { output } of cluster.replicas) expect(output.stderr).toMatch(/disk I\/O error|disk is full/)
+    await expect.poll(readiness, eventually).toEqual([503, 503])
     limitFiles('unlimited')
+    await expect.poll(readiness, eventually).toEqual([200, 200])
   })
   expect(integrityOf(cluster.database)).toBe('ok')
 })

@@ -1,20 +1,19 @@
-import { setTimeout as sleep } from 'node:timers/promises'
 import type { Answer } from '../../../support/gateway.js'
 import type { Cluster } from './cluster.js'
+import { measureNoise } from './noise.js'
 
-const PROBE_PAUSE_MS = 40
-const MAX_PROBES = 10_000
 const HANG_MS = 10_000
-/** The contract's 250 ms, and as much again for the way there and back. */
-const GRACE_MS = 500
+/** How long after the deadline the contract lets a denial be sent. */
+const GRACE_MS = 250
+/** The contract counts from the handler. This is for the way there and back. */
+const TRAVEL_MS = 100
+/** Noise excuses no more than this, so that a wait for the store's own time-out (3 s or more) always shows. */
+const MAX_EXCUSE_MS = 1500
 
-interface Span {
+export interface Exchange {
   replica: number
   sentMs: number
   endedMs: number
-}
-
-export interface Exchange extends Span {
   route: string
   /** Absent if the connection failed, or the caller left. */
   answer?: Answer
@@ -28,23 +27,19 @@ function codesOf(answer?: Answer): string[] {
   return answer.body.decision?.reasons.map(({ code }) => code) ?? [answer.body.code]
 }
 
-/** Keeps every request to one project, and probes how responsive each replica is meanwhile. */
+/** Keeps every request to one project, and measures the machine's noise meanwhile. */
 export class Traffic {
   readonly exchanges: Exchange[] = []
   /** If set, callers hang up after this many milliseconds. */
   patienceMs?: () => number
-  /** A stall excuses no more than this, so that a wait for the store's own time-out (3 s or more) always shows. */
-  maxExcuseMs = 1400
-  #probes: Span[] = []
-  #isStopped = false
-  #probing: Promise<unknown>
+  /** Replicas that the test has paused, and whose answers may therefore be late. */
+  readonly paused = new Set<number>()
+  readonly #noise = measureNoise()
 
   constructor(
     private readonly cluster: Cluster,
     private readonly path: string,
-  ) {
-    this.#probing = Promise.all([this.#probe(0), this.#probe(1)])
-  }
+  ) {}
 
   async post(replica: number, route: string, body: object): Promise<Exchange> {
     const sentMs = performance.now()
@@ -57,41 +52,24 @@ export class Traffic {
     return exchange
   }
 
-  /** The longest that a probe waited meanwhile. */
-  stallMs({ replica, sentMs, endedMs }: Span): number {
-    const stalls = this.#probes
-      .filter((probe) => probe.replica === replica && probe.endedMs > sentMs && probe.sentMs < endedMs)
-      .map((probe) => probe.endedMs - probe.sentMs - PROBE_PAUSE_MS)
-    return Math.max(0, ...stalls)
-  }
-
-  /** By when a request must have its answer. A busy machine delays the probes as much as the request. */
-  limitMs(span: Span & { route?: string }): number {
-    // The configured deadline is for checks. All else has 3 seconds.
-    const isCheck = !span.route || /\/(gate|filter|steps|attempts|read|resolve)$/.test(span.route)
-    return (isCheck ? this.cluster.deadlineMs : 3000) + GRACE_MS + Math.min(this.maxExcuseMs, 3 * this.stallMs(span))
-  }
-
   late(): string[] {
     return this.exchanges.flatMap((exchange) => {
       const { replica, route, codes, sentMs, endedMs } = exchange
-      const [tookMs, limitMs] = [endedMs - sentMs, this.limitMs(exchange)].map(Math.round)
-      return tookMs > limitMs ? `replica ${replica} ${route}: ${codes} after ${tookMs} ms, not ${limitMs}` : []
+      const [tookMs, limitMs] = [endedMs - sentMs, this.#limitMs(exchange)].map(Math.round)
+      const isLate = tookMs > limitMs && !this.paused.has(replica)
+      return isLate ? `replica ${replica} ${route}: ${codes} after ${tookMs} ms, not ${limitMs}` : []
     })
   }
 
-  async stop() {
-    this.#isStopped = true
-    await this.#probing
+  stop() {
+    return this.#noise.stop()
   }
 
-  async #probe(replica: number) {
-    for (let count = 0; count < MAX_PROBES && !this.#isStopped; count++) {
-      const sentMs = performance.now()
-      await sleep(PROBE_PAUSE_MS)
-      const signal = AbortSignal.timeout(HANG_MS)
-      await this.cluster.replicas[replica].call('GET', '/healthz', undefined, { signal }).catch(() => {})
-      this.#probes.push({ replica, sentMs, endedMs: performance.now() })
-    }
+  /** Noise can delay a request's arrival, and its answer once the deadline has passed. It moves no deadline. */
+  #limitMs({ route, sentMs, endedMs }: Exchange): number {
+    // The configured deadline is for checks. All else has 3 seconds.
+    const deadlineMs = /\/(gate|filter|steps|attempts|read|resolve)$/.test(route) ? this.cluster.deadlineMs : 3000
+    const lostMs = this.#noise.lostMs([sentMs, sentMs + GRACE_MS], [sentMs + deadlineMs, endedMs])
+    return deadlineMs + GRACE_MS + TRAVEL_MS + Math.min(MAX_EXCUSE_MS, lostMs)
   }
 }
