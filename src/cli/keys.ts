@@ -1,27 +1,16 @@
 // Works on the store itself, so it also helps when every admin key is lost.
-import { databaseOf } from '../gateway/open.js'
 import { ConfigError } from '../protocol/errors.js'
 import { firstMistake } from '../protocol/issues.js'
 import { limits } from '../protocol/limits.js'
 import { requests } from '../protocol/requests.js'
 import type { Key } from '../protocol/types.js'
 import * as keys from '../runmgr/admin/keys.js'
-import { openStore, type Store } from '../store/open.js'
-import { inFile, loadConfig } from './config.js'
+import { loadConfig } from './config.js'
+import { withStore } from './store.js'
 
 interface Options {
   config?: string
   json?: boolean
-}
-
-async function withStore<Result>(
-  options: Options,
-  asItIs: boolean,
-  work: (store: Store) => Promise<Result>,
-): Promise<Result> {
-  const config = loadConfig(options.config)
-  const store = await inFile(config, openStore(databaseOf(config), { asItIs }))
-  return work(store).finally(() => store.close())
 }
 
 export async function createKey(options: Options & { role: string; project?: string[] }): Promise<void> {
@@ -30,14 +19,15 @@ export async function createKey(options: Options & { role: string; project?: str
     const { path, message } = firstMistake(error.issues)
     throw new ConfigError(`--${path[0] === 'role' ? 'role' : 'project'} ${message}.`)
   }
-  const created = await withStore(options, false, (store) => keys.createKey(store, request))
+  const config = loadConfig(options.config)
+  const created = await withStore(config, (store) => keys.createKey(store, request), { asItIs: false })
   if (!options.json) console.error(`Made ${created.id}. The key is shown this once:`)
   console.log(options.json ? JSON.stringify(created) : created.key)
 }
 
 export async function listKeys(options: Options): Promise<void> {
   const all: Key[] = []
-  await withStore(options, true, async (store) => {
+  await withStore(loadConfig(options.config), async (store) => {
     for (let cursor: string | null = '0'; cursor !== null; ) {
       const page = await keys.listKeys(store, { limit: limits.maxListEntries, cursor })
       all.push(...page.keys)
@@ -52,6 +42,6 @@ export async function listKeys(options: Options): Promise<void> {
 }
 
 export async function deleteKey(id: string, options: Options): Promise<void> {
-  await withStore(options, true, (store) => keys.deleteKey(store, id))
+  await withStore(loadConfig(options.config), (store) => keys.deleteKey(store, id))
   console.error(`Deleted ${id}.`)
 }

@@ -2,29 +2,15 @@
 import { createRequire } from 'node:module'
 import { Command, CommanderError } from 'commander'
 import { ConfigError } from '../protocol/errors.js'
-import { addGatewayCommands } from './commands.js'
-import { addDemoCommands } from './demo/commands.js'
+import { addCommands } from './commands.js'
 import { Exit, exitCodes } from './exit.js'
-import { addExplainCommands } from './explain/commands.js'
-import { addLedgerCommands } from './ledger/commands.js'
-import { addProviderCommands } from './providers/commands.js'
-import { addWorkflowCommands } from './workflow/commands.js'
 
-const { version, description } = createRequire(import.meta.url)('source-recheck/package.json') as Record<
-  'version' | 'description',
-  string
->
+const manifest: Record<'version' | 'description', string> = createRequire(import.meta.url)(
+  'source-recheck/package.json',
+)
 
-const program = new Command('source-recheck').description(description).version(version).exitOverride()
-const groups = [
-  addDemoCommands,
-  addGatewayCommands,
-  addWorkflowCommands,
-  addExplainCommands,
-  addProviderCommands,
-  addLedgerCommands,
-]
-for (const addCommands of groups) addCommands(program)
+const program = new Command('source-recheck').description(manifest.description).version(manifest.version).exitOverride()
+addCommands(program)
 
 function report(error: unknown): number {
   // Commander has printed its own message.

@@ -12,8 +12,6 @@ const MAX_UNWRITTEN_LOG_BYTES = 8 * 1024 * 1024
 export interface Server {
   url: string
   gateway: OpenGateway
-  /** Where a newly made admin key is. */
-  keyFile: string | undefined
   close(): Promise<void>
 }
 
@@ -37,7 +35,7 @@ export async function startServer(config: Config, log?: Logger): Promise<Server>
       await listener.close()
       await gateway.close()
     }
-    return { url: listener.url, gateway, keyFile, close }
+    return { url: listener.url, gateway, close }
   } catch (error) {
     await gateway.close()
     throw error

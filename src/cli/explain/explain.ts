@@ -1,13 +1,11 @@
-// Reads the store itself, so it also works while the gateway is down.
-import { databaseOf } from '../../gateway/open.js'
 import { ConfigError } from '../../protocol/errors.js'
 import { idSchema } from '../../protocol/values.js'
 import { type Explanation, explain, type Kind, kindsOf } from '../../reports/explain.js'
 import type { ReportContext } from '../../reports/paging.js'
 import { asEscape, UNSEEN } from '../../reports/text.js'
 import { Deadline } from '../../runtime/deadline.js'
-import { openStore } from '../../store/open.js'
-import { inFile, loadConfig } from '../config.js'
+import { loadConfig } from '../config.js'
+import { withStore } from '../store.js'
 import { toMermaid } from './mermaid.js'
 import { toText } from './text.js'
 
@@ -37,14 +35,9 @@ export async function printExplanation(id: string, options: Options): Promise<vo
     const { error } = idSchema.safeParse(value)
     if (error) throw new ConfigError(`${name} ${error.issues[0]?.message}.`)
   }
-  const config = loadConfig(options.config)
-  const store = await inFile(config, openStore(databaseOf(config), { asItIs: true }))
-  const deadline = new Deadline(TIMEOUT_MS, new AbortController().signal, () => {})
-  try {
-    const explanation = await explainId({ store, project: options.project, deadline }, id, options.kind)
-    console.log((options.json ? toJson : options.mermaid ? toMermaid : toText)(explanation))
-  } finally {
-    deadline.close()
-    await store.close()
-  }
+  const explanation = await withStore(loadConfig(options.config), (store) => {
+    const deadline = new Deadline(TIMEOUT_MS, new AbortController().signal, () => {})
+    return explainId({ store, project: options.project, deadline }, id, options.kind).finally(() => deadline.close())
+  })
+  console.log((options.json ? toJson : options.mermaid ? toMermaid : toText)(explanation))
 }

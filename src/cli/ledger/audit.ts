@@ -1,10 +1,10 @@
-import { databaseOf, keyFilesOf } from '../../gateway/open.js'
+import { keyFilesOf } from '../../gateway/open.js'
 import { type AuditReport, audit as auditStore, projectIn } from '../../ledger/audit/audit.js'
 import type { Witness } from '../../ledger/audit/tree.js'
 import { ConfigError } from '../../protocol/errors.js'
-import { openStore } from '../../store/open.js'
 import { inFile, loadConfig } from '../config.js'
 import { Exit, exitCodes } from '../exit.js'
+import { withStore } from '../store.js'
 import { printable, readSaved } from './files.js'
 
 function readCheckpoint(file: string): Witness {
@@ -26,8 +26,8 @@ function* linesOf({ ledgers, findings, findingCount }: AuditReport): Generator<s
 export async function audit(options: { config?: string; checkpoint?: string[]; json?: boolean }): Promise<void> {
   const config = loadConfig(options.config)
   const saved = (options.checkpoint ?? []).map(readCheckpoint)
-  const store = await inFile(config, openStore(databaseOf(config), { asItIs: true }))
-  const report = await inFile(config, auditStore(store, { keyFiles: keyFilesOf(config), saved })).finally(store.close)
+  const keyFiles = keyFilesOf(config)
+  const report = await withStore(config, (store) => inFile(config, auditStore(store, { keyFiles, saved })))
   const { findingCount, findings } = report
   if (options.json) console.log(JSON.stringify({ passed: findingCount === 0, ...report }))
   else console.log([...linesOf(report)].map(printable).join('\n'))

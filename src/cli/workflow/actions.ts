@@ -1,12 +1,11 @@
 import { existsSync } from 'node:fs'
 import { RefusedError } from '../../client/errors.js'
-import type { Client } from '../../client/index.js'
 import { openGateway } from '../../gateway/open.js'
 import { compileFile } from '../../wfcompile/compile.js'
 import { WorkflowError } from '../../wfcompile/errors.js'
 import { resumeState, startPlan } from '../../wfcompile/run.js'
 import { readState } from '../../wfcompile/state.js'
-import type { Model, Outcome, Progress, ResumeWorkflowOptions } from '../../wfcompile/types.js'
+import type { Outcome, Progress, ResumeWorkflowOptions } from '../../wfcompile/types.js'
 import { inFile, loadConfig } from '../config.js'
 import { Exit, exitCodes } from '../exit.js'
 import { inputsOf, type LaunchFlags, launchOf, modelOf } from './launch.js'
@@ -14,12 +13,7 @@ import { noticeOf, resultOf, resumeCommand, visible } from './report.js'
 
 type Flags = LaunchFlags & { state: string; json?: boolean }
 
-interface Tools {
-  client: Client
-  model: Model | undefined
-  signal: AbortSignal
-  onProgress(progress: Progress): void
-}
+type Tools = Omit<ResumeWorkflowOptions, 'state'>
 
 const EXIT_CODES: Record<Outcome['status'], number> = {
   done: exitCodes.done,

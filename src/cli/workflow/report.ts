@@ -1,14 +1,11 @@
 import type { Reason } from '../../client/index.js'
+import { asEscape } from '../../reports/text.js'
 import type { Denied, Outcome, StepText } from '../../wfcompile/types.js'
 
 const MAX_SHOWN_REASONS = 20
 
 /** With control characters a document could hide or overwrite, on a terminal, what a person is about to approve. */
-export const visible = (text: string): string =>
-  text.replace(
-    /(?![\n\t]|\r\n)[\p{Cc}\u202d\u202e]/gu,
-    (mark) => `\\u${mark.charCodeAt(0).toString(16).padStart(4, '0')}`,
-  )
+export const visible = (text: string): string => text.replace(/(?![\n\t]|\r\n)[\p{Cc}\u202d\u202e]/gu, asEscape)
 
 const quoted = (word: string): string => (/^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", `'\\''`)}'`)
 
