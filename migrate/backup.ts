@@ -1,9 +1,8 @@
 import { randomUUID } from 'node:crypto'
 import { closeSync, fsyncSync, linkSync, lstatSync, openSync, renameSync, rmSync } from 'node:fs'
 import { dirname, resolve } from 'node:path'
-import { RAW_TABLE } from '../src/store/scrub/raw-columns.js'
 import { Refusal } from '../src/store/scrub/refusal.js'
-import { rawColumnsOf } from '../src/store/scrub/sqlite.js'
+import { refuseRawColumns } from '../src/store/scrub/sqlite.js'
 import { withSqliteFile } from './source/file.js'
 import { openShared } from './source/open.js'
 
@@ -54,13 +53,7 @@ export const backup = ({ source, output }: { source: string; output: string }): 
     const partial = resolve(`${output}.${randomUUID().slice(0, 8)}.partial`)
     const { db, assertUnwritten, release } = openShared(path)
     try {
-      const rawColumns = rawColumnsOf(db)
-      if (rawColumns.length > 0) {
-        throw new Refusal(
-          `The source has raw scope columns in ${RAW_TABLE}: ${rawColumns.join(', ')}. ` +
-            'A backup would keep them. Run "storage-migrate scrub" on it first.',
-        )
-      }
+      refuseRawColumns(db, 'A backup would keep them. Run "storage-migrate scrub" on it first.')
       createPrivately(partial)
       db.prepare('vacuum into ?').run(partial)
       assertUnwritten()

@@ -1,9 +1,8 @@
 import { hash } from 'node:crypto'
 import type { Database } from '../src/sqlite/driver.js'
 import { type PostgresSession, withPostgres } from '../src/store/scrub/postgres-session.js'
-import { RAW_TABLE } from '../src/store/scrub/raw-columns.js'
 import { Refusal } from '../src/store/scrub/refusal.js'
-import { rawColumnsOf } from '../src/store/scrub/sqlite.js'
+import { rawColumnsOf, refuseRawColumns } from '../src/store/scrub/sqlite.js'
 import type { Progress } from './progress.js'
 import { newChecksumKey, type TableSummary } from './rows.js'
 import { withSqliteFile } from './source/file.js'
@@ -52,13 +51,8 @@ async function migrateLocked(
   { migrationId, scrub, dryRun }: MigrateOptions,
   progress: Progress,
 ): Promise<MigrateResult> {
+  if (!scrub) refuseRawColumns(db, 'Add --scrub to leave them behind, or run "storage-migrate scrub" on it first.')
   const rawColumns = rawColumnsOf(db)
-  if (rawColumns.length > 0 && !scrub) {
-    throw new Refusal(
-      `The source has raw scope columns in ${RAW_TABLE}: ${rawColumns.join(', ')}. ` +
-        'Add --scrub to leave them behind, or run "storage-migrate scrub" on it first.',
-    )
-  }
   const schema = readSchema(db)
   const earlier = await findEarlierRun(target, migrationId)
   if (earlier) {
@@ -76,7 +70,7 @@ async function migrateLocked(
   await target.query(dryRun ? 'rollback' : 'commit')
   if (rawColumns.length > 0) {
     progress.end()
-    progress.note('The source still holds the raw scope columns. "storage-migrate scrub" erases them there.')
+    console.error('The source still holds the raw scope columns. "storage-migrate scrub" erases them there.')
   }
   return { status: dryRun ? 'dry_run' : 'migrated', tables: rowsPerTable(summaries) }
 }
@@ -85,7 +79,7 @@ export const migrate = (options: MigrateOptions, progress: Progress): Promise<Mi
   withSqliteFile(options.source, (path) =>
     withPostgres(options.target, async (target) => {
       // The target first: the second of two runs then waits here, and does not take the first for a server.
-      await beginAlone(target, progress)
+      await beginAlone(target)
       const source = await openExclusive(path)
       return migrateLocked(source, target, options, progress).finally(source.release)
     }),

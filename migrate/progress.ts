@@ -18,10 +18,6 @@ export class Progress {
     this.#bar?.increment(count, { table })
   }
 
-  note(message: string): void {
-    console.error(message)
-  }
-
   end(): void {
     this.#bar?.stop()
     this.#bar = undefined

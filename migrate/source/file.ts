@@ -1,6 +1,7 @@
 import { closeSync, openSync, readSync, realpathSync, statSync } from 'node:fs'
 import { ConfigError } from '../../src/protocol/errors.js'
 import { isSqliteError } from '../../src/sqlite/driver.js'
+import { isUrl } from '../../src/store/database.js'
 
 const HEADER_BYTES = 100
 const MAGIC = 'SQLite format 3\0'
@@ -37,8 +38,7 @@ function isCutShort(file: string, header: Buffer): boolean {
  * Call it before the database is opened: closing any descriptor of a file drops the process's locks on it.
  */
 function checkSqliteFile(file: string): string {
-  if (/^[a-z][\w+.-]+:\/\//i.test(file))
-    throw new ConfigError('A URL was given where the path of a SQLite file belongs.')
+  if (isUrl(file)) throw new ConfigError('A URL was given where the path of a SQLite file belongs.')
   const header = readHeader(file)
   if (header.length === 0) throw new Error(`${file} is empty, so it is not a SQLite database. Check the path.`)
   if (header.toString('latin1', 0, MAGIC.length) !== MAGIC) {

@@ -50,18 +50,15 @@ export function summariseSource(db: Database, table: Table, key: string, progres
   return summariser.finish()
 }
 
-export const countRows = (db: Database, tables: Table[]): number =>
-  tables.reduce(
-    (sum, { name }) =>
-      sum +
-      Number(
-        db
-          .prepare(`select count(*) from ${quoted(name)}`)
-          .pluck()
-          .get(),
-      ),
-    0,
+export function countRows(db: Database, tables: Table[]): number {
+  const counts = tables.map(({ name }) => `(select count(*) from ${quoted(name)})`)
+  return (
+    db
+      .prepare<[], number>(`select ${counts.join(' + ')}`)
+      .pluck()
+      .get() ?? 0
   )
+}
 
 /** The highest id that the table ever gave out, which may be that of a deleted row. */
 export function lastIdOf(db: Database, { name, serial }: Table): bigint {

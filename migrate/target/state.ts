@@ -1,6 +1,5 @@
 import type { PostgresSession } from '../../src/store/scrub/postgres-session.js'
 import { Refusal } from '../../src/store/scrub/refusal.js'
-import type { Progress } from '../progress.js'
 
 /** Says which migration filled the target. It is the one table there that is no part of the store. */
 export const RECORD_TABLE = 'storage_migrations'
@@ -25,10 +24,10 @@ const BEGIN = `begin isolation level read committed; ${LONG_READ_SETTINGS};
   select set_config('synchronous_commit', 'on', true) where current_setting('synchronous_commit') = 'off'`
 
 /** Opens the one transaction, once no other migration is at work on this database. */
-export async function beginAlone({ query }: PostgresSession, progress: Progress): Promise<void> {
+export async function beginAlone({ query }: PostgresSession): Promise<void> {
   await query(BEGIN)
   if ((await query(`select where pg_try_advisory_xact_lock(${MIGRATE_LOCK})`)).length > 0) return
-  progress.note('Waiting for another migration to this target to end.')
+  console.error('Waiting for another migration to this target to end.')
   await query(`select pg_advisory_xact_lock(${MIGRATE_LOCK})`)
 }
 

@@ -94,8 +94,7 @@ export function createConsole(services: Services, health: ProviderHealth): Hono 
       context.cleanups.push(() => inFlight--)
       const { project } = await getProject(context)
       const id = http.req.param('id') ?? ''
-      const visit = { http, context, principal, project, id, links: linksOf(project.id), services, health }
-      const view = await page(visit)
+      const view = await page({ http, context, principal, project, id, links: linksOf(project.id), services, health })
       await context.deadline.pause()
       return view instanceof Response ? view : render(view, { principal, project })
     })

@@ -2,8 +2,7 @@
 // ends when the key is deleted. Neither the cookie nor the store alone gives the key, or is enough to make a session.
 import { createCipheriv, createDecipheriv, createHmac, randomBytes } from 'node:crypto'
 import { sha256 } from '../protocol/digest.js'
-import { hashOfKey } from '../reports/lists.js'
-import type { Principal } from '../runmgr/admin/keys.js'
+import { hashOfKey, type Principal } from '../runmgr/admin/keys.js'
 import { principalOf } from '../server/access.js'
 import type { Services } from '../server/services.js'
 

@@ -40,5 +40,5 @@ export const positionSchema = z
   .transform(Number)
   .optional()
 
-export const queryOf = <Shape extends z.ZodRawShape>({ http }: Visit, shape: Shape) =>
+export const queryOf = <Shape extends z.ZodRawShape>(http: Context, shape: Shape) =>
   validate(z.object(shape), http.req.query())

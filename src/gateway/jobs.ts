@@ -12,10 +12,8 @@ export type Job = (signal: AbortSignal, onError: (error: unknown) => void) => Pr
 export class Jobs {
   readonly #stopping = new AbortController()
   readonly #running: Promise<void>[] = []
-  readonly #log: Logger
 
-  constructor(log: Logger) {
-    this.#log = log
+  constructor(private readonly log: Logger) {
     setMaxListeners(0, this.#stopping.signal)
   }
 
@@ -26,7 +24,7 @@ export class Jobs {
     const onError = (error: unknown) => {
       if (signal.aborted || performance.now() - loggedAtMs < REPEAT_LOG_MS) return
       loggedAtMs = performance.now()
-      this.#log.error({ job: name, cause: error instanceof Error ? error.message : String(error) }, `${name} failed`)
+      this.log.error({ job: name, cause: error instanceof Error ? error.message : String(error) }, `${name} failed`)
     }
     const loop = async () => {
       for (let isFirst = true; !signal.aborted; isFirst = false) {

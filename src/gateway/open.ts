@@ -9,7 +9,7 @@ import { Ledger } from '../ledger/ledger.js'
 import { proxyFor } from '../network/proxy/settings.js'
 import { createApp } from '../server/app.js'
 import type { GatewayEvents, Services } from '../server/services.js'
-import { dialectOf } from '../store/database.js'
+import { dialectOf, isUrl } from '../store/database.js'
 import { openStore } from '../store/open.js'
 import { WriteProbe } from '../store/probe.js'
 import { startBackground } from './background.js'
@@ -25,7 +25,7 @@ export interface OpenGateway {
 
 /** The SQLite file's absolute path, or the URL. */
 export const databaseOf = ({ database, baseDir }: Pick<Settings, 'database' | 'baseDir'>): string =>
-  /^[a-z][\w+.-]+:\/\//i.test(database) ? database : resolve(baseDir, database)
+  isUrl(database) ? database : resolve(baseDir, database)
 
 /** Where the ledger's key may be. A new one goes to the first. In process, on Postgres, there is no default. */
 export function keyFilesOf(settings: Settings): string[] {

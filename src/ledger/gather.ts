@@ -3,8 +3,8 @@ import { Problem } from '../protocol/errors.js'
 import type { DecisionFact, Entry } from '../protocol/facts.js'
 import type { SealedEntry } from '../protocol/ledger.js'
 import type { Connection } from '../store/database.js'
-import { pages } from '../store/pages.js'
-import { type EntryRow, selectEntriesOfRun } from '../store/queries/ledger-entries.js'
+import { afterSeq, pages } from '../store/pages.js'
+import { selectEntriesOfRun } from '../store/queries/ledger-entries.js'
 import { selectStepsByUid } from '../store/queries/steps.js'
 import { damaged } from './stored-tree.js'
 import { discardOf, isUnder, type StepHistory, Trace } from './verify/trace.js'
@@ -101,9 +101,12 @@ export class Gatherer {
   }
 
   async *#entriesOf(run: string): AsyncGenerator<SealedEntry & { body: string }> {
-    const load = (last: EntryRow | undefined, limit: number) =>
-      selectEntriesOfRun(this.connection, { run, after: last?.seq ?? 0, limit })
-    for await (const rows of pages(PAGE_SIZE, load)) {
+    for await (const rows of pages(
+      this.connection,
+      selectEntriesOfRun,
+      { run, after: 0, limit: PAGE_SIZE },
+      afterSeq,
+    )) {
       this.signal.throwIfAborted()
       for (const { leafIndex: index, leaf, body } of rows) {
         if (index !== null && index < this.ledger.size && body !== null) yield { index, leaf, body }

@@ -1,8 +1,9 @@
 import { setImmediate as nextTurn } from 'node:timers/promises'
+import pLimit from 'p-limit'
 import { Problem } from '../protocol/errors.js'
 import type { Bundle, SealedEntry } from '../protocol/ledger.js'
 import type { Database } from '../store/database.js'
-import { pages } from '../store/pages.js'
+import { pages, rowsOf } from '../store/pages.js'
 import { selectSealed } from '../store/queries/ledger-entries.js'
 import { findHead, selectUnsigned } from '../store/queries/ledger-tree.js'
 import { requireOwnKey, type Signed, signHead } from './checkpoint.js'
@@ -27,7 +28,8 @@ export interface Asking {
 export class Ledger {
   readonly #store: Database
   readonly #signer: Signer | undefined
-  #lastTurn: Promise<unknown> = Promise.resolve()
+  /** One sealer at a time: several in one process would only do each other's work again. */
+  readonly #inTurn = pLimit(1)
 
   constructor(store: Database, signer: Signer | undefined) {
     this.#store = store
@@ -48,22 +50,15 @@ export class Ledger {
   }
 
   async entries(asking: Asking, { from, limit }: { from: number; limit: number }): Promise<SealedEntry[]> {
-    const { project } = asking
     await this.#sizeOnceAtLeast(asking, from + limit)
     const entries: SealedEntry[] = []
-    const load = (_: unknown, most: number) =>
-      selectSealed(this.#store.reader, {
-        project,
-        from: from + entries.length,
-        limit: Math.min(most, limit - entries.length),
-      })
+    const next = () => ({ from: from + entries.length, limit: Math.min(PAGE_SIZE, limit - entries.length) })
+    const all = pages(this.#store.reader, selectSealed, { project: asking.project, ...next() }, next)
     let bytes = 0
-    for await (const rows of pages(PAGE_SIZE, load)) {
-      for (const { leafIndex: index, leaf, body } of rows) {
-        entries.push({ index, leaf, body })
-        bytes += body?.length ?? 0
-        if (bytes > MAX_PAGE_BYTES) return entries
-      }
+    for await (const { leafIndex: index, leaf, body } of rowsOf(all)) {
+      entries.push({ index, leaf, body })
+      bytes += body?.length ?? 0
+      if (entries.length === limit || bytes > MAX_PAGE_BYTES) break
     }
     return entries
   }
@@ -106,26 +101,13 @@ export class Ledger {
     const [signer, { reader }] = [this.#signer, this.#store]
     if (!signer) return
     await requireOwnKey(reader, signer)
-    const load = (last: { project: string } | undefined, limit: number) =>
-      selectUnsigned(reader, { after: last?.project ?? '', limit })
-    for await (const heads of pages(PAGE_SIZE, load)) {
-      for (const { project } of heads) {
-        if (signal.aborted) return
-        await signHead(this.#store, signer, project).catch(onError)
-      }
-    }
+    const heads = pages(reader, selectUnsigned, { after: '', limit: PAGE_SIZE }, (last) => ({ after: last.project }))
+    for await (const { project } of rowsOf(heads, signal)) await signHead(this.#store, signer, project).catch(onError)
   }
 
   #requireSigner(): Signer {
     if (!this.#signer) throw new Problem('internal', 'The gateway has no key to sign with. Set ledger.keyFile.')
     return this.#signer
-  }
-
-  /** Sealers of one process would only do each other's work again. */
-  #inTurn<Result>(work: () => Promise<Result>): Promise<Result> {
-    const result = this.#lastTurn.then(work)
-    this.#lastTurn = result.catch(() => {})
-    return result
   }
 
   #seal({ project, signal }: Asking): Promise<void> {

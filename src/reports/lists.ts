@@ -1,7 +1,6 @@
 import type { DecisionDetails } from '../protocol/facts.js'
 import type { Decision, Run } from '../protocol/types.js'
 import { showRun, timeText } from '../runmgr/request/views.js'
-import type { Store } from '../store/open.js'
 import type { Backwards } from '../store/queries/reports/backwards.js'
 import {
   type ListedDecision,
@@ -9,7 +8,7 @@ import {
   selectNewestDenials,
   selectNewestOfRun,
 } from '../store/queries/reports/decisions.js'
-import { selectKeyHash, selectNewestRuns, selectProjectIds, selectRunHeads } from '../store/queries/reports/records.js'
+import { selectNewestRuns, selectRunHeads } from '../store/queries/reports/records.js'
 import { findRun } from '../store/queries/runs.js'
 import { backwards, NEWEST, type ReportContext } from './paging.js'
 import { headline, requestText } from './words.js'
@@ -88,9 +87,3 @@ export async function newestRuns(
     older: rows.length > limit ? rows[limit - 1]?.seq : undefined,
   }
 }
-
-export const projectIds = async (store: Store, after: string, limit: number): Promise<string[]> =>
-  (await selectProjectIds(store.reader, { after, limit })).map(({ id }) => id)
-
-export const hashOfKey = async (store: Store, id: string): Promise<string | undefined> =>
-  (await selectKeyHash(store.reader, { id }))[0]?.keySha256

@@ -37,3 +37,9 @@ export interface Route<Input extends z.ZodType = z.ZodType, Output extends z.Zod
 
 export const route = <Input extends z.ZodType, Output extends z.ZodType>(definition: Route<Input, Output>): Route =>
   definition
+
+/** Makes routes that have `shared` in common. */
+export const routeWith =
+  (shared: Pick<Route, 'method' | 'role' | 'work' | 'timeoutMs'>) =>
+  <Input extends z.ZodType, Output extends z.ZodType>(own: Omit<Route<Input, Output>, 'method' | 'role'>): Route =>
+    route({ ...shared, ...own })

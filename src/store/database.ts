@@ -4,6 +4,8 @@ export type Dialect = 'sqlite' | 'postgres'
 
 export type Value = string | number | null
 
+export const isUrl = (location: string): boolean => /^[a-z][\w+.-]+:\/\//i.test(location)
+
 export const dialectOf = (location: string): Dialect => (/^postgres(ql)?:\/\//i.test(location) ? 'postgres' : 'sqlite')
 
 export const snakeCase = (name: string): string => name.replace(/[A-Z]/g, (letter) => `_${letter.toLowerCase()}`)

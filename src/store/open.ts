@@ -2,7 +2,7 @@ import { closeSync, existsSync, mkdirSync, openSync } from 'node:fs'
 import { dirname } from 'node:path'
 import { ConfigError } from '../protocol/errors.js'
 import { append, toEntry } from './append.js'
-import { type Database, dialectOf } from './database.js'
+import { type Database, dialectOf, isUrl } from './database.js'
 import { readVersion, SCHEMA_VERSION, upgradeStatements } from './migrations/index.js'
 import { findProject } from './queries/projects.js'
 import { needsScrub } from './scrub/raw-columns.js'
@@ -74,7 +74,7 @@ async function scrubIfNeeded(database: Database, location: string): Promise<void
  * With `asItIs` the store must exist and be current: for commands that only look.
  */
 export async function openStore(location: string, { asItIs = false } = {}): Promise<Store> {
-  if (/^[a-z][\w+.-]+:\/\//i.test(location) && dialectOf(location) === 'sqlite') {
+  if (isUrl(location) && dialectOf(location) === 'sqlite') {
     throw new ConfigError('database must be the path of a SQLite file, or a postgres:// URL.')
   }
   let database: Database | undefined

@@ -3,7 +3,7 @@ import { inspect } from '../runmgr/gate/gate.js'
 import { withContext } from '../runmgr/request/context.js'
 import type { Runtime } from '../runmgr/request/runtime.js'
 import type { Store } from '../store/open.js'
-import { pages } from '../store/pages.js'
+import { afterSeq, pages, rowsOf } from '../store/pages.js'
 import {
   deleteSweepsBefore,
   selectOutputs,
@@ -55,9 +55,8 @@ async function recheck(runtime: Runtime, run: WatchedRun, signal: AbortSignal): 
 
 /** Rechecks the outputs of every running run, as its actor. */
 export async function sweep(runtime: Runtime, signal: AbortSignal, onError: (error: unknown) => void): Promise<void> {
-  const load = (last: WatchedRun | undefined, limit: number) =>
-    selectRunningRuns(runtime.store.reader, { after: last?.seq ?? 0, limit })
-  for await (const runs of pages(RUNS_AT_ONCE, load)) {
+  const first = { after: 0, limit: RUNS_AT_ONCE }
+  for await (const runs of pages(runtime.store.reader, selectRunningRuns, first, afterSeq)) {
     if (signal.aborted) return
     await Promise.all(runs.map((run) => recheck(runtime, run, signal).catch(onError)))
   }
@@ -65,14 +64,10 @@ export async function sweep(runtime: Runtime, signal: AbortSignal, onError: (err
 
 /** This asks no provider, so it need not wait for a sweep. */
 export async function tellHalts(store: Store, signal: AbortSignal): Promise<void> {
-  const load = (last: WatchedRun | undefined, limit: number) =>
-    selectUntoldHalts(store.reader, { after: last?.seq ?? 0, limit })
-  for await (const runs of pages(HALTS_AT_ONCE, load)) {
-    for (const run of runs) {
-      if (signal.aborted) return
-      await tell(store, run, ({ isHaltTold }) =>
-        isHaltTold ? undefined : { told: { faults: [], isHaltTold: true }, event: { type: 'run.halted' } },
-      )
-    }
+  const halted = pages(store.reader, selectUntoldHalts, { after: 0, limit: HALTS_AT_ONCE }, afterSeq)
+  for await (const run of rowsOf(halted, signal)) {
+    await tell(store, run, ({ isHaltTold }) =>
+      isHaltTold ? undefined : { told: { faults: [], isHaltTold: true }, event: { type: 'run.halted' } },
+    )
   }
 }

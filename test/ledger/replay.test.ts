@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest'
-import { violationsOf } from '../../src/ledger/audit/replay.js'
+import { Replay } from '../../src/ledger/audit/replay.js'
 import { toEntry } from '../../src/store/append.js'
 
 const run = { kind: 'run.started', run: 'r', id: 'run', actor: 'alice', origin: 'user', labels: {} }
@@ -17,7 +17,15 @@ const decide = (verdict: string, stepId?: string) => ({
   details: {},
 })
 
-const replay = (...facts: any[]) => violationsOf(facts.map((fact) => toEntry(fact, 'default', '2030-01-01T00:00:00Z')))
+/** As in the audit, each run has a replay of its own. */
+function replay(...facts: any[]) {
+  const replays: Record<string, Replay> = {}
+  return facts.flatMap((fact, index) => {
+    replays[fact.run] ??= new Replay()
+    const violation = replays[fact.run].add(toEntry(fact, 'default', '2030-01-01T00:00:00Z'), `entry ${index}`)
+    return violation ? { index, violation } : []
+  })
+}
 
 test('an ended run may still deny, discard and be halted', () => {
   const discard = ofStep('step.discarded', 3, { discardNo: 1 })

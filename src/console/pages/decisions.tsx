@@ -9,10 +9,9 @@ import { DecisionTable } from '../parts/decision-table.js'
 import { Lineage } from '../parts/lineage.js'
 import { PAGE_SIZE, type Page, positionSchema, queryOf } from '../visit.js'
 
-export const decisionsPage: Page = async (visit) => {
-  const { context, links } = visit
+export const decisionsPage: Page = async ({ context, http, links }) => {
   const query = { before: positionSchema, run: idSchema.optional(), show: z.string().optional() }
-  const { before, run, show } = queryOf(visit, query)
+  const { before, run, show } = queryOf(http, query)
   const onlyDenials = show === 'denials' && run === undefined
   const { entries, older } = await newestDecisions(context, { before, run, onlyDenials, limit: PAGE_SIZE })
   const body = (
@@ -43,15 +42,14 @@ export const decisionsPage: Page = async (visit) => {
   return { title: 'Decisions', section: 'decisions', body }
 }
 
-export const decisionPage: Page = async (visit) => {
-  const { context, id, links } = visit
+export const decisionPage: Page = async ({ context, http, id, links }) => {
   const explanation = await explain(context, 'decision', id)
   const { run, answer } = explanation
   const { step, consumer, checkedSources = 0, durationMs = 0, createdAt } = answer?.decision ?? {}
   const body = (
     <>
       <AnswerCard explanation={explanation} links={links} />
-      <Lineage explanation={explanation} visit={visit} />
+      <Lineage explanation={explanation} http={http} links={links} />
       <Card title="Record">
         <Facts
           facts={[

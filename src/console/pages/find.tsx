@@ -5,9 +5,8 @@ import { kindsOf } from '../../reports/explain.js'
 import { Card, Empty, Heading, Text } from '../parts/basics.js'
 import { type Page, queryOf } from '../visit.js'
 
-export const findPage: Page = async (visit) => {
-  const { context, http, links } = visit
-  const wanted = queryOf(visit, { q: z.string().default('') }).q.trim()
+export const findPage: Page = async ({ context, http, links }) => {
+  const wanted = queryOf(http, { q: z.string().default('') }).q.trim()
   const [, provider, id] = /^([^/]+)\/(.+)$/s.exec(wanted) ?? []
   const source = sourceSchema.safeParse({ provider, id }).data
   if (source) return http.redirect(links.source(source), 303)

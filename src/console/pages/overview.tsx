@@ -77,9 +77,8 @@ const ObserveNotice = ({ verdicts, total, project }: Overview & { project: strin
   </p>
 )
 
-export const overviewPage: Page = async (visit) => {
-  const { context, links, project } = visit
-  const { last } = queryOf(visit, { last: z.enum(WINDOWS, `must be ${WINDOWS.join(', ')}`).default(WINDOWS[1]) })
+export const overviewPage: Page = async ({ context, health, http, links, principal, project }) => {
+  const { last } = queryOf(http, { last: z.enum(WINDOWS, `must be ${WINDOWS.join(', ')}`).default(WINDOWS[1]) })
   const summed = await overview(context, Number(last))
   const { total, hasOlder, tallied, outages } = summed
   const denials = await newestDecisions(context, { limit: LATEST_DENIALS, onlyDenials: true })
@@ -127,7 +126,7 @@ export const overviewPage: Page = async (visit) => {
           {tallied > 0 && <Commonest {...summed} links={links} />}
         </>
       )}
-      <Providers visit={visit} outages={outages} />
+      <Providers context={context} health={health} principal={principal} outages={outages} />
     </>
   )
   return { title: 'Overview', section: 'overview', body }

@@ -1,7 +1,7 @@
 import type { Context } from 'hono'
 import { idSchema } from '../../protocol/values.js'
-import { projectIds } from '../../reports/lists.js'
 import type { Principal } from '../../runmgr/admin/keys.js'
+import { listProjectIds } from '../../runmgr/admin/projects.js'
 import type { RequestContext } from '../../runmgr/request/context.js'
 import { HOME, linksOf, withQuery } from '../links.js'
 import { Card, Heading, More } from '../parts/basics.js'
@@ -9,15 +9,11 @@ import { render } from '../parts/frame.js'
 
 const MAX_PROJECTS = 200
 
-export async function projectsPage(
-  context: Context,
-  { store }: RequestContext,
-  principal: Principal,
-): Promise<Response> {
-  const after = context.req.query('after')
-  const ids = principal.projects ?? (await projectIds(store, idSchema.safeParse(after).data ?? '', MAX_PROJECTS))
+export async function projectsPage(http: Context, context: RequestContext, principal: Principal): Promise<Response> {
+  const after = http.req.query('after')
+  const ids = principal.projects ?? (await listProjectIds(context, MAX_PROJECTS, idSchema.safeParse(after).data))
   const [first, last] = [ids[0], ids.at(-1)]
-  if (first && ids.length === 1 && after === undefined) return context.redirect(linksOf(first).overview(), 303)
+  if (first && ids.length === 1 && after === undefined) return http.redirect(linksOf(first).overview(), 303)
   const body = (
     <>
       <Heading title="Projects" />

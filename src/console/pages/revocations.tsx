@@ -13,9 +13,8 @@ export const LiftButton = ({ id, links }: { id: string; links: Links }) => (
   </details>
 )
 
-export const revocationsPage: Page = async (visit) => {
-  const { context, links, principal } = visit
-  const cursor = queryOf(visit, { after: positionSchema }).after?.toString()
+export const revocationsPage: Page = async ({ context, http, links, principal }) => {
+  const cursor = queryOf(http, { after: positionSchema }).after?.toString()
   const { revocations, next } = await listRevocations(context, { cursor, limit: PAGE_SIZE })
   const isAdmin = principal.role === 'admin'
   const body = (

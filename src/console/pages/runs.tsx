@@ -10,10 +10,9 @@ import { PAGE_SIZE, type Page, positionSchema, queryOf } from '../visit.js'
 
 const LATEST_DECISIONS = 10
 
-export const runsPage: Page = async (visit) => {
-  const { context, links } = visit
+export const runsPage: Page = async ({ context, http, links }) => {
   const { entries, older } = await newestRuns(context, {
-    ...queryOf(visit, { before: positionSchema }),
+    ...queryOf(http, { before: positionSchema }),
     limit: PAGE_SIZE,
   })
   const body = (
@@ -43,8 +42,7 @@ export const runsPage: Page = async (visit) => {
   return { title: 'Runs', section: 'runs', body }
 }
 
-export const runPage: Page = async (visit) => {
-  const { context, id, links } = visit
+export const runPage: Page = async ({ context, http, id, links }) => {
   const explanation = await explain(context, 'run', id)
   const { entries, older } = await newestDecisions(context, { run: id, limit: LATEST_DECISIONS })
   const { run, answer } = explanation
@@ -69,7 +67,7 @@ export const runPage: Page = async (visit) => {
         />
       )}
       <AnswerCard explanation={explanation} links={links} />
-      <Lineage explanation={explanation} visit={visit} />
+      <Lineage explanation={explanation} http={http} links={links} />
       {entries.length > 0 && (
         <Card title="Latest decisions" note={noDenial}>
           <DecisionTable lines={entries} links={links} ofOneRun />

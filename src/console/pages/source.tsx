@@ -51,9 +51,8 @@ const RevokeForm = ({ source, hit, links }: { source: Source; hit: Dependents; l
   </details>
 )
 
-export const sourcePage: Page = async (visit) => {
-  const { context, links, principal } = visit
-  const source = queryOf(visit, sourceSchema.shape)
+export const sourcePage: Page = async ({ context, http, links, principal }) => {
+  const source = queryOf(http, sourceSchema.shape)
   const hit = await dependents(context, source)
   const revocations = await revocationsOf(context, source)
   const { reach, runs } = hit
@@ -101,9 +100,8 @@ export const sourcePage: Page = async (visit) => {
   return { title: sourceText(source), body }
 }
 
-export const revokeSource: Page = async (visit) => {
-  const { context, http, links, principal, services } = visit
-  const source = queryOf(visit, sourceSchema.shape)
+export const revokeSource: Page = async ({ context, http, links, principal, services }) => {
+  const source = queryOf(http, sourceSchema.shape)
   // A second click must not make a revocation that would outlast the lifting of the first.
   if ((await revocationsOf(context, source)).length === 0) {
     const { revocation } = await revoke(context, { source })

@@ -15,8 +15,7 @@ const Hash = ({ value }: { value: string | undefined }) =>
 const partText = ({ kind, range }: Receipt): string =>
   range ? `bytes ${numberText(range.start)} to ${numberText(range.end)}` : kind === 'offered' ? '–' : 'whole'
 
-export const stepPage: Page = async (visit) => {
-  const { context, id, links } = visit
+export const stepPage: Page = async ({ context, http, id, links }) => {
   const explanation = await explain(context, 'step', id)
   const { receipts, attempts, isPartial } = await stepRecords(context, id)
   const { step } = explanation
@@ -44,7 +43,7 @@ export const stepPage: Page = async (visit) => {
         ]}
       />
       <AnswerCard explanation={explanation} links={links} />
-      <Lineage explanation={explanation} visit={visit} />
+      <Lineage explanation={explanation} http={http} links={links} />
       <Card title="What it saw" note={note}>
         {receipts.length > 0 ? (
           <Table

@@ -1,6 +1,6 @@
 import type { Child } from 'hono/jsx'
 import type { Decision, Run, Source, Step } from '../../protocol/types.js'
-import { sourceText, visible } from '../../reports/text.js'
+import { count, sourceText, visible } from '../../reports/text.js'
 import { VERDICT_WORDS } from '../../reports/words.js'
 import type { Links } from '../links.js'
 
@@ -51,8 +51,7 @@ const UNITS = [
 
 export function spanText(milliseconds: number): string {
   const [unit, seconds] = UNITS.find(([, seconds]) => milliseconds >= seconds * 1000) ?? UNITS[3]
-  const number = Math.max(1, Math.floor(milliseconds / seconds / 1000))
-  return `${number} ${unit}${number === 1 ? '' : 's'}`
+  return count(Math.max(1, Math.floor(milliseconds / seconds / 1000)), unit)
 }
 
 export const Ago = ({ at }: { at: string | number }) => (
@@ -124,13 +123,9 @@ export const Table = ({ columns, rows }: { columns: string[]; rows: Child[][] })
   </table>
 )
 
-export const Choices = ({
-  label,
-  choices,
-}: {
-  label: string
-  choices: [text: string, href: string, isChosen: boolean][]
-}) => (
+type Choice = [text: string, href: string, isChosen: boolean]
+
+export const Choices = ({ label, choices }: { label: string; choices: Choice[] }) => (
   <nav class="choices" aria-label={label}>
     {choices.map(([text, href, isChosen]) => (
       <a href={href} aria-current={isChosen ? 'true' : undefined}>

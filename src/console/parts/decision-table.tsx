@@ -1,17 +1,11 @@
 import type { DecisionLine } from '../../reports/lists.js'
-import { numberText } from '../../reports/text.js'
+import { count, numberText } from '../../reports/text.js'
 import type { Links } from '../links.js'
 import { Ago, Table, Text, Verdict } from './basics.js'
 
-export const DecisionTable = ({
-  lines,
-  links,
-  ofOneRun,
-}: {
-  lines: DecisionLine[]
-  links: Links
-  ofOneRun?: boolean
-}) => (
+type Props = { lines: DecisionLine[]; links: Links; ofOneRun?: boolean }
+
+export const DecisionTable = ({ lines, links, ofOneRun }: Props) => (
   <Table
     columns={['Verdict', 'Decision', ...(ofOneRun ? [] : ['Run']), 'Took', 'When']}
     rows={lines.map(({ id, verdict, summary, moreReasons, request, run, actor, durationMs, createdAt }) => [
@@ -20,7 +14,7 @@ export const DecisionTable = ({
         <a href={links.decision(id)}>{summary}</a>
         <small>
           {request}
-          {moreReasons > 0 && ` · ${numberText(moreReasons)} more ${moreReasons === 1 ? 'reason' : 'reasons'}`}
+          {moreReasons > 0 && ` · ${count(moreReasons, 'more reason')}`}
         </small>
       </>,
       ...(ofOneRun

@@ -1,15 +1,15 @@
+import type { Context } from 'hono'
 import { z } from 'zod'
 import type { Explanation } from '../../reports/explain.js'
 import { count } from '../../reports/text.js'
 import { Diagram, layOut } from '../drawing/diagram.js'
 import { Rails } from '../drawing/rails.js'
-import { withQuery } from '../links.js'
-import { queryOf, type Visit } from '../visit.js'
+import { type Links, withQuery } from '../links.js'
+import { queryOf } from '../visit.js'
 import { Card, Choices, Empty } from './basics.js'
 
 /** A diagram that fits the page, and where that can't show all, a row for each step. */
-export function Lineage({ explanation, visit }: { explanation: Explanation; visit: Visit }) {
-  const { links, http } = visit
+export function Lineage({ explanation, http, links }: { explanation: Explanation; http: Context; links: Links }) {
   const { steps, gate, isPartial } = explanation.lineage
   if (steps.length === 0 && !gate?.sources.length) {
     return explanation.kind === 'run' ? (
@@ -23,7 +23,7 @@ export function Lineage({ explanation, visit }: { explanation: Explanation; visi
   const layout = layOut(explanation)
   const onPath = steps.filter(({ isOnPath }) => isOnPath)
   const canNarrow = onPath.length > 0 && onPath.length < steps.length
-  const isNarrowed = canNarrow && queryOf(visit, { show: z.string().optional() }).show === 'path'
+  const isNarrowed = canNarrow && queryOf(http, { show: z.string().optional() }).show === 'path'
   const choices = canNarrow && (
     <Choices
       label="Steps to show"

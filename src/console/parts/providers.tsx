@@ -21,8 +21,9 @@ const trafficCells = ({ requests, failures, lastFailure, medianMs, lastAtMs }: H
         <Ago at={lastAtMs} />,
       ]
 
-export function Providers({ visit, outages }: { visit: Visit; outages: Map<string, number> }) {
-  const { context, health, principal } = visit
+type Props = Pick<Visit, 'context' | 'health' | 'principal'> & { outages: Map<string, number> }
+
+export function Providers({ context, health, principal, outages }: Props) {
   const providers = health.list().filter(({ provider }) => context.reader.settings(context.project, provider))
   // A provider's requests are those of all projects.
   const seesTraffic = principal.projects === undefined

@@ -1,6 +1,6 @@
 // A run may have millions of decisions, and none ever changes. So they are compared as they come, and only counted.
 import type { Connection } from '../../store/database.js'
-import { pages } from '../../store/pages.js'
+import { afterSeq, pages, rowsOf } from '../../store/pages.js'
 import {
   BEFORE_ALL,
   selectDecisionCount,
@@ -8,7 +8,7 @@ import {
   selectDecisionRuns,
   selectRows,
 } from '../../store/queries/ledger-audit.js'
-import { type EntryRow, selectEntriesOfProject, selectEntriesOfRun } from '../../store/queries/ledger-entries.js'
+import { selectEntriesOfProject, selectEntriesOfRun } from '../../store/queries/ledger-entries.js'
 import { compare, reportExtra } from './compare.js'
 import type { Expected, Projection } from './projection.js'
 import { type Findings, nameOf } from './report.js'
@@ -57,19 +57,16 @@ export class Decisions {
   async #findExtraIn(project: string, run: string | null): Promise<void> {
     const ids = new Set((await selectDecisionIds(this.view, { project, run: run ?? '' })).map(({ id }) => id))
     const recorded = new Set<string>()
-    const load = (last: EntryRow | undefined, limit: number) => {
-      const window = { after: last?.seq ?? BEFORE_ALL, limit }
-      return run === null
-        ? selectEntriesOfProject(this.view, { project, ...window })
-        : selectEntriesOfRun(this.view, { run, ...window })
-    }
-    for await (const rows of pages(PAGE_SIZE, load)) {
-      for (const row of rows) {
-        const id = /"id":"([^"]+)","kind":"decision"/.exec(row.body ?? '')?.[1]
-        if (id === undefined) continue
-        if (recorded.has(id)) this.findings.add(project, 'ledger_entries', `${nameOf(row)} repeats decision ${id}`)
-        recorded.add(id)
-      }
+    const window = { after: BEFORE_ALL, limit: PAGE_SIZE }
+    const entries =
+      run === null
+        ? pages(this.view, selectEntriesOfProject, { project, ...window }, afterSeq)
+        : pages(this.view, selectEntriesOfRun, { run, ...window }, afterSeq)
+    for await (const row of rowsOf(entries)) {
+      const id = /"id":"([^"]+)","kind":"decision"/.exec(row.body ?? '')?.[1]
+      if (id === undefined) continue
+      if (recorded.has(id)) this.findings.add(project, 'ledger_entries', `${nameOf(row)} repeats decision ${id}`)
+      recorded.add(id)
     }
     for (const id of ids) if (!recorded.has(id)) reportExtra(this.findings, 'decisions', { id, project })
   }

@@ -7,15 +7,12 @@ import { type Findings, nameOf } from './report.js'
 /** Reads the stored entries of one run, or those of a ledger that belong to no run, in the order they were written. */
 export class History {
   readonly replay = new Replay()
-  readonly #findings: Findings
   #lastIndex = -1
 
-  constructor(findings: Findings) {
-    this.#findings = findings
-  }
+  constructor(private readonly findings: Findings) {}
 
   fault(row: EntryRow, what: string): void {
-    this.#findings.add(row.project, 'ledger_entries', `${nameOf(row)} ${what}`)
+    this.findings.add(row.project, 'ledger_entries', `${nameOf(row)} ${what}`)
   }
 
   /** Holds a body against its leaf and its row. Returns nothing for one that is erased, or can't be read. */

@@ -1,7 +1,7 @@
 // The entries that belong to no run: a project's settings and revocations, and the API keys.
 import { KEYS_LEDGER } from '../../protocol/facts.js'
 import type { Connection } from '../../store/database.js'
-import { pages } from '../../store/pages.js'
+import { afterSeq, pages } from '../../store/pages.js'
 import { BEFORE_ALL, type Cells, selectAllKeys, selectRows } from '../../store/queries/ledger-audit.js'
 import { type EntryRow, selectEntriesOfProject } from '../../store/queries/ledger-entries.js'
 import { compare } from './compare.js'
@@ -44,9 +44,8 @@ class ProjectHistory extends History {
 export async function auditProject(view: Connection, findings: Findings, decisions: Decisions, project: string) {
   const history = new ProjectHistory(findings)
   const { tables } = history.replay
-  const load = (last: EntryRow | undefined, limit: number) =>
-    selectEntriesOfProject(view, { project, after: last?.seq ?? BEFORE_ALL, limit })
-  for await (const rows of pages(PAGE_SIZE, load)) {
+  const first = { project, after: BEFORE_ALL, limit: PAGE_SIZE }
+  for await (const rows of pages(view, selectEntriesOfProject, first, afterSeq)) {
     for (const row of rows) history.read(row)
     decisions.takeFrom(tables)
     await decisions.compareWaiting()

@@ -65,15 +65,3 @@ export class Replay {
     return attempt?.delivery === 'attempted' ? undefined : 'settles an attempt that is not under way'
   }
 }
-
-/** Replays the entries of a whole ledger, given in order, and returns what is wrong with its history. */
-export function violationsOf(entries: readonly Entry[]): { index: number; violation: string }[] {
-  const replays = new Map<string | undefined, Replay>()
-  return entries.flatMap((entry, index) => {
-    const run = 'run' in entry ? entry.run : undefined
-    const replay = replays.get(run) ?? new Replay()
-    replays.set(run, replay)
-    const violation = replay.add(entry, `entry ${index}`)
-    return violation ? { index, violation } : []
-  })
-}

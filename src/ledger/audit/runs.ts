@@ -89,8 +89,6 @@ async function compareRuns(view: Connection, findings: Findings, histories: RunH
 /** Returns how many runs there were. */
 export async function auditRuns(view: Connection, findings: Findings, decisions: Decisions): Promise<number> {
   const beingErased = new Set((await selectAllErasures(view, {})).map(({ run }) => run))
-  const load = (last: (EntryRow & { run: string }) | undefined, limit: number) =>
-    selectEntriesByRun(view, { run: last?.run ?? '', seq: last?.seq ?? BEFORE_ALL, limit })
   let current: RunHistory | undefined
   let count = 0
 
@@ -101,7 +99,8 @@ export async function auditRuns(view: Connection, findings: Findings, decisions:
     await decisions.compareWaiting()
   }
 
-  for await (const rows of pages(PAGE_SIZE, load)) {
+  const first = { run: '', seq: BEFORE_ALL, limit: PAGE_SIZE }
+  for await (const rows of pages(view, selectEntriesByRun, first, ({ run, seq }) => ({ run, seq }))) {
     const ended: RunHistory[] = []
     for (const row of rows) {
       if (current?.first.run !== row.run) {

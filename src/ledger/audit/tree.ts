@@ -55,9 +55,8 @@ async function rebuild(audit: TreeAudit, roots: Map<number, string | undefined>)
   const { view, findings, project } = audit
   const tree = new Frontier()
   let [nextIndex, nodesFound] = [0, 0]
-  const load = (last: { leafIndex: number } | undefined, limit: number) =>
-    selectSealedLeaves(view, { project, after: last?.leafIndex ?? BEFORE_ALL, limit })
-  for await (const rows of pages<{ leafIndex: number; leaf: string }>(PAGE_SIZE, load)) {
+  const first = { project, after: BEFORE_ALL, limit: PAGE_SIZE }
+  for await (const rows of pages(view, selectSealedLeaves, first, (last) => ({ after: last.leafIndex }))) {
     const nodes: Node[] = []
     for (const { leafIndex, leaf } of rows) {
       const gap = leafIndex > nextIndex ? `entry ${nextIndex} is missing` : `entry ${leafIndex} is out of place`

@@ -5,17 +5,17 @@ import type { Entry, Fact } from '../../protocol/facts.js'
 import type { Parsed } from '../../protocol/requests.js'
 import type { Reply } from '../../protocol/types.js'
 import type { Store } from '../../store/open.js'
-import { pages } from '../../store/pages.js'
+import { afterSeq, pages, rowsOf } from '../../store/pages.js'
 import {
   dropBody,
   selectActivity,
   selectHasBody,
-  selectProjectIds,
   selectRunsOfActor,
   selectRunToErase,
 } from '../../store/queries/erase.js'
 import { emptySqliteLog } from '../../store/queries/erase-log.js'
-import { type EntryRow, selectEntriesOfProject } from '../../store/queries/ledger-entries.js'
+import { selectEntriesOfProject } from '../../store/queries/ledger-entries.js'
+import { selectProjectIds } from '../../store/queries/projects.js'
 import { selectRevocation } from '../../store/queries/revocations.js'
 import { type RequestContext, unrecordedDenial } from '../request/context.js'
 import { requireProject } from '../request/find.js'
@@ -73,15 +73,11 @@ async function eraseActor(erasing: Erasing, actor: string): Promise<number> {
     if (uids.length > 0) erased += await eraseRuns(erasing, uids)
     isFull = uids.length === RUNS_AT_ONCE
   }
-  const load = (last: EntryRow | undefined, limit: number) =>
-    selectEntriesOfProject(store.reader, { project, after: last?.seq ?? 0, limit })
-  for await (const rows of pages(PAGE_SIZE, load)) {
-    if (signal.aborted) break
-    for (const { seq, body } of rows) {
-      const entry = body === null ? undefined : (JSON.parse(body) as Entry)
-      if (body && entry?.kind === 'revocation.added' && entry.actor === actor)
-        await eraseIfLifted(erasing, seq, entry.id, sha256(body))
-    }
+  const entries = pages(store.reader, selectEntriesOfProject, { project, after: 0, limit: PAGE_SIZE }, afterSeq)
+  for await (const { seq, body } of rowsOf(entries, signal)) {
+    const entry = body === null ? undefined : (JSON.parse(body) as Entry)
+    if (body && entry?.kind === 'revocation.added' && entry.actor === actor)
+      await eraseIfLifted(erasing, seq, entry.id, sha256(body))
   }
   return erased
 }
@@ -90,9 +86,7 @@ async function eraseIdle(erasing: Erasing, idleBeforeMs: number): Promise<number
   const { store, project, signal } = erasing
   const startedAtMs = Date.now()
   let erased = 0
-  const load = (last: { seq: number } | undefined, limit: number) =>
-    selectActivity(store.reader, { project, after: last?.seq ?? 0, limit })
-  for await (const runs of pages<Awaited<ReturnType<typeof load>>[number]>(RUNS_AT_ONCE, load)) {
+  for await (const runs of pages(store.reader, selectActivity, { project, after: 0, limit: RUNS_AT_ONCE }, afterSeq)) {
     if (signal.aborted) break
     // A time in the future must not go on erasing runs as they are started.
     const idle = runs.filter((run) => run.lastActiveAt < idleBeforeMs && run.createdAt <= startedAtMs)
@@ -119,14 +113,9 @@ export async function erase(context: RequestContext, request: Parsed<'erase'>): 
 /** The retention setting: erases the idle runs of every project. */
 export async function eraseIdleEverywhere(store: Store, idleBeforeMs: number, signal: AbortSignal): Promise<number> {
   let erased = 0
-  const load = (last: { id: string } | undefined, limit: number) =>
-    selectProjectIds(store.reader, { after: last?.id ?? '', limit })
-  for await (const projects of pages(PAGE_SIZE, load)) {
-    for (const { id: project } of projects) {
-      if (signal.aborted) return erased
-      erased += await eraseIdle({ store, project, signal }, idleBeforeMs)
-    }
-  }
-  if (erased > 0) await emptySqliteLog(store, signal)
+  const projects = pages(store.reader, selectProjectIds, { after: '', limit: PAGE_SIZE }, ({ id }) => ({ after: id }))
+  for await (const { id: project } of rowsOf(projects, signal))
+    erased += await eraseIdle({ store, project, signal }, idleBeforeMs)
+  if (erased > 0 && !signal.aborted) await emptySqliteLog(store, signal)
   return erased
 }

@@ -29,6 +29,9 @@ export async function findKey(store: Store, keySha256: string): Promise<Principa
   return row && principalOf(row)
 }
 
+export const hashOfKey = async (store: Store, id: string): Promise<string | undefined> =>
+  (await selectKeyById(store.reader, { id }))[0]?.keySha256
+
 export const hasAdminKey = async (store: Store): Promise<boolean> =>
   (await selectUnlimitedAdmin(store.reader, {})).length > 0
 

@@ -5,8 +5,8 @@ import { type RequestContext, write } from '../request/context.js'
 import { requireProject } from '../request/find.js'
 import type { Runtime } from '../request/runtime.js'
 
-export const listProjectIds = async ({ store }: Runtime, limit: number): Promise<string[]> =>
-  (await selectProjectIds(store.reader, { limit })).map(({ id }) => id)
+export const listProjectIds = async ({ store }: Runtime, limit: number, after = ''): Promise<string[]> =>
+  (await selectProjectIds(store.reader, { after, limit })).map(({ id }) => id)
 
 export const getProject = async ({ store, project }: RequestContext): Promise<Reply<'project'>> => ({
   project: await requireProject(store.reader, project),

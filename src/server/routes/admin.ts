@@ -1,9 +1,20 @@
+import { z } from 'zod'
 import { replies } from '../../protocol/replies.js'
 import { requests } from '../../protocol/requests.js'
+import { erase } from '../../runmgr/admin/erase.js'
 import { createKey, deleteKey, listKeys } from '../../runmgr/admin/keys.js'
 import { beginEpoch, putProject } from '../../runmgr/admin/projects.js'
 import { liftRevocation, listRevocations, revoke } from '../../runmgr/admin/revocations.js'
-import { PROJECT, route } from '../route.js'
+import { PATIENT_MS, PROJECT, route } from '../route.js'
+import { adminPost, viewerGet } from './kinds.js'
+
+/** RFC 3339 also has a lower-case `t` and `z`, a space for the `T`, and leap seconds. */
+function withPlainTime(body: unknown): unknown {
+  const { idleBefore } = Object(body) as { idleBefore?: unknown }
+  if (typeof idleBefore !== 'string') return body
+  const plain = idleBefore.replace(/^(.{10})[t ]/, '$1T').replace(/z$/, 'Z')
+  return { ...Object(body), idleBefore: plain.replace(/^(.{16}):60(\.\d+)?(?=[Z+-])/, '$1:59.999') }
+}
 
 export const adminRoutes = [
   route({
@@ -16,33 +27,27 @@ export const adminRoutes = [
     output: replies.project,
     handle: ({ context, input }) => putProject(context, input),
   }),
-  route({
+  adminPost({
     operationId: 'beginEpoch',
-    method: 'post',
     path: `${PROJECT}/epoch`,
     summary: 'Make every earlier step unusable',
-    role: 'admin',
     input: requests.empty,
     output: replies.project,
     handle: ({ context }) => beginEpoch(context),
   }),
-  route({
+  adminPost({
     operationId: 'revoke',
-    method: 'post',
     path: `${PROJECT}/revocations`,
     summary: 'Deny a source or an actor, whatever the provider says',
-    role: 'admin',
     input: requests.revocation,
     output: replies.revocation,
     status: 201,
     handle: ({ context, input }) => revoke(context, input),
   }),
-  route({
+  viewerGet({
     operationId: 'listRevocations',
-    method: 'get',
     path: `${PROJECT}/revocations`,
     summary: 'List standing revocations',
-    role: 'viewer',
     input: requests.page,
     output: replies.revocations,
     handle: ({ context, input }) => listRevocations(context, input),
@@ -55,12 +60,10 @@ export const adminRoutes = [
     role: 'admin',
     handle: ({ context, id }) => liftRevocation(context, id),
   }),
-  route({
+  adminPost({
     operationId: 'createKey',
-    method: 'post',
     path: '/v1/keys',
     summary: 'Make a key, which is shown this once',
-    role: 'admin',
     input: requests.key,
     output: replies.newKey,
     status: 201,
@@ -83,5 +86,14 @@ export const adminRoutes = [
     summary: 'Delete a key',
     role: 'admin',
     handle: ({ context, id }) => deleteKey(context.store, id),
+  }),
+  adminPost({
+    operationId: 'erase',
+    path: `${PROJECT}/erase`,
+    summary: "Delete an actor's runs, or idle runs, with all their records",
+    input: z.preprocess(withPlainTime, requests.erase),
+    output: replies.erase,
+    timeoutMs: 10 * PATIENT_MS,
+    handle: ({ context, input }) => erase(context, input),
   }),
 ]

@@ -2,7 +2,7 @@ import type { Asking } from '../../ledger/ledger.js'
 import { ledgerReplies, ledgerRequests } from '../../protocol/ledger.js'
 import { type RequestContext, unrecordedDenial } from '../../runmgr/request/context.js'
 import { requireProject, requireState } from '../../runmgr/request/find.js'
-import { PATIENT_MS, PROJECT, route } from '../route.js'
+import { PATIENT_MS, PROJECT, routeWith } from '../route.js'
 
 async function ask<Result>(context: RequestContext, work: (asking: Asking) => Promise<Result>): Promise<Result> {
   const { project, deadline } = context
@@ -12,11 +12,10 @@ async function ask<Result>(context: RequestContext, work: (asking: Asking) => Pr
   })
 }
 
-const reading = { method: 'get', role: 'viewer', timeoutMs: PATIENT_MS } as const
+const ledgerGet = routeWith({ method: 'get', role: 'viewer', timeoutMs: PATIENT_MS })
 
 export const ledgerRoutes = [
-  route({
-    ...reading,
+  ledgerGet({
     operationId: 'getLedgerKeys',
     path: `${PROJECT}/ledger/keys`,
     summary: "The verifier keys of the project's ledger",
@@ -24,8 +23,7 @@ export const ledgerRoutes = [
     handle: ({ context, services: { ledger } }) =>
       ask(context, async (asking) => ({ keys: await ledger.keys(asking) })),
   }),
-  route({
-    ...reading,
+  ledgerGet({
     operationId: 'getCheckpoint',
     path: `${PROJECT}/ledger/checkpoint`,
     summary: 'A signed checkpoint that covers every entry acknowledged so far',
@@ -33,8 +31,7 @@ export const ledgerRoutes = [
     handle: ({ context, services: { ledger } }) =>
       ask(context, async (asking) => (await ledger.checkpoint(asking)).note),
   }),
-  route({
-    ...reading,
+  ledgerGet({
     operationId: 'listLedgerEntries',
     path: `${PROJECT}/ledger/entries`,
     summary: 'Entries of the ledger, in order',
@@ -43,8 +40,7 @@ export const ledgerRoutes = [
     handle: ({ context, input, services: { ledger } }) =>
       ask(context, async (asking) => ({ entries: await ledger.entries(asking, input) })),
   }),
-  route({
-    ...reading,
+  ledgerGet({
     operationId: 'getInclusionProof',
     path: `${PROJECT}/ledger/inclusion`,
     summary: 'The proof that an entry is in the tree of a size',
@@ -53,8 +49,7 @@ export const ledgerRoutes = [
     handle: ({ context, input, services: { ledger } }) =>
       ask(context, async (asking) => ({ proof: await ledger.inclusion(asking, input) })),
   }),
-  route({
-    ...reading,
+  ledgerGet({
     operationId: 'getConsistencyProof',
     path: `${PROJECT}/ledger/consistency`,
     summary: 'The proof that a later tree begins with an earlier one',
@@ -63,8 +58,7 @@ export const ledgerRoutes = [
     handle: ({ context, input, services: { ledger } }) =>
       ask(context, async (asking) => ({ proof: await ledger.consistency(asking, input) })),
   }),
-  route({
-    ...reading,
+  ledgerGet({
     operationId: 'getStepProof',
     path: `${PROJECT}/steps/{step}/proof`,
     summary: "A bundle of the step's lineage and decisions, to verify offline",

@@ -4,84 +4,66 @@ import { openEvidence, read } from '../../runmgr/reads/reads.js'
 import { announceWrite } from '../../runmgr/reads/writes.js'
 import { settleAttempt, startAttempt } from '../../runmgr/runs/attempts.js'
 import { finishStep, startStep } from '../../runmgr/runs/steps.js'
-import { PROJECT, route } from '../route.js'
+import { PROJECT } from '../route.js'
+import { engineCheck, enginePost } from './kinds.js'
 
 export const stepRoutes = [
-  route({
+  engineCheck({
     operationId: 'startStep',
-    method: 'post',
     path: `${PROJECT}/runs/{run}/steps`,
     summary: 'Start a step (a gate)',
-    role: 'engine',
-    work: 'check',
     input: requests.step,
     output: replies.startedStep,
     status: 201,
     handle: ({ context, id, input }) => startStep(context, id, input),
   }),
-  route({
+  engineCheck({
     operationId: 'read',
-    method: 'post',
     path: `${PROJECT}/steps/{step}/read`,
     summary: "Read sources into a step's lineage",
-    role: 'engine',
-    work: 'check',
     input: requests.read,
     output: replies.read,
     handle: ({ context, id, input }) => read(context, id, input),
   }),
-  route({
+  engineCheck({
     operationId: 'startAttempt',
-    method: 'post',
     path: `${PROJECT}/steps/{step}/attempts`,
     summary: "Record a model call's manifest before it is made (a gate)",
-    role: 'engine',
-    work: 'check',
     input: requests.attempt,
     output: replies.startedAttempt,
     status: 201,
     handle: ({ context, id, input }) => startAttempt(context, id, input),
   }),
-  route({
+  engineCheck({
     operationId: 'openEvidence',
-    method: 'post',
     path: `${PROJECT}/attempts/{attempt}/evidence`,
     summary: 'Open a reference that was offered to the model',
-    role: 'engine',
-    work: 'check',
     input: requests.evidence,
     output: replies.evidence,
     handle: ({ context, id, input }) => openEvidence(context, id, input),
   }),
-  route({
+  enginePost({
     operationId: 'settleAttempt',
-    method: 'post',
     path: `${PROJECT}/attempts/{attempt}/settle`,
     summary: 'Say how a model call ended',
-    role: 'engine',
     work: 'closing',
     input: requests.settle,
     output: replies.attempt,
     handle: ({ context, id, input }) => settleAttempt(context, id, input),
   }),
-  route({
+  engineCheck({
     operationId: 'announceWrite',
-    method: 'post',
     path: `${PROJECT}/steps/{step}/writes`,
     summary: "Announce a step's own edit of a source",
-    role: 'engine',
-    work: 'check',
     input: requests.write,
     output: replies.write,
     status: 201,
     handle: ({ context, id, input }) => announceWrite(context, id, input),
   }),
-  route({
+  enginePost({
     operationId: 'finishStep',
-    method: 'post',
     path: `${PROJECT}/steps/{step}/finish`,
     summary: 'Close a step and bind its output',
-    role: 'engine',
     work: 'closing',
     input: requests.finish,
     output: replies.step,

@@ -9,7 +9,8 @@ interface Request {
 }
 
 interface Seen {
-  ring: Request[]
+  /** Oldest first. */
+  recent: Request[]
   total: number
   lastAtMs: number
   /** The `total` when a decision last found one of its sources unavailable, which a request that succeeds can bring. */
@@ -32,12 +33,13 @@ export class ProviderHealth {
 
   constructor(events: GatewayEvents, providers: string[]) {
     this.#seen = new Map(
-      providers.map((name) => [name, { ring: [], total: 0, lastAtMs: 0, unavailableAt: Number.NEGATIVE_INFINITY }]),
+      providers.map((name) => [name, { recent: [], total: 0, lastAtMs: 0, unavailableAt: Number.NEGATIVE_INFINITY }]),
     )
     events.on('providerRequest', (request) => {
       const seen = this.#seen.get(request.provider)
       if (!seen) return
-      seen.ring[seen.total++ % REMEMBERED_REQUESTS] = request
+      if (seen.recent.push(request) > REMEMBERED_REQUESTS) seen.recent.shift()
+      seen.total++
       seen.lastAtMs = Date.now()
     })
     events.on('decision', ({ decision }) => {
@@ -49,16 +51,14 @@ export class ProviderHealth {
   }
 
   list(): Health[] {
-    return [...this.#seen].map(([provider, { ring, total, lastAtMs, unavailableAt }]) => {
-      const oldest = total % REMEMBERED_REQUESTS
-      const inOrder = [...ring.slice(oldest), ...ring.slice(0, oldest)]
-      const failed = inOrder.filter(({ failure }) => failure)
-      const durations = ring.map(({ durationMs }) => durationMs).sort((a, b) => a - b)
+    return [...this.#seen].map(([provider, { recent, total, lastAtMs, unavailableAt }]) => {
+      const failed = recent.filter(({ failure }) => failure)
+      const durations = recent.map(({ durationMs }) => durationMs).sort((a, b) => a - b)
       const steadiness = failed.length > 0 || total - unavailableAt < REMEMBERED_REQUESTS ? 'unsteady' : 'healthy'
       return {
         provider,
-        state: total === 0 ? 'unused' : inOrder.at(-1)?.failure || unavailableAt === total ? 'failing' : steadiness,
-        requests: ring.length,
+        state: total === 0 ? 'unused' : recent.at(-1)?.failure || unavailableAt === total ? 'failing' : steadiness,
+        requests: recent.length,
         failures: failed.length,
         medianMs: Math.round(durations[(durations.length - 1) >> 1] ?? 0),
         lastFailure: failed.at(-1)?.failure,

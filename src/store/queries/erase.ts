@@ -1,6 +1,6 @@
 import { sql } from 'kysely'
 import { statement } from '../statement.js'
-import type { Window } from './page.js'
+import { pageBy, type Window } from './page.js'
 
 export const selectRunsOfActor = statement(
   ({ dialect }, given: { project: string; actor: string; limit: number }) => sql<{ uid: string }>`
@@ -11,24 +11,18 @@ export const selectRunsOfActor = statement(
 const lastActiveAt = sql<number>`
   (select created_at from ledger_entries where ledger_entries.run = runs.uid order by seq desc limit 1)`
 
-export const selectActivity = statement(({ db }, { project, after, limit }: Window & { project: string }) =>
+export const selectActivity = statement(({ db }, given: Window & { project: string }) =>
   db
     .selectFrom('runs')
     .select(['seq', 'uid', 'createdAt', lastActiveAt.as('lastActiveAt')])
-    .where('project', '=', project)
-    .where('seq', '>', after)
-    .orderBy('seq')
-    .limit(limit),
+    .where('project', '=', given.project)
+    .$call(pageBy('seq', given)),
 )
 
 export const selectRunToErase = statement(
   (_, { uid }: { uid: string }) => sql<{ lastActiveAt: number; entries: number }>`
     select ${lastActiveAt} as last_active_at, (select count(*) from ledger_entries where run = runs.uid) as entries
     from runs where uid = ${uid}`,
-)
-
-export const selectProjectIds = statement(({ db }, { after, limit }: { after: string; limit: number }) =>
-  db.selectFrom('projects').select('id').where('id', '>', after).orderBy('id').limit(limit),
 )
 
 export const dropBody = statement(({ db }, { seq }: { seq: number }) =>

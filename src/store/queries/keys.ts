@@ -2,7 +2,7 @@ import { sql } from 'kysely'
 import { batched } from '../batch.js'
 import { statement } from '../statement.js'
 import type { Row } from '../tables.js'
-import type { Window } from './page.js'
+import { pageBy, type Window } from './page.js'
 
 export const selectKeyByHash = batched(
   ['hash'],
@@ -12,16 +12,11 @@ export const selectKeyByHash = batched(
 )
 
 export const selectKeyById = statement(({ db }, { id }: { id: string }) =>
-  db.selectFrom('apiKeys').select(['id', 'role', 'projects']).where('id', '=', id),
+  db.selectFrom('apiKeys').select('keySha256').where('id', '=', id),
 )
 
-export const selectKeys = statement(({ db }, { after, limit }: Window) =>
-  db
-    .selectFrom('apiKeys')
-    .select(['seq', 'id', 'role', 'projects', 'createdAt'])
-    .where('seq', '>', after)
-    .orderBy('seq')
-    .limit(limit),
+export const selectKeys = statement(({ db }, given: Window) =>
+  db.selectFrom('apiKeys').select(['seq', 'id', 'role', 'projects', 'createdAt']).$call(pageBy('seq', given)),
 )
 
 export const selectUnlimitedAdmin = statement(({ db }, _: Record<string, never>) =>

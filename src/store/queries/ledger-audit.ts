@@ -4,6 +4,7 @@ import { type Connection, snakeCase, type Value } from '../database.js'
 import { statement } from '../statement.js'
 import type { Tables } from '../tables.js'
 import type { EntryRow } from './ledger-entries.js'
+import { pageBy } from './page.js'
 
 export type Cells = Record<string, Value>
 
@@ -27,9 +28,7 @@ export const selectSealedLeaves = statement(({ db }, given: { project: string; a
     .selectFrom('ledgerEntries')
     .select(['seq', 'leafIndex', 'leaf'])
     .where('project', '=', given.project)
-    .where('leafIndex', '>', given.after)
-    .orderBy('leafIndex')
-    .limit(given.limit)
+    .$call(pageBy('leafIndex', given))
     .$narrowType<{ leafIndex: number }>(),
 )
 

@@ -1,7 +1,7 @@
 import { sql } from 'kysely'
 import { statement } from '../statement.js'
 import type { Row } from '../tables.js'
-import type { Window } from './page.js'
+import { pageBy, type Window } from './page.js'
 
 export type EntryRow = Row<'ledgerEntries'>
 
@@ -16,14 +16,8 @@ export const selectSealed = statement(({ db }, given: { project: string; from: n
     .$narrowType<{ leafIndex: number }>(),
 )
 
-export const selectEntriesOfRun = statement(({ db }, { run, after, limit }: Window & { run: string }) =>
-  db
-    .selectFrom('ledgerEntries')
-    .selectAll()
-    .where('run', '=', run)
-    .where('seq', '>', after)
-    .orderBy('seq')
-    .limit(limit),
+export const selectEntriesOfRun = statement(({ db }, given: Window & { run: string }) =>
+  db.selectFrom('ledgerEntries').selectAll().where('run', '=', given.run).$call(pageBy('seq', given)),
 )
 
 /** The entries of a ledger that belong to no run. */

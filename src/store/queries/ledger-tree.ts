@@ -2,6 +2,7 @@ import { sql } from 'kysely'
 import type { Connection, Lock } from '../database.js'
 import { first, statement } from '../statement.js'
 import type { Row } from '../tables.js'
+import { pageBy } from './page.js'
 
 export type Head = Row<'ledgerHeads'>
 export type StoredNode = Omit<Row<'ledgerNodes'>, 'project'>
@@ -32,14 +33,8 @@ export const selectAnySigned = statement(({ db }, _: Record<string, never>) =>
   db.selectFrom('ledgerHeads').select(['project', 'checkpoint']).where('checkpoint', 'is not', null).limit(1),
 )
 
-export const selectUnsigned = statement(({ db }, { after, limit }: { after: string; limit: number }) =>
-  db
-    .selectFrom('ledgerHeads')
-    .select('project')
-    .where('project', '>', after)
-    .whereRef('signedSize', '<', 'size')
-    .orderBy('project')
-    .limit(limit),
+export const selectUnsigned = statement(({ db }, given: { after: string; limit: number }) =>
+  db.selectFrom('ledgerHeads').select('project').whereRef('signedSize', '<', 'size').$call(pageBy('project', given)),
 )
 
 export const nodeKey = ({ level, position }: Omit<StoredNode, 'hash'>): string => String(position * 64 + level)

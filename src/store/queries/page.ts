@@ -1,11 +1,17 @@
-import { sql } from 'kysely'
+import { type SelectQueryBuilder, sql } from 'kysely'
 import { type Builder, statement } from '../statement.js'
-import type { Row } from '../tables.js'
+import type { Row, Tables } from '../tables.js'
 
 export interface Window {
   after: number
   limit: number
 }
+
+/** The rows that follow `after` in the order of `column`. */
+export const pageBy =
+  (column: 'seq' | 'ordinal' | 'leafIndex' | 'project' | 'id', { after, limit }: { after: unknown; limit: number }) =>
+  <Table extends keyof Tables, Selected>(query: SelectQueryBuilder<Tables, Table, Selected>) =>
+    query.where(sql.ref(column), '>', after).orderBy(sql.ref(column)).limit(limit)
 
 export interface Page<Entry> {
   entries: Entry[]

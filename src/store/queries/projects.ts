@@ -1,6 +1,7 @@
 import type { Project } from '../../protocol/types.js'
 import type { Connection } from '../database.js'
 import { first, statement } from '../statement.js'
+import { pageBy } from './page.js'
 
 const selectProject = statement(({ db }, { id }: { id: string }) =>
   db.selectFrom('projects').select(['id', 'status', 'mode', 'epoch']).where('id', '=', id),
@@ -9,8 +10,8 @@ const selectProject = statement(({ db }, { id }: { id: string }) =>
 export const findProject = (connection: Connection, id: string): Promise<Project | undefined> =>
   first(selectProject(connection, { id }))
 
-export const selectProjectIds = statement(({ db }, { limit }: { limit: number }) =>
-  db.selectFrom('projects').select('id').orderBy('id').limit(limit),
+export const selectProjectIds = statement(({ db }, given: { after: string; limit: number }) =>
+  db.selectFrom('projects').select('id').$call(pageBy('id', given)),
 )
 
 export const moveProjectVersion = statement(({ db }, { id }: { id: string }) =>

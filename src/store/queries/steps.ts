@@ -2,7 +2,7 @@ import { sql } from 'kysely'
 import type { Connection } from '../database.js'
 import { first, statement } from '../statement.js'
 import type { Row } from '../tables.js'
-import type { Window } from './page.js'
+import { pageBy, type Window } from './page.js'
 
 export type StepRow = Row<'steps'>
 
@@ -25,14 +25,8 @@ export const selectStepsByUid = statement(
     from ${each(uids, 'wanted')} ${lookUp('steps', sql`steps.uid = wanted.value`)} ${lookUp('runs', sql`runs.uid = steps.run`)}`,
 )
 
-export const selectStepsOfRun = statement(({ db }, { run, after, limit }: Window & { run: string }) =>
-  db
-    .selectFrom('steps')
-    .selectAll()
-    .where('run', '=', run)
-    .where('ordinal', '>', after)
-    .orderBy('ordinal')
-    .limit(limit),
+export const selectStepsOfRun = statement(({ db }, given: Window & { run: string }) =>
+  db.selectFrom('steps').selectAll().where('run', '=', given.run).$call(pageBy('ordinal', given)),
 )
 
 export const selectOpenSteps = statement(({ db }, { run }: { run: string }) =>

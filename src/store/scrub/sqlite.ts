@@ -15,6 +15,12 @@ const namesOf = (db: Database, sql: string, ...values: string[]): string[] =>
 export const rawColumnsOf = (db: Database): string[] =>
   namesOf(db, 'select name from pragma_table_xinfo(?)', RAW_TABLE).filter((name) => isRawColumn(RAW_TABLE, name))
 
+/** Refuses a source with raw columns. `wayOut` says what to do. */
+export function refuseRawColumns(db: Database, wayOut: string): void {
+  const columns = rawColumnsOf(db).join(', ')
+  if (columns) throw new Refusal(`The source has raw scope columns in ${RAW_TABLE}: ${columns}. ${wayOut}`)
+}
+
 const isSchemaError = (error: unknown): error is Error => isSqliteError(error) && error.code === 'SQLITE_ERROR'
 
 /** Returns the indexes that went with it. */

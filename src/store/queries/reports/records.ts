@@ -6,14 +6,6 @@ import { type Backwards, newestOf } from './backwards.js'
 
 type Bounded = Pick<Backwards, 'limit'>
 
-export const selectProjectIds = statement(({ db }, { after, limit }: Bounded & { after: string }) =>
-  db.selectFrom('projects').select('id').where('id', '>', after).orderBy('id').limit(limit),
-)
-
-export const selectKeyHash = statement(({ db }, { id }: { id: string }) =>
-  db.selectFrom('apiKeys').select('keySha256').where('id', '=', id),
-)
-
 export const selectNewestRuns = statement((builder, given: Backwards & { project: string }) =>
   builder.db
     .selectFrom('runs')
