@@ -6,7 +6,7 @@ import { scrub } from '../src/store/scrub/scrub.js'
 import { backup } from './backup.js'
 import { type MigrateOptions, migrate } from './migrate.js'
 import { formatRows } from './output.js'
-import { Progress } from './progress.js'
+import { ProgressBar } from './progress.js'
 import { withSqliteFile } from './source/file.js'
 import { verify } from './verify.js'
 
@@ -33,8 +33,8 @@ function migrationId(value: string): string {
   throw new ConfigError(`--migration-id must not be empty, nor longer than ${MAX_ID_BYTES} bytes.`)
 }
 
-function withProgress<Result>(work: (progress: Progress) => Promise<Result>): Promise<Result> {
-  const progress = new Progress()
+function withProgress<Result>(work: (progress: ProgressBar) => Promise<Result>): Promise<Result> {
+  const progress = new ProgressBar()
   return work(progress).finally(() => progress.end())
 }
 

@@ -3,10 +3,10 @@ import type { Database } from '../src/sqlite/driver.js'
 import { type PostgresSession, withPostgres } from '../src/store/scrub/postgres-session.js'
 import { Refusal } from '../src/store/scrub/refusal.js'
 import { rawColumnsOf, refuseRawColumns } from '../src/store/scrub/sqlite.js'
-import type { Progress } from './progress.js'
+import type { ProgressBar } from './progress.js'
 import { newChecksumKey, type TableSummary } from './rows.js'
 import { withSqliteFile } from './source/file.js'
-import { openExclusive, type Source } from './source/open.js'
+import { openExclusive, type SourceDatabase } from './source/open.js'
 import { countRows, lastIdOf } from './source/read.js'
 import { readSchema, type Schema, type Table } from './source/schema.js'
 import { completeTables, copyTable, createBareTables } from './target/load.js'
@@ -34,7 +34,13 @@ function fingerprint(db: Database, summaries: Summaries): string {
   return hash('sha256', lines.join('\n'))
 }
 
-async function copyAndVerify(db: Database, target: PostgresSession, schema: Schema, key: string, progress: Progress) {
+async function copyAndVerify(
+  db: Database,
+  target: PostgresSession,
+  schema: Schema,
+  key: string,
+  progress: ProgressBar,
+) {
   const deferred = await createBareTables(target, schema)
   const summaries = new Map<Table, TableSummary>()
   progress.begin('Copying', () => countRows(db, schema.tables))
@@ -46,10 +52,10 @@ async function copyAndVerify(db: Database, target: PostgresSession, schema: Sche
 }
 
 async function migrateLocked(
-  { db, assertUnwritten }: Source,
+  { db, assertUnwritten }: SourceDatabase,
   target: PostgresSession,
   { migrationId, scrub, dryRun }: MigrateOptions,
-  progress: Progress,
+  progress: ProgressBar,
 ): Promise<MigrateResult> {
   if (!scrub) refuseRawColumns(db, 'Add --scrub to leave them behind, or run "storage-migrate scrub" on it first.')
   const rawColumns = rawColumnsOf(db)
@@ -75,10 +81,10 @@ async function migrateLocked(
   return { status: dryRun ? 'dry_run' : 'migrated', tables: rowsPerTable(summaries) }
 }
 
-export const migrate = (options: MigrateOptions, progress: Progress): Promise<MigrateResult> =>
+export const migrate = (options: MigrateOptions, progress: ProgressBar): Promise<MigrateResult> =>
   withSqliteFile(options.source, (path) =>
     withPostgres(options.target, async (target) => {
-      // The target first: the second of two runs then waits here, and does not take the first for a server.
+      // Lock the target first. A second migration then waits here, and does not mistake the first's file lock for a server's.
       await beginAlone(target)
       const source = await openExclusive(path)
       return migrateLocked(source, target, options, progress).finally(source.release)

@@ -1,7 +1,7 @@
 import { SingleBar } from 'cli-progress'
 
 /** A bar on standard error, if that is a terminal. */
-export class Progress {
+export class ProgressBar {
   #bar: SingleBar | undefined
 
   /** `total` may be a function, so that nothing is counted for a bar that nobody sees. */

@@ -6,7 +6,7 @@ export const VALUE_END = 0xff
 export const NULL_END = 0xfe
 
 /** Whole rows. `bytes` is valid until the next batch is asked for. */
-export interface Batch {
+export interface RowBatch {
   bytes: Buffer
   rows: number
 }
@@ -32,7 +32,7 @@ export class Summariser {
     this.#mac = createCipheriv('aes-256-gcm', Buffer.from(key, 'hex'), Buffer.alloc(12))
   }
 
-  add({ bytes, rows }: Batch): void {
+  add({ bytes, rows }: RowBatch): void {
     this.#mac.setAAD(bytes)
     this.#rows += rows
   }

@@ -1,6 +1,6 @@
 import type { Database } from '../src/sqlite/driver.js'
 import { type PostgresSession, withPostgres } from '../src/store/scrub/postgres-session.js'
-import type { Progress } from './progress.js'
+import type { ProgressBar } from './progress.js'
 import { isSame, newChecksumKey, type TableSummary } from './rows.js'
 import { withSqliteFile } from './source/file.js'
 import { openShared } from './source/open.js'
@@ -23,7 +23,7 @@ const POSTGRES_TYPES = { text: 'text', integer: 'bigint' }
 export const rowsPerTable = (summaries: Summaries): Record<string, number> =>
   Object.fromEntries([...summaries].map(([{ name }, { rows }]) => [name, rows]))
 
-export function summariseAll(db: Database, { tables }: Schema, key: string, progress: Progress): Summaries {
+export function summariseAll(db: Database, { tables }: Schema, key: string, progress: ProgressBar): Summaries {
   progress.begin('Reading', () => countRows(db, tables))
   return new Map(tables.map((table) => [table, summariseSource(db, table, key, progress)]))
 }
@@ -53,7 +53,7 @@ export async function findDifferences(
   db: Database,
   target: PostgresSession,
   summaries: Summaries,
-  progress: Progress,
+  progress: ProgressBar,
 ): Promise<string[]> {
   progress.begin(
     'Verifying',
@@ -70,7 +70,7 @@ export async function findDifferences(
   return differing
 }
 
-async function compare(db: Database, target: PostgresSession, progress: Progress): Promise<VerifyResult> {
+async function compare(db: Database, target: PostgresSession, progress: ProgressBar): Promise<VerifyResult> {
   db.exec('begin')
   await target.query(`begin isolation level repeatable read read only; ${LONG_READ_SETTINGS}`)
   const summaries = summariseAll(db, readSchema(db), newChecksumKey(), progress)
@@ -81,7 +81,7 @@ async function compare(db: Database, target: PostgresSession, progress: Progress
 }
 
 /** Raw columns in the source are left out, as `migrate --scrub` leaves them out. */
-export const verify = (options: { source: string; target: string }, progress: Progress): Promise<VerifyResult> =>
+export const verify = (options: { source: string; target: string }, progress: ProgressBar): Promise<VerifyResult> =>
   withSqliteFile(options.source, (path) =>
     withPostgres(
       options.target,

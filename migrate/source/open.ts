@@ -14,7 +14,7 @@ const RETRY_MS = 100
 /** Each page is read once, so a larger cache would only take memory. */
 const CACHE_KIB = 2000
 
-export interface Source {
+export interface SourceDatabase {
   db: Database
   /** Catches a writer that no lock kept out, as on a read-only file or a file system without locks. */
   assertUnwritten(): void
@@ -44,7 +44,7 @@ function mayWrite(path: string): boolean {
 }
 
 /** A read-only store can't be locked. But one without a log is whole, and no server has it open. */
-function openIfReadOnly(path: string): Source | undefined {
+function openIfReadOnly(path: string): SourceDatabase | undefined {
   const assertUnwritten = watchForWrites(path)
   if (mayWrite(path) || sizeOf(`${path}-wal`) !== undefined || sizeOf(`${path}-journal`)) return undefined
   // main.ts turns URIs on.
@@ -54,7 +54,7 @@ function openIfReadOnly(path: string): Source | undefined {
 }
 
 /** Reads beside a server, if there is one. Releasing it leaves the file and its log as they were. */
-export function openShared(path: string): Source {
+export function openShared(path: string): SourceDatabase {
   const readOnlySource = openIfReadOnly(path)
   if (readOnlySource) return readOnlySource
   // The last writer to close folds the log into the file; a mere reader can't remove the empty log that it made.
@@ -100,7 +100,7 @@ async function lock(path: string): Promise<Database> {
 const keptOpen: Database[] = []
 
 /** One snapshot of a store that nobody serves. Unless it is read-only, no server can start on it until `release`. */
-export async function openExclusive(path: string): Promise<Source> {
+export async function openExclusive(path: string): Promise<SourceDatabase> {
   const readOnlySource = openIfReadOnly(path)
   if (readOnlySource) return readOnlySource
   const db = await lock(path)

@@ -2,8 +2,8 @@ import { isUtf8 } from 'node:buffer'
 import type { Database } from '../../src/sqlite/driver.js'
 import { quoted } from '../../src/store/scrub/raw-columns.js'
 import { Refusal } from '../../src/store/scrub/refusal.js'
-import type { Progress } from '../progress.js'
-import { type Batch, NULL_END, Summariser, type TableSummary, VALUE_END } from '../rows.js'
+import type { ProgressBar } from '../progress.js'
+import { NULL_END, type RowBatch, Summariser, type TableSummary, VALUE_END } from '../rows.js'
 import type { Column, Table } from './schema.js'
 
 const BATCH_BYTES = 128 * 1024
@@ -23,7 +23,7 @@ function selectRows(db: Database, { name, columns, orderBy }: Table): string {
 }
 
 /** Holds one batch at a time, or one row if that is larger. */
-export function* readBatches(db: Database, table: Table): Generator<Batch> {
+export function* readBatches(db: Database, table: Table): Generator<RowBatch> {
   const bytes = Buffer.allocUnsafe(BATCH_BYTES)
   let [length, rows] = [0, 0]
   for (const row of db.prepare<[], Buffer>(selectRows(db, table)).pluck().iterate()) {
@@ -41,7 +41,7 @@ export function* readBatches(db: Database, table: Table): Generator<Batch> {
   if (rows > 0) yield { bytes: bytes.subarray(0, length), rows }
 }
 
-export function summariseSource(db: Database, table: Table, key: string, progress: Progress): TableSummary {
+export function summariseSource(db: Database, table: Table, key: string, progress: ProgressBar): TableSummary {
   const summariser = new Summariser(key)
   for (const batch of readBatches(db, table)) {
     summariser.add(batch)
@@ -78,7 +78,7 @@ function faultOf(db: Database, table: string, column: Column): string | undefine
   return undefined
 }
 
-/** The slow look at a table in which the copy has met a value that Postgres can't hold. */
+/** After the copy has met a value that Postgres can't hold, scans the table to name the column and the cause. */
 export function refuseUnfitValue(db: Database, table: Table): Refusal {
   const faults = table.columns.flatMap((column) => {
     const fault = faultOf(db, table.name, column)

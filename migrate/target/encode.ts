@@ -1,6 +1,6 @@
 // Rows to the binary format of COPY, which needs no escapes and is the cheapest for Postgres to take in.
 import { isUtf8 } from 'node:buffer'
-import { type Batch, NULL_END } from '../rows.js'
+import { NULL_END, type RowBatch } from '../rows.js'
 import type { Column } from '../source/schema.js'
 
 export const COPY_HEADER = Buffer.from('PGCOPY\n\xff\r\n\0\0\0\0\0\0\0\0\0', 'latin1')
@@ -30,7 +30,7 @@ function writeInteger(view: DataView, at: number, bytes: Buffer, start: number, 
 }
 
 /** Undefined if a value holds a NUL or is not UTF-8. */
-export function encodeBatch({ bytes, rows }: Batch, columns: Column[]): Buffer | undefined {
+export function encodeBatch({ bytes, rows }: RowBatch, columns: Column[]): Buffer | undefined {
   if (bytes.includes(0)) return undefined
   const isInteger = columns.map(({ type }) => type === 'integer')
   const out = Buffer.allocUnsafe(

@@ -5,7 +5,7 @@ import { upgradeStatements } from '../../src/store/migrations/index.js'
 import type { PostgresSession } from '../../src/store/scrub/postgres-session.js'
 import { quoted } from '../../src/store/scrub/raw-columns.js'
 import { Refusal } from '../../src/store/scrub/refusal.js'
-import type { Progress } from '../progress.js'
+import type { ProgressBar } from '../progress.js'
 import { Summariser, type TableSummary } from '../rows.js'
 import { lastIdOf, readBatches, refuseUnfitValue } from '../source/read.js'
 import type { Schema, Table } from '../source/schema.js'
@@ -57,7 +57,7 @@ export async function copyTable(
   { sql, query }: PostgresSession,
   table: Table,
   key: string,
-  progress: Progress,
+  progress: ProgressBar,
 ): Promise<TableSummary> {
   const summariser = new Summariser(key)
   let isFit = true
@@ -88,7 +88,7 @@ export async function copyTable(
   return summariser.finish()
 }
 
-export async function completeTables({ query }: PostgresSession, deferred: Deferred[], progress: Progress) {
+export async function completeTables({ query }: PostgresSession, deferred: Deferred[], progress: ProgressBar) {
   progress.begin('Indexing', deferred.length)
   for (const { table, create } of deferred) {
     await query(create).catch(refuseBadRow(table))

@@ -1,8 +1,8 @@
 // Rows go in as binary and come back as text, and are compared with SQLite's own bytes: a fault of the encoder shows.
 import type { PostgresSession } from '../../src/store/scrub/postgres-session.js'
 import { quoted } from '../../src/store/scrub/raw-columns.js'
-import type { Progress } from '../progress.js'
-import { type Batch, NULL_END, Summariser, type TableSummary, VALUE_END } from '../rows.js'
+import type { ProgressBar } from '../progress.js'
+import { NULL_END, type RowBatch, Summariser, type TableSummary, VALUE_END } from '../rows.js'
 import type { Table } from '../source/schema.js'
 
 const [TAB, NEWLINE, BACKSLASH] = [0x09, 0x0a, 0x5c]
@@ -17,7 +17,7 @@ const mayNeedDecoding = (word: number): boolean =>
   (((word - 0x0b0b0b0b) | ((word ^ 0x5c5c5c5c) - 0x01010101)) & ~word & 0x80808080) !== 0
 
 /** Turns whole rows of COPY's text format into the form of rows.ts, in place. */
-export function decodeRows(text: Buffer): Batch {
+export function decodeRows(text: Buffer): RowBatch {
   const view = new DataView(text.buffer, text.byteOffset, text.length)
   const length = text.length
   let to = 0
@@ -46,7 +46,7 @@ export async function summariseTarget(
   { sql }: PostgresSession,
   table: Table,
   key: string,
-  progress: Progress,
+  progress: ProgressBar,
 ): Promise<TableSummary> {
   const columns = table.columns.map(({ name }) => quoted(name))
   const order = table.orderBy.map((name) => quoted(name) + (table.hasKey ? '' : ' nulls first'))

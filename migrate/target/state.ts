@@ -5,7 +5,7 @@ import { Refusal } from '../../src/store/scrub/refusal.js'
 export const RECORD_TABLE = 'storage_migrations'
 
 /** The source's fingerprint, and the key of the checksums that went into it. */
-interface Run {
+interface MigrationRecord {
   key: string
   fingerprint: string
 }
@@ -57,13 +57,13 @@ async function checkDatabase({ query }: PostgresSession): Promise<void> {
 }
 
 /** What `id` copied, or undefined for an empty target. Any other target is refused. */
-export async function findEarlierRun(session: PostgresSession, id: string): Promise<Run | undefined> {
+export async function findEarlierRun(session: PostgresSession, id: string): Promise<MigrationRecord | undefined> {
   await checkDatabase(session)
   const relations = await listRelations(session)
   if (relations.length === 0) return undefined
   const wayOut = 'Migrate to a new, empty database.'
   if (relations.includes(RECORD_TABLE)) {
-    const [run] = await session.query<Run>(
+    const [run] = await session.query<MigrationRecord>(
       `select checksum_key as key, fingerprint from ${RECORD_TABLE} where id = $1`,
       [id],
     )
@@ -76,7 +76,11 @@ export async function findEarlierRun(session: PostgresSession, id: string): Prom
   )
 }
 
-export async function recordRun({ query }: PostgresSession, id: string, { key, fingerprint }: Run): Promise<void> {
+export async function recordRun(
+  { query }: PostgresSession,
+  id: string,
+  { key, fingerprint }: MigrationRecord,
+): Promise<void> {
   await query(`create table ${RECORD_TABLE} (
     id text primary key, checksum_key text not null, fingerprint text not null, migrated_at timestamptz not null)`)
   await query(`insert into ${RECORD_TABLE} values ($1, $2, $3, now())`, [id, key, fingerprint])

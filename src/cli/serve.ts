@@ -9,13 +9,13 @@ import { provideAdminKey } from './first-key.js'
 /** When nobody reads the log, lines past this are dropped: waiting for it would hold up every deadline. */
 const MAX_UNWRITTEN_LOG_BYTES = 8 * 1024 * 1024
 
-export interface Server {
+export interface RunningServer {
   url: string
   gateway: OpenGateway
   close(): Promise<void>
 }
 
-export async function startServer(config: Config, log?: Logger): Promise<Server> {
+export async function startServer(config: Config, log?: Logger): Promise<RunningServer> {
   const gateway = await inFile(config, openGateway(config, log))
   try {
     const keyFile = await provideAdminKey(config, gateway.services)

@@ -17,13 +17,13 @@ import type { Services } from '../server/services.js'
 import type { ProviderHealth } from '../server/telemetry/provider-health.js'
 import { serveAsset } from './assets.js'
 import { HOME, linksOf, SIGN_IN, withQuery } from './links.js'
+import type { PageHandler } from './page.js'
 import { projectPages } from './pages/index.js'
 import { projectsPage } from './pages/projects.js'
 import { signIn, signInPage } from './pages/sign-in.js'
 import { Empty } from './parts/basics.js'
 import { render } from './parts/frame.js'
 import { openSession, SESSION_COOKIE } from './session.js'
-import type { Page } from './visit.js'
 
 /** Pages share the event loop with the gates, so only a few are made at a time. */
 const MAX_PAGES_IN_FLIGHT = 8
@@ -81,13 +81,13 @@ export function createConsole(services: Services, health: ProviderHealth): Hono 
         return http.redirect(withQuery(SIGN_IN, { next }), 303)
       })
 
-  const serve = (role: Role, page: Page) =>
+  const serve = (role: Role, page: PageHandler) =>
     signedIn(async (http, context, principal) => {
       authorise(principal, role, context.project)
       if (Object.values(http.req.param()).some((value) => !idSchema.safeParse(value).success))
         throw new Problem('not_found', 'The address holds no valid id.')
       const room = MAX_PAGES_IN_FLIGHT + (principal.role === 'admin' ? RESERVED_PAGES : 0)
-      // A revocation must get through, however many are looking.
+      // Requests that revoke or lift are exempt from the limit.
       if (role !== 'admin' && inFlight >= room)
         throw new HTTPException(503, { message: 'Too many pages are being made just now.' })
       inFlight++
@@ -120,7 +120,7 @@ export function createConsole(services: Services, health: ProviderHealth): Hono 
   app.notFound(() => Promise.reject(new Problem('not_found', 'The console has no such page.')))
   app.onError((error, { req }) => {
     const { status, detail } = explainFailure(error)
-    // A page that its reader has left is given up, which is no fault.
+    // A page fails when its reader disconnects, which is not worth logging.
     if (status === 500 && !req.raw.signal.aborted) services.log.error({ stack: error.stack }, 'console')
     const title = TITLES[status] ?? 'That failed'
     const body = (

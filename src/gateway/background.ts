@@ -1,7 +1,7 @@
 import { eraseIdleEverywhere } from '../runmgr/admin/erase.js'
 import { finishErasures } from '../runmgr/admin/erase-purge.js'
 import type { Services } from '../server/services.js'
-import { type Courier, deliverDue } from '../watch/deliver.js'
+import { type DeliveryOptions, deliverDue } from '../watch/deliver.js'
 import { tellHalts } from '../watch/sweep.js'
 import { Sweeper } from '../watch/sweeper.js'
 import { Throttle } from '../watch/throttle.js'
@@ -23,7 +23,7 @@ function startWatch(jobs: Jobs, watch: NonNullable<Settings['watch']>, { runtime
     if (outcome === 'capped') log.warn('skipped a sweep: watch.maxSweepsPerDay is reached')
   })
   jobs.repeat('halt notice', soonThenEvery(5 * SECOND_MS), (signal) => tellHalts(store, signal))
-  const onFailure: Courier['onFailure'] = (failure) => {
+  const onFailure: DeliveryOptions['onFailure'] = (failure) => {
     if (failure.isGone) log.error(failure, 'the webhook is gone: messages wait until the gateway is started again')
     else if (failure.isFinal) log.error(failure, 'gave up a webhook message')
     else log.warn(failure, 'a webhook message failed')

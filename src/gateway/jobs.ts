@@ -6,7 +6,7 @@ const REPEAT_LOG_MS = 60_000
 /** Every job can be cut short at any point, so a store that hangs need not hold up a shutdown. */
 const MAX_STOP_MS = 1000
 
-export type Job = (signal: AbortSignal, onError: (error: unknown) => void) => Promise<unknown>
+export type BackgroundJob = (signal: AbortSignal, onError: (error: unknown) => void) => Promise<unknown>
 
 /** Work in the background. Its timers keep no script alive. */
 export class Jobs {
@@ -18,7 +18,7 @@ export class Jobs {
   }
 
   /** Runs `job` again and again, each time after a pause of `nextPauseMs()`. A failure is logged, once a minute. */
-  repeat(name: string, nextPauseMs: (isFirst: boolean) => number, job: Job): void {
+  repeat(name: string, nextPauseMs: (isFirst: boolean) => number, job: BackgroundJob): void {
     const { signal } = this.#stopping
     let loggedAtMs = Number.NEGATIVE_INFINITY
     const onError = (error: unknown) => {

@@ -12,7 +12,7 @@ export interface Signed extends Checkpoint {
   note: string
 }
 
-/** Two replicas with different keys can't both be the first to sign. */
+/** Keeps two replicas with different keys from both signing a store's first checkpoint. */
 const BINDING_LOCK = { name: '_signing', exclusive: true }
 
 export async function requireOwnKey(connection: Connection, signer: Signer): Promise<void> {
@@ -20,7 +20,7 @@ export async function requireOwnKey(connection: Connection, signer: Signer): Pro
   if (signed !== undefined && !signer.isNamedIn(signed)) throw new Problem('internal', wrongKeyMessage(signer))
 }
 
-/** The key signs no tree that does not begin with the one that it signed last, whatever was done to the store. */
+/** Refuses to sign a tree that does not extend the last signed one, as after tampering with the store. */
 async function requireExtension(connection: Connection, signer: Signer, head: Head): Promise<void> {
   const { project, size, root, signedSize, checkpoint } = head
   if (checkpoint === null) return

@@ -6,8 +6,8 @@ import type { Database } from '../store/database.js'
 import { pages, rowsOf } from '../store/pages.js'
 import { selectSealed } from '../store/queries/ledger-entries.js'
 import { findHead, selectUnsigned } from '../store/queries/ledger-tree.js'
+import { BundleReader } from './bundle-reader.js'
 import { requireOwnKey, type Signed, signHead } from './checkpoint.js'
-import { Gatherer } from './gather.js'
 import { anyCheckpoint } from './key-file.js'
 import { seal, sealRound } from './seal.js'
 import type { Signer } from './signer.js'
@@ -19,7 +19,7 @@ const PAGE_SIZE = 100
 const MAX_PAGE_BYTES = 32 * 1024 * 1024
 
 /** One request about one project's ledger. */
-export interface Asking {
+export interface LedgerRequest {
   project: string
   signal: AbortSignal
 }
@@ -36,24 +36,24 @@ export class Ledger {
     this.#signer = signer
   }
 
-  /** A key that was handed out must stay the store's key, and only a signature binds it. */
-  async keys(asking: Asking): Promise<string[]> {
+  /** Signs a checkpoint first if there is none: that binds the store to this key, so a published key stays valid. */
+  async keys(request: LedgerRequest): Promise<string[]> {
     const signer = this.#requireSigner()
-    if ((await anyCheckpoint(this.#store.reader)) === undefined) await this.checkpoint(asking)
+    if ((await anyCheckpoint(this.#store.reader)) === undefined) await this.checkpoint(request)
     await requireOwnKey(this.#store.reader, signer)
-    return [signer.verifierKey(asking.project)]
+    return [signer.verifierKey(request.project)]
   }
 
-  async checkpoint(asking: Asking): Promise<Signed> {
-    await this.#seal(asking)
-    return signHead(this.#store, this.#requireSigner(), asking.project)
+  async checkpoint(request: LedgerRequest): Promise<Signed> {
+    await this.#seal(request)
+    return signHead(this.#store, this.#requireSigner(), request.project)
   }
 
-  async entries(asking: Asking, { from, limit }: { from: number; limit: number }): Promise<SealedEntry[]> {
-    await this.#sizeOnceAtLeast(asking, from + limit)
+  async entries(request: LedgerRequest, { from, limit }: { from: number; limit: number }): Promise<SealedEntry[]> {
+    await this.#sizeOnceAtLeast(request, from + limit)
     const entries: SealedEntry[] = []
     const next = () => ({ from: from + entries.length, limit: Math.min(PAGE_SIZE, limit - entries.length) })
-    const all = pages(this.#store.reader, selectSealed, { project: asking.project, ...next() }, next)
+    const all = pages(this.#store.reader, selectSealed, { project: request.project, ...next() }, next)
     let bytes = 0
     for await (const { leafIndex: index, leaf, body } of rowsOf(all)) {
       entries.push({ index, leaf, body })
@@ -63,21 +63,21 @@ export class Ledger {
     return entries
   }
 
-  async inclusion(asking: Asking, { index, size }: { index: number; size: number }): Promise<string[]> {
+  async inclusion(request: LedgerRequest, { index, size }: { index: number; size: number }): Promise<string[]> {
     if (index >= size) throw new Problem('invalid_request', 'index must be below size.')
-    return (await this.#treeOf(asking, size, 'size')).proof(inclusionSpans(index, size))
+    return (await this.#treeOf(request, size, 'size')).proof(inclusionSpans(index, size))
   }
 
-  async consistency(asking: Asking, { from, to }: { from: number; to: number }): Promise<string[]> {
+  async consistency(request: LedgerRequest, { from, to }: { from: number; to: number }): Promise<string[]> {
     if (from > to) throw new Problem('invalid_request', 'from must not be above to.')
-    return (await this.#treeOf(asking, to, 'to')).proof(consistencySpans(from, to))
+    return (await this.#treeOf(request, to, 'to')).proof(consistencySpans(from, to))
   }
 
-  async bundle(asking: Asking, step: { uid: string; id: string }): Promise<Bundle> {
-    const { project, signal } = asking
-    const { note, ...checkpoint } = await this.checkpoint(asking)
+  async bundle(request: LedgerRequest, step: { uid: string; id: string }): Promise<Bundle> {
+    const { project, signal } = request
+    const { note, ...checkpoint } = await this.checkpoint(request)
     const { size } = checkpoint
-    const chosen = await new Gatherer(this.#store.reader, { project, size }, signal).entriesFor(step.uid)
+    const chosen = await new BundleReader(this.#store.reader, { project, size }, signal).entriesFor(step.uid)
     const tree = new StoredTree(this.#store.reader, project)
     const entries: Bundle['entries'] = []
     for (; entries.length < chosen.length; await nextTurn()) {
@@ -110,20 +110,20 @@ export class Ledger {
     return this.#signer
   }
 
-  #seal({ project, signal }: Asking): Promise<void> {
+  #seal({ project, signal }: LedgerRequest): Promise<void> {
     return this.#inTurn(() => seal(this.#store, project, signal))
   }
 
   /** The tree's size, after sealing what is waiting if it is below `wanted`. */
-  async #sizeOnceAtLeast(asking: Asking, wanted: number): Promise<number> {
-    const sizeNow = async () => (await findHead(this.#store.reader, asking.project))?.size ?? 0
-    if ((await sizeNow()) < wanted) await this.#seal(asking)
+  async #sizeOnceAtLeast(request: LedgerRequest, wanted: number): Promise<number> {
+    const sizeNow = async () => (await findHead(this.#store.reader, request.project))?.size ?? 0
+    if ((await sizeNow()) < wanted) await this.#seal(request)
     return sizeNow()
   }
 
-  async #treeOf(asking: Asking, wanted: number, field: string): Promise<StoredTree> {
-    const size = await this.#sizeOnceAtLeast(asking, wanted)
+  async #treeOf(request: LedgerRequest, wanted: number, field: string): Promise<StoredTree> {
+    const size = await this.#sizeOnceAtLeast(request, wanted)
     if (size < wanted) throw new Problem('invalid_request', `${field} is above the ledger's size, which is ${size}.`)
-    return new StoredTree(this.#store.reader, asking.project)
+    return new StoredTree(this.#store.reader, request.project)
   }
 }

@@ -9,21 +9,21 @@ import {
   selectUnsealed,
 } from '../store/queries/ledger-unsealed.js'
 import { damaged, StoredTree } from './stored-tree.js'
-import type { Node } from './tree.js'
+import type { TreeNode } from './tree.js'
 
-/** Entries for each transaction: some milliseconds of SQLite's one writer. */
+/** Entries for each transaction. This many hold up SQLite's only writer for a few milliseconds. */
 const BATCH_SIZE = 400
 const MAX_LEDGERS_AT_ONCE = 32
 
-interface Batch {
+interface SealBatch {
   project: string
   from: number
   seqs: number[]
-  nodes: Node[]
+  nodes: TreeNode[]
   root: string
 }
 
-async function prepare(reader: Connection, project: string, through: number): Promise<Batch | undefined> {
+async function prepare(reader: Connection, project: string, through: number): Promise<SealBatch | undefined> {
   // The head first: if it is still the same under the lock, these entries are still unsealed.
   const head = await findHead(reader, project)
   const rows = await selectUnsealed(reader, { project, through, limit: BATCH_SIZE })
@@ -35,7 +35,7 @@ async function prepare(reader: Connection, project: string, through: number): Pr
   return { project, from, seqs: rows.map(({ seq }) => seq), nodes, root: tree.root }
 }
 
-async function write(tx: Connection, { project, from, seqs, nodes, root }: Batch): Promise<void> {
+async function write(tx: Connection, { project, from, seqs, nodes, root }: SealBatch): Promise<void> {
   if (((await findHead(tx, project))?.size ?? 0) !== from) return
   const rows = nodes.map((node) => ({ project, ...node }))
   await Promise.all([
@@ -45,7 +45,7 @@ async function write(tx: Connection, { project, from, seqs, nodes, root }: Batch
   ])
 }
 
-async function commit(store: Database, batches: Batch[]): Promise<void> {
+async function commit(store: Database, batches: SealBatch[]): Promise<void> {
   if (batches.length === 0) return
   const locks = batches.map(({ project }) => sealLock(project))
   await store.transaction(locks, async (tx) => {
@@ -72,7 +72,7 @@ export async function seal(store: Database, project: string, signal: AbortSignal
  * Returns whether any had more.
  */
 export async function sealRound(store: Database, signal: AbortSignal, onError: (error: unknown) => void) {
-  let waiting: Batch[] = []
+  let waiting: SealBatch[] = []
   let hasMore = false
 
   async function flush(): Promise<void> {

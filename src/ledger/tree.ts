@@ -10,7 +10,7 @@ export interface Subtree {
   position: number
 }
 
-export interface Node extends Subtree {
+export interface TreeNode extends Subtree {
   hash: string
 }
 
@@ -77,8 +77,8 @@ export class Frontier {
   }
 
   /** Returns the nodes to store that the leaf completes. */
-  add(leaf: string): Node[] {
-    const completed: Node[] = []
+  add(leaf: string): TreeNode[] {
+    const completed: TreeNode[] = []
     let hash = hashLeaf(leaf)
     for (let level = 1, position = this.size++; position % 2 === 1; level++) {
       position = (position - 1) / 2

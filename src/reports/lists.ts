@@ -50,14 +50,14 @@ function lineOf(row: ListedDecision, actor: string | undefined): DecisionLine {
   }
 }
 
-interface Wanted {
+interface PageWindow {
   before?: number | undefined
   limit: number
 }
 
 export async function newestDecisions(
   context: ReportContext,
-  { before, limit, run, onlyDenials }: Wanted & { run?: string | undefined; onlyDenials?: boolean },
+  { before, limit, run, onlyDenials }: PageWindow & { run?: string | undefined; onlyDenials?: boolean },
 ): Promise<Older<DecisionLine>> {
   const { store, project } = context
   const uid = run === undefined ? undefined : ((await findRun(store.reader, project, run))?.uid ?? '')
@@ -79,7 +79,7 @@ export async function newestDecisions(
 
 export async function newestRuns(
   { store, project }: ReportContext,
-  { before = NEWEST, limit }: Wanted,
+  { before = NEWEST, limit }: PageWindow,
 ): Promise<Older<Run & { stepCount: number }>> {
   const rows = await selectNewestRuns(store.reader, { project, before, limit: limit + 1 })
   return {

@@ -2,12 +2,12 @@ import { Problem } from '../protocol/errors.js'
 import type { RequestContext } from '../runmgr/request/context.js'
 import type { Backwards } from '../store/queries/reports/backwards.js'
 
-/** All that a read model needs. None of them writes, or asks a provider. */
+/** All that a report needs. No report writes, or asks a provider. */
 export type ReportContext = Pick<RequestContext, 'store' | 'project' | 'deadline'>
 
 export const NEWEST = Number.MAX_SAFE_INTEGER
 
-/** Reads up to `most` rows, newest first, a few at a time: SQLite's reads keep the event loop while they run. */
+/** Reads up to `most` rows, newest first, a few at a time: SQLite's reads block the event loop while they run. */
 export async function* backwards<Row extends { seq: number }>(
   { deadline }: ReportContext,
   load: (window: Backwards) => Promise<Row[]>,

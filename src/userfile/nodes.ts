@@ -5,17 +5,17 @@ import { type Position, UserFileError } from './errors.js'
 /** A merge (`<<`) copies its values, where a plain alias shares them. */
 const MAX_MERGED_VALUES = 1_000_000
 
-type Target = NonNullable<ReturnType<Alias['resolve']>>
+type AliasTarget = NonNullable<ReturnType<Alias['resolve']>>
 
 /** Spares the parser its search through every earlier anchor and alias. */
-function link(alias: Alias, target: Target): void {
+function link(alias: Alias, target: AliasTarget): void {
   alias.resolve = (document, context) =>
     context ? Alias.prototype.resolve.call(alias, document, { ...context, aliasResolveCache: [target] }) : target
 }
 
 /** Refuses a repeated key, and aliases that lead nowhere, form a cycle, or stand for more than `maxAliasedValues`. */
 export function linkNodes(root: unknown, maxAliasedValues: number, positionAt: (offset: number) => Position): void {
-  const anchors = new Map<string, Target>()
+  const anchors = new Map<string, AliasTarget>()
   const sizes = new Map<Node, number>()
   let aliasedValues = 0
   let mergedValues = 0

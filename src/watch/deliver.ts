@@ -5,7 +5,7 @@ import { type Destination, type SendFailure, send } from './send.js'
 import { GONE, retryAfterMs, type Throttle, withJitter } from './throttle.js'
 
 const [SECOND_MS, MINUTE_MS, HOUR_MS] = [1000, 60_000, 3_600_000]
-/** A message is one replica's for this long. If that replica dies, another sends it again, under the same id. */
+/** A replica claims a message for this long. If that replica dies, another sends it again, under the same id. */
 const LEASE_MS = MINUTE_MS
 const RETRY_PAUSES_MS = [
   5 * SECOND_MS,
@@ -13,7 +13,7 @@ const RETRY_PAUSES_MS = [
   ...[2, 5, 10, 14, 20, 24].map((hours) => hours * HOUR_MS),
 ]
 
-export interface Courier {
+export interface DeliveryOptions {
   store: Database
   destination: Destination
   throttle: Throttle
@@ -33,14 +33,14 @@ async function claimDue(store: Database, now: number, limit: number): Promise<Me
 
 /** Undefined after the last try. */
 function pauseAfter(failure: SendFailure, { tries }: Message, nowMs: number): number | undefined {
-  // The message is kept, for the destination that the operator names next.
+  // After 410 Gone the message stays due, to be sent once the operator has configured another webhook.
   if (failure.status === GONE) return 0
   const pauseMs = RETRY_PAUSES_MS[tries]
   return pauseMs && Math.max(withJitter(pauseMs), retryAfterMs(failure, nowMs))
 }
 
-export async function deliverDue(courier: Courier, signal: AbortSignal): Promise<void> {
-  const { store, destination, throttle, onFailure, now = Date.now } = courier
+export async function deliverDue(options: DeliveryOptions, signal: AbortSignal): Promise<void> {
+  const { store, destination, throttle, onFailure, now = Date.now } = options
 
   async function deliver(message: Message, failures: SendFailure[]): Promise<void> {
     const { id, seq } = message
@@ -62,7 +62,7 @@ export async function deliverDue(courier: Courier, signal: AbortSignal): Promise
     if (messages.length === 0 || signal.aborted) return
     const failures: SendFailure[] = []
     await Promise.all(messages.map((message) => deliver(message, failures))).finally(() =>
-      throttle.heed(failures, now()),
+      throttle.noteFailures(failures, now()),
     )
     isFull = messages.length === limit
   }

@@ -22,7 +22,7 @@ export function newsOf(
   const final = reasons.filter((reason) => !isRetryable(reason) && (stale.length > 0 || !redoHelps(reason)))
   const known = new Set(told.faults)
   const isNew = (reason: Reason) => faultsOf(reason).some((fault) => !known.has(fault))
-  // An outage, or a fault of the whole run, hides what is behind it: that has not gone away.
+  // During an outage, or a fault of the whole run, not every source was checked. So the known faults are kept.
   const isPartial = reasons.some((reason) => !redoHelps(reason))
   const faults = new Set([...final.flatMap(faultsOf), ...(isPartial ? known : [])])
   const fresh = final.filter(isNew)

@@ -20,7 +20,7 @@ const DAY_MS = 24 * 60 * 60 * 1000
 const RUNS_AT_ONCE = 4
 const HALTS_AT_ONCE = 100
 
-/** Of all replicas, one gets each scheduled time. None does once its day, in UTC, has had `maxSweepsPerDay`. */
+/** Lets one replica claim each scheduled sweep, up to `maxSweepsPerDay` sweeps in a UTC day. */
 export function claimSweep(store: Store, scheduledAt: number, maxSweepsPerDay: number) {
   const dayStart = scheduledAt - (scheduledAt % DAY_MS)
   return store.transaction([{ name: '_sweeps', exclusive: true }], async (tx) => {

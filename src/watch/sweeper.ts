@@ -2,7 +2,7 @@ import type { Runtime } from '../runmgr/request/runtime.js'
 import { nextTimeAfter, type Schedule } from './schedule.js'
 import { claimSweep, sweep } from './sweep.js'
 
-/** Keeps one replica's place in the schedule. A time that passes while it is down, or still sweeping, is not made up. */
+/** Tracks when this replica's next sweep is due. A sweep that falls due while it is down or still sweeping is skipped. */
 export class Sweeper {
   readonly #runtime: Runtime
   readonly #settings: Schedule & { maxSweepsPerDay: number }

@@ -1,5 +1,5 @@
-// What the operator has been told of each run is stored with the message that tells it. So each change makes one
-// message, whichever replica sees it first.
+// Queues a webhook message about a run. One transaction stores the message and notes what it reported, so each change
+// makes one message, whichever replica sees it first.
 import type { Store } from '../store/open.js'
 import { findRun } from '../store/queries/runs.js'
 import { saveTold, selectTold, type WatchedRun } from '../store/queries/watch.js'
@@ -21,7 +21,7 @@ async function readTold(connection: Store['reader'], run: string): Promise<Told>
   return { faults: row ? (JSON.parse(row.faults) as string[]) : [], isHaltTold: row?.haltTold === 1 }
 }
 
-/** `newsSince` is asked again under the locks, which also keep an erasure from passing between it and the message. */
+/** `newsSince` is called again under the locks, so that neither another replica nor an erasure can come in between. */
 export async function tell(store: Store, run: WatchedRun, newsSince: (told: Told) => News | undefined): Promise<void> {
   const { uid, project, id, actor, labels } = run
   if (!newsSince(await readTold(store.reader, uid))) return

@@ -31,7 +31,7 @@ export class Throttle {
   }
 
   /** Takes the failures among the messages that were sent together. */
-  heed(failures: SendFailure[], nowMs: number): void {
+  noteFailures(failures: SendFailure[], nowMs: number): void {
     const askedMs = Math.max(0, ...failures.map((failure) => retryAfterMs(failure, nowMs)))
     const isUnderLoad = askedMs > 0 || failures.some(({ status = 0 }) => UNDER_LOAD.includes(status))
     this.#pauseMs = isUnderLoad ? Math.min(2 * this.#pauseMs || FIRST_PAUSE_MS, MAX_PAUSE_MS) : 0

@@ -2,10 +2,10 @@ import { readFile } from 'node:fs/promises'
 import { type Position, parseYamlFile, UserFileError, type YamlFile } from '../userfile/yaml.js'
 import { codeOf, type Mistake, throwMistakes, WorkflowError } from './errors.js'
 import { findCycle } from './graph.js'
-import { type CompiledStep, linkStep, type Scope } from './link.js'
+import { type CompiledStep, type LinkContext, linkStep } from './link.js'
 import { readSteps, type WrittenStep } from './schema.js'
 
-export interface Plan {
+export interface CompiledWorkflow {
   /** The file's text, which a state file keeps so that a resume runs the same steps. */
   text: string
   steps: CompiledStep[]
@@ -35,13 +35,13 @@ function namesOf(steps: WrittenStep[], field: 'id' | 'saveAs', yaml: YamlFile, m
 }
 
 /** Reports every mistake that it finds, each with its line and column. `file` names the workflow in them. */
-export function compile(bytes: Uint8Array, file: string, given: ReadonlyMap<string, string>): Plan {
+export function compile(bytes: Uint8Array, file: string, given: ReadonlyMap<string, string>): CompiledWorkflow {
   const yaml = parse(bytes, file)
   const { steps: written, mistakes } = readSteps(yaml)
   const ids = namesOf(written, 'id', yaml, mistakes)
   const board = namesOf(written, 'saveAs', yaml, mistakes)
-  const scope: Scope = { yaml, ids, board, inputs: new Map<string, Position>(), mistakes }
-  const steps = written.map((step, index) => linkStep(step, index, scope))
+  const context: LinkContext = { yaml, ids, board, inputs: new Map<string, Position>(), mistakes }
+  const steps = written.map((step, index) => linkStep(step, index, context))
 
   const cycle = findCycle(steps)
   if (cycle) {
@@ -49,7 +49,7 @@ export function compile(bytes: Uint8Array, file: string, given: ReadonlyMap<stri
     mistakes.push({ ...at, message: `These steps wait for each other in a cycle: ${cycle.join(' -> ')}.` })
   }
   const inputs = new Map<string, string>()
-  for (const [name, at] of scope.inputs) {
+  for (const [name, at] of context.inputs) {
     const value = given.get(name)
     if (typeof value === 'string') inputs.set(name, value)
     else mistakes.push({ ...at, message: `The input "${name}" is missing. Give it with --input ${name}=VALUE.` })
@@ -58,11 +58,12 @@ export function compile(bytes: Uint8Array, file: string, given: ReadonlyMap<stri
   return { text: yaml.text, steps, inputs }
 }
 
-export async function compileFile(file: string, inputs: ReadonlyMap<string, string>): Promise<Plan> {
+export async function compileFile(file: string, inputs: ReadonlyMap<string, string>): Promise<CompiledWorkflow> {
   const bytes = await readFile(file).catch((error) => {
     throw new WorkflowError(`The workflow file ${file} can't be read (${codeOf(error)}).`)
   })
   return compile(bytes, file, inputs)
 }
 
-export const needsModel = ({ steps }: Plan): boolean => steps.some(({ kind }) => kind === 'prompt' || kind === 'judge')
+export const needsModel = ({ steps }: CompiledWorkflow): boolean =>
+  steps.some(({ kind }) => kind === 'prompt' || kind === 'judge')

@@ -1,10 +1,10 @@
-interface Node {
+interface StepNode {
   id: string
   uses: readonly string[]
 }
 
 /** One cycle, as ids with the first again at the end, or `undefined`. */
-export function findCycle(nodes: readonly Node[]): string[] | undefined {
+export function findCycle(nodes: readonly StepNode[]): string[] | undefined {
   const byId = new Map(nodes.map((node) => [node.id, node]))
   const cleared = new Set<string>()
   const trail = new Set<string>()
@@ -28,7 +28,7 @@ export function findCycle(nodes: readonly Node[]): string[] | undefined {
 }
 
 /** These ids, and all that use them, directly or not. */
-export function withDescendants(nodes: readonly Node[], ids: Iterable<string>): Set<string> {
+export function withDescendants(nodes: readonly StepNode[], ids: Iterable<string>): Set<string> {
   const all = new Set(ids)
   for (const id of all) for (const node of nodes) if (node.uses.includes(id)) all.add(node.id)
   return all

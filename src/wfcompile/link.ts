@@ -5,20 +5,20 @@ import type { Mistake } from './errors.js'
 import type { WrittenStep } from './schema.js'
 import { openings, parseTemplate, type Slot, type Template } from './template.js'
 
-interface Asking {
+interface ModelInput {
   prompt: Template
   sources: (Omit<Ref, 'id'> & { id: Template })[]
 }
 
 /** A step whose templates are parsed. Each `board` slot in them has become the `step` that fills it. */
 export type CompiledStep = { id: string; uses: string[]; readsBoard: boolean } & (
-  | ({ kind: 'prompt' } & Asking)
-  | ({ kind: 'judge'; pass: string } & Asking)
+  | ({ kind: 'prompt' } & ModelInput)
+  | ({ kind: 'judge'; pass: string } & ModelInput)
   | { kind: 'approval'; show: Template }
   | { kind: 'tool'; command: Template[]; stdin: Template; repeatable: boolean }
 )
 
-export interface Scope {
+export interface LinkContext {
   yaml: YamlFile
   /** Each id, and each `saveAs` key, with the id of its step. */
   ids: ReadonlyMap<string, string>
@@ -43,9 +43,9 @@ const MAX_LISTED_NAMES = 12
 const known = (names: ReadonlyMap<string, string>): string =>
   names.size > 0 && names.size <= MAX_LISTED_NAMES ? ` There are: ${[...names.keys()].join(', ')}.` : ''
 
-/** Resolves every name in a step, and notes in `scope` its mistakes and the inputs that it asks for. */
-export function linkStep(step: WrittenStep, index: number, scope: Scope): CompiledStep {
-  const { yaml, ids, board, inputs, mistakes } = scope
+/** Resolves every name in a step, and notes in `context` its mistakes and the inputs that it asks for. */
+export function linkStep(step: WrittenStep, index: number, context: LinkContext): CompiledStep {
+  const { yaml, ids, board, inputs, mistakes } = context
   const uses = new Set<string>()
   let readsBoard = false
 
@@ -91,13 +91,13 @@ export function linkStep(step: WrittenStep, index: number, scope: Scope): Compil
       const command = step.command.map((word, nth) => template(word, ['command', nth], nth === 0))
       return { kind: step.kind, command, stdin: template(step.stdin, ['stdin']), repeatable: step.repeatable }
     }
-    const asking = {
+    const modelInput = {
       prompt: template(step.prompt, ['prompt']),
       sources: (step.sources ?? []).map((ref, nth) => ({ ...ref, id: template(ref.id, ['sources', nth, 'id'], true) })),
     }
     return step.kind === 'judge'
-      ? { kind: step.kind, pass: step.pass.trim(), ...asking }
-      : { kind: step.kind, ...asking }
+      ? { kind: step.kind, pass: step.pass.trim(), ...modelInput }
+      : { kind: step.kind, ...modelInput }
   }
 
   for (const [nth, id] of (step.needs ?? []).entries()) useStep(id, yaml.positionOf(['steps', index, 'needs', nth]))

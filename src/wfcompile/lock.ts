@@ -2,7 +2,7 @@ import { writeFileSync } from 'node:fs'
 import { connectSqlite, type Database, DriverError } from '../sqlite/driver.js'
 import { codeOf, WorkflowError } from './errors.js'
 
-/** Enough for one of two processes that start together to win. */
+/** How long to wait for the lock. Without a wait, two processes that start together could both be refused. */
 const CONTENTION_MS = 100
 
 /**

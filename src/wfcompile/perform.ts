@@ -1,11 +1,11 @@
 import { CommandError, runCommand } from './child.js'
+import type { Execution } from './execution.js'
 import type { CompiledStep } from './link.js'
 import { Renderer } from './renderer.js'
-import type { Session } from './session.js'
 
 type OfKind<Kind> = Extract<CompiledStep, { kind: Kind }>
 
-async function ask({ model, signal }: Session, planned: OfKind<'prompt' | 'judge'>, renderer: Renderer) {
+async function ask({ model, signal }: Execution, planned: OfKind<'prompt' | 'judge'>, renderer: Renderer) {
   await renderer.read(planned.sources)
   const prompt = renderer.fill(planned.prompt)
   const answer = await renderer.step.call({ prompt }, () => model?.(prompt, { signal }))
@@ -14,7 +14,7 @@ async function ask({ model, signal }: Session, planned: OfKind<'prompt' | 'judge
 }
 
 /** Notes the start and the end on disk, so that no crash and no outage of the gateway runs a tool twice. */
-async function runTool({ state, save, signal }: Session, planned: OfKind<'tool'>, renderer: Renderer) {
+async function runTool({ state, save, signal }: Execution, planned: OfKind<'tool'>, renderer: Renderer) {
   const earlier = state.tools.get(planned.id)?.output
   if (earlier !== undefined) return earlier
   const command = planned.command.map((word) => renderer.fill(word))
@@ -34,16 +34,16 @@ async function runTool({ state, save, signal }: Session, planned: OfKind<'tool'>
 }
 
 /** Runs one step behind its gate, and saves its handle. An approval's output is the text that it shows. */
-export async function perform(session: Session, planned: CompiledStep): Promise<void> {
-  session.report({ step: planned.id, event: 'started' })
-  const handle = await Renderer.admit(session, planned, async (renderer) => {
+export async function perform(execution: Execution, planned: CompiledStep): Promise<void> {
+  execution.report({ step: planned.id, event: 'started' })
+  const handle = await Renderer.admit(execution, planned, async (renderer) => {
     if (planned.kind === 'approval') return renderer.fill(planned.show)
-    return planned.kind === 'tool' ? runTool(session, planned, renderer) : ask(session, planned, renderer)
+    return planned.kind === 'tool' ? runTool(execution, planned, renderer) : ask(execution, planned, renderer)
   })
-  session.state.handles.set(planned.id, handle)
-  session.state.tools.delete(planned.id)
-  await session.save()
-  session.report({ step: planned.id, event: 'finished' })
+  execution.state.handles.set(planned.id, handle)
+  execution.state.tools.delete(planned.id)
+  await execution.save()
+  execution.report({ step: planned.id, event: 'finished' })
 }
 
 /** The answer must begin with the word, so "FAIL, it does not PASS", "PASSABLE" and "PASS/FAIL: FAIL" do not pass. */

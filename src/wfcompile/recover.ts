@@ -1,10 +1,14 @@
 import { type DeniedError, isDenied } from '../client/index.js'
 import { WorkflowError } from './errors.js'
+import type { Execution } from './execution.js'
 import { withDescendants } from './graph.js'
-import type { Session } from './session.js'
 import type { Denied, ResumeWorkflowOptions } from './types.js'
 
-export function describeDenial({ steps, state }: Session, { decision, retryable }: DeniedError, step?: string): Denied {
+export function describeDenial(
+  { steps, state }: Execution,
+  { decision, retryable }: DeniedError,
+  step?: string,
+): Denied {
   // The gateway can't list in `redo` a step that it does not have, as after an erasure or with another database.
   const lost = decision.reasons.filter(({ code }) => code === 'provenance_unknown' || code === 'output_discarded')
   const lostIds = new Set(lost.flatMap((reason) => reason.steps ?? []))
@@ -21,8 +25,8 @@ export function describeDenial({ steps, state }: Session, { decision, retryable 
 }
 
 /** Rechecks every saved output. With `repair` it drops the stale ones, so that they run again. */
-export async function passResumeGate(session: Session, repair: boolean): Promise<Denied | undefined> {
-  const { run, state } = session
+export async function passResumeGate(execution: Execution, repair: boolean): Promise<Denied | undefined> {
+  const { run, state } = execution
   // Each round but the last drops a handle, so this ends.
   for (;;) {
     try {
@@ -30,21 +34,21 @@ export async function passResumeGate(session: Session, repair: boolean): Promise
       return undefined
     } catch (error) {
       if (!isDenied(error)) throw error
-      const denied = describeDenial(session, error)
+      const denied = describeDenial(execution, error)
       if (!repair || denied.unrepeatable.length > 0 || !denied.affected.some((id) => state.handles.has(id)))
         return denied
       await run.repair(error)
       for (const id of denied.affected) {
         for (const records of [state.handles, state.approvals, state.tools]) records.delete(id)
-        session.report({ step: id, event: 'discarded' })
+        execution.report({ step: id, event: 'discarded' })
       }
-      await session.save()
+      await execution.save()
     }
   }
 }
 
 /** Discards the steps that the gateway has and the state file does not: tries that failed or were killed. */
-export async function discardLeftovers({ run, state, steps, save }: Session): Promise<void> {
+export async function discardLeftovers({ run, state, steps, save }: Execution): Promise<void> {
   const kept = new Set([...state.handles.values()].map(({ step }) => step))
   const leftovers = (await run.steps()).filter(({ id, status }) => status !== 'discarded' && !kept.has(id))
   // An older copy of the state file does not know that a tool has run since.
@@ -61,18 +65,18 @@ export async function discardLeftovers({ run, state, steps, save }: Session): Pr
 }
 
 /** Tools that were started, never reported back, and may not be run again unasked. */
-export const unknownTools = ({ steps, state }: Session): string[] =>
+export const unknownTools = ({ steps, state }: Execution): string[] =>
   steps
     .filter((step) => step.kind === 'tool' && !step.repeatable)
     .map(({ id }) => id)
     .filter((id) => state.tools.has(id) && state.tools.get(id)?.output === undefined)
 
-export function decideUnknownTools(session: Session, { retry = [], skip = [] }: ResumeWorkflowOptions): void {
-  const unknown = unknownTools(session)
+export function decideUnknownTools(execution: Execution, { retry = [], skip = [] }: ResumeWorkflowOptions): void {
+  const unknown = unknownTools(execution)
   const wrong = [...retry, ...skip].find((id) => !unknown.includes(id))
   if (wrong !== undefined) throw new WorkflowError(`"${wrong}" is not a tool whose outcome is unknown.`)
   const both = retry.find((id) => skip.includes(id))
   if (both !== undefined) throw new WorkflowError(`"${both}" can be retried or skipped, not both.`)
-  for (const id of retry) session.state.tools.delete(id)
-  for (const id of skip) session.state.tools.set(id, { output: '' })
+  for (const id of retry) execution.state.tools.delete(id)
+  for (const id of skip) execution.state.tools.set(id, { output: '' })
 }

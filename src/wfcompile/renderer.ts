@@ -1,6 +1,6 @@
 import type { Consumer, Handle, Ref, Step } from '../client/index.js'
+import type { Execution } from './execution.js'
 import type { CompiledStep } from './link.js'
-import type { Session } from './session.js'
 import type { Template } from './template.js'
 
 const consumerOf = ({ kind, readsBoard }: CompiledStep): Consumer =>
@@ -19,7 +19,7 @@ export class Renderer {
     private readonly outputs: ReadonlyMap<string, Handle<string>>,
   ) {}
 
-  static admit({ run, state }: Session, planned: CompiledStep, body: (renderer: Renderer) => Promise<string>) {
+  static admit({ run, state }: Execution, planned: CompiledStep, body: (renderer: Renderer) => Promise<string>) {
     const outputs = new Map(planned.uses.map((id) => [id, required(state.handles.get(id), id)]))
     const options = { uses: [...outputs.values()], consumer: consumerOf(planned) }
     return run.step(planned.id, options, (step) => body(new Renderer(step, state.inputs, outputs)))
@@ -32,7 +32,7 @@ export class Renderer {
     this.sources = items.map(({ text }) => text).join('\n\n')
   }
 
-  /** One pass: what is filled in is never looked at again. */
+  /** One pass, so that a `{{` in a value is not taken for a template. */
   fill(template: Template): string {
     const parts = template.map((part) => {
       if (typeof part === 'string') return part

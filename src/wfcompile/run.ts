@@ -1,18 +1,24 @@
 import { isDenied, type Run } from '../client/index.js'
 import { advance } from './advance.js'
-import { compile, compileFile, needsModel, type Plan } from './compile.js'
+import { type CompiledWorkflow, compile, compileFile, needsModel } from './compile.js'
 import { WorkflowError } from './errors.js'
+import type { Execution } from './execution.js'
 import { decideUnknownTools, describeDenial, discardLeftovers, passResumeGate, unknownTools } from './recover.js'
-import type { Session } from './session.js'
-import { readState, type Save, type State, withStateFile } from './state.js'
+import { readState, type Save, type WorkflowState, withStateFile } from './state.js'
 import type { Model, Outcome, ResumeWorkflowOptions, RunWorkflowOptions } from './types.js'
 
-function assertModel(plan: Plan, model: Model | undefined): void {
+function assertModel(plan: CompiledWorkflow, model: Model | undefined): void {
   if (model || !needsModel(plan)) return
   throw new WorkflowError('This workflow needs a model: give --model-command, or --model-url and --model.')
 }
 
-function sessionOf(run: Run, plan: Plan, state: State, save: Save, options: ResumeWorkflowOptions): Session {
+function executionOf(
+  run: Run,
+  plan: CompiledWorkflow,
+  state: WorkflowState,
+  save: Save,
+  options: ResumeWorkflowOptions,
+): Execution {
   const { model, signal, onProgress = () => {} } = options
   return { run, steps: plan.steps, state, model, signal, save: () => save(state), report: onProgress }
 }
@@ -23,24 +29,24 @@ function refusedRun(error: unknown): Outcome {
   return { status: 'denied', decision: error.decision, retryable: error.retryable, affected: [], unrepeatable: [] }
 }
 
-const orDenied = (session: Session, work: Promise<Outcome>): Promise<Outcome> =>
+const orDenied = (execution: Execution, work: Promise<Outcome>): Promise<Outcome> =>
   work.catch((error) => {
-    if (isDenied(error)) return describeDenial(session, error)
+    if (isDenied(error)) return describeDenial(execution, error)
     throw error
   })
 
 /** `launch` is kept in the state file for the `resume` command. */
 export async function startPlan(
-  plan: Plan,
+  plan: CompiledWorkflow,
   options: Omit<RunWorkflowOptions, 'workflow' | 'inputs'>,
-  launch: State['launch'],
+  launch: WorkflowState['launch'],
 ): Promise<Outcome> {
   assertModel(plan, options.model)
   return withStateFile(options.state, true, async (save) => {
     const { client, actor, signal } = options
     const run = await client.run({ actor, signal })
     const records = { handles: new Map(), approvals: new Map(), tools: new Map() }
-    const state: State = {
+    const state: WorkflowState = {
       version: 1,
       run: run.id,
       actor,
@@ -50,26 +56,26 @@ export async function startPlan(
       ...records,
     }
     await save(state)
-    const session = sessionOf(run, plan, state, save, options)
-    return orDenied(session, advance(session))
+    const execution = executionOf(run, plan, state, save, options)
+    return orDenied(execution, advance(execution))
   }).catch(refusedRun)
 }
 
-async function goOn(session: Session, options: ResumeWorkflowOptions): Promise<Outcome> {
-  await discardLeftovers(session)
-  const denied = await passResumeGate(session, options.repair ?? false)
+async function resumeExecution(execution: Execution, options: ResumeWorkflowOptions): Promise<Outcome> {
+  await discardLeftovers(execution)
+  const denied = await passResumeGate(execution, options.repair ?? false)
   if (denied) return denied
-  decideUnknownTools(session, options)
-  // Only what was shown before, and has come through the gate and the repair untouched.
-  const { approvals } = session.state
+  decideUnknownTools(execution, options)
+  // Approves only what was shown before. A repair has already removed the approvals of the steps that it dropped.
+  const { approvals } = execution.state
   if (options.approve) for (const id of approvals.keys()) approvals.set(id, 'approved')
-  await session.save()
-  const unknown = unknownTools(session)
-  return unknown.length > 0 ? { status: 'unknown', steps: unknown } : advance(session)
+  await execution.save()
+  const unknown = unknownTools(execution)
+  return unknown.length > 0 ? { status: 'unknown', steps: unknown } : advance(execution)
 }
 
 /** `launch` replaces the one in the state file. */
-export async function resumeState(options: ResumeWorkflowOptions, launch?: State['launch']): Promise<Outcome> {
+export async function resumeState(options: ResumeWorkflowOptions, launch?: WorkflowState['launch']): Promise<Outcome> {
   // Before the lock too, so that a mistyped path leaves no lock file behind.
   await readState(options.state)
   return withStateFile(options.state, false, async (save) => {
@@ -78,8 +84,8 @@ export async function resumeState(options: ResumeWorkflowOptions, launch?: State
     const plan = compile(Buffer.from(state.workflow), `the workflow in ${options.state}`, state.inputs)
     assertModel(plan, options.model)
     const run = await options.client.run({ id: state.run, actor: state.actor, signal: options.signal })
-    const session = sessionOf(run, plan, state, save, options)
-    return orDenied(session, goOn(session, options))
+    const execution = executionOf(run, plan, state, save, options)
+    return orDenied(execution, resumeExecution(execution, options))
   }).catch(refusedRun)
 }
 

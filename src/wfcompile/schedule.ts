@@ -1,15 +1,15 @@
+import type { Execution } from './execution.js'
 import type { CompiledStep } from './link.js'
 import { judgePasses, perform } from './perform.js'
-import type { Session } from './session.js'
 
 const MAX_PARALLEL_STEPS = 8
 
-export interface Failure {
+export interface StepFailure {
   step: string
   error: unknown
 }
 
-export function rejectingJudge({ steps, state }: Session): CompiledStep | undefined {
+export function rejectingJudge({ steps, state }: Execution): CompiledStep | undefined {
   return steps.find((step) => {
     const answer = state.handles.get(step.id)?.value
     return step.kind === 'judge' && answer !== undefined && !judgePasses(answer, step.pass)
@@ -17,19 +17,19 @@ export function rejectingJudge({ steps, state }: Session): CompiledStep | undefi
 }
 
 /** Runs all that can run, side by side. After a failure nothing new starts, and what is under way is kept. */
-export async function runReadySteps(session: Session): Promise<Failure[]> {
-  const { steps, state } = session
+export async function runReadySteps(execution: Execution): Promise<StepFailure[]> {
+  const { steps, state } = execution
   const approvals = new Set(steps.filter(({ kind }) => kind === 'approval').map(({ id }) => id))
   const running = new Map<string, Promise<unknown>>()
-  const failures: Failure[] = []
+  const failures: StepFailure[] = []
   const isUsable = (id: string) =>
     state.handles.has(id) && !running.has(id) && (!approvals.has(id) || state.approvals.get(id) === 'approved')
   const isReady = ({ id, uses }: CompiledStep) => !state.handles.has(id) && !running.has(id) && uses.every(isUsable)
 
   for (;;) {
-    const ready = failures.length > 0 || rejectingJudge(session) ? [] : steps.filter(isReady)
+    const ready = failures.length > 0 || rejectingJudge(execution) ? [] : steps.filter(isReady)
     for (const step of ready.slice(0, MAX_PARALLEL_STEPS - running.size)) {
-      const work = perform(session, step).catch((error) => failures.push({ step: step.id, error }))
+      const work = perform(execution, step).catch((error) => failures.push({ step: step.id, error }))
       running.set(
         step.id,
         work.finally(() => running.delete(step.id)),

@@ -23,13 +23,13 @@ const source = z
   .refine(({ quote, range }) => !quote || !range, 'takes quote or range, not both')
 
 const common = { id: name, needs: listOf(name).nullish(), saveAs: name.optional() }
-const asking = { ...common, prompt: text, sources: listOf(source).nullish() }
+const modelInput = { ...common, prompt: text, sources: listOf(source).nullish() }
 
 const step = z.discriminatedUnion(
   'kind',
   [
-    z.strictObject({ ...asking, kind: z.literal('prompt') }),
-    z.strictObject({ ...asking, kind: z.literal('judge'), pass: text.default('PASS') }),
+    z.strictObject({ ...modelInput, kind: z.literal('prompt') }),
+    z.strictObject({ ...modelInput, kind: z.literal('judge'), pass: text.default('PASS') }),
     z.strictObject({ ...common, kind: z.literal('approval'), show: z.string().default('') }),
     z.strictObject({
       ...common,
@@ -66,7 +66,7 @@ const EXPECTED: Record<string, string> = {
   boolean: 'true or false',
 }
 
-function complaint(issue: z.core.$ZodIssue): string {
+function describeIssue(issue: z.core.$ZodIssue): string {
   if (issue.code !== 'invalid_type') return issue.message
   if (issue.input === null) return 'has no value'
   return issue.input === undefined ? 'is required' : `must be ${EXPECTED[issue.expected] ?? 'a whole number'}`
@@ -86,7 +86,7 @@ export function readSteps(yaml: YamlFile): { steps: WrittenStep[]; mistakes: Mis
   const mistakes = (result.error?.issues ?? []).flatMap((issue) =>
     issue.code === 'unrecognized_keys'
       ? issue.keys.map((key) => at([...issue.path, key], 'is not a known field here'))
-      : at(issue.path, complaint(issue)),
+      : at(issue.path, describeIssue(issue)),
   )
   return { steps: result.data?.steps ?? [], mistakes }
 }

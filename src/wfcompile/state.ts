@@ -25,9 +25,9 @@ const stateSchema = z.object({
   tools: mapOf(z.object({ output: z.string().optional() })),
 })
 
-export type State = z.output<typeof stateSchema>
+export type WorkflowState = z.output<typeof stateSchema>
 
-export async function readState(path: string): Promise<State> {
+export async function readState(path: string): Promise<WorkflowState> {
   const text = await readFile(path, 'utf8').catch((error) => {
     throw new WorkflowError(`The state file ${path} can't be read (${codeOf(error)}). The run command makes one.`)
   })
@@ -38,9 +38,9 @@ export async function readState(path: string): Promise<State> {
   }
 }
 
-export type Save = (state: State) => Promise<void>
+export type Save = (state: WorkflowState) => Promise<void>
 
-async function writeState(path: string, state: State): Promise<void> {
+async function writeState(path: string, state: WorkflowState): Promise<void> {
   const text = JSON.stringify(state, (_key, value) => (value instanceof Map ? [...value] : value))
   await writeFileAtomic(path, `${text}\n`, { mode: 0o600 })
   if (process.platform === 'win32') return

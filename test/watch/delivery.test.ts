@@ -26,13 +26,13 @@ async function waiting(count: number, secret = secretOf(1)) {
     response.writeHead(receiver.status, receiver.headers).end()
   })
   const failures: any[] = []
-  const courier = { store, destination: { url, secret }, throttle: new Throttle(), onFailure: (f) => failures.push(f) }
+  const options = { store, destination: { url, secret }, throttle: new Throttle(), onFailure: (f) => failures.push(f) }
   async function sentAt(seconds: number) {
     receiver.count = 0
-    await deliverDue({ ...courier, now: () => START_MS + seconds * 1000 }, signal)
+    await deliverDue({ ...options, now: () => START_MS + seconds * 1000 }, signal)
     return receiver.count
   }
-  return { store, receiver, courier, failures, sentAt }
+  return { store, receiver, options, failures, sentAt }
 }
 
 test('during a rotation a message verifies under each secret, and under no other', async () => {
@@ -63,11 +63,11 @@ test.each([429, 502, 504])('after %i all messages wait ever longer, and one goes
 })
 
 test('Retry-After holds back all messages, and its own even past a restart', async () => {
-  const { receiver, courier, sentAt } = await waiting(10)
+  const { receiver, options, sentAt } = await waiting(10)
   Object.assign(receiver, { status: 503, headers: { 'retry-after': '120' } })
   expect([await sentAt(0), await sentAt(119)]).toEqual([8, 0])
   receiver.status = 200
-  courier.throttle = new Throttle()
+  options.throttle = new Throttle()
   expect([await sentAt(119), await sentAt(120)]).toEqual([2, 8])
 })
 
@@ -86,11 +86,11 @@ test.each([
 })
 
 test('after 410 nothing is sent until a restart, and no message is lost', async () => {
-  const { receiver, courier, failures, sentAt } = await waiting(10)
+  const { receiver, options, failures, sentAt } = await waiting(10)
   receiver.status = 410
   expect([await sentAt(0), await sentAt(1e7)]).toEqual([8, 0])
   expect(failures[0]).toMatchObject({ isGone: true, isFinal: false, tries: 0 })
   receiver.status = 200
-  courier.throttle = new Throttle()
+  options.throttle = new Throttle()
   expect(await sentAt(1e7)).toBe(10)
 })

@@ -43,12 +43,12 @@ async function watched(store: string) {
     await Promise.all(
       runtimes.flatMap((runtime) => [sweep(runtime, signal, rethrow), tellHalts(runtime.store, signal)]),
     )
-    const courier = {
+    const options = {
       destination: { url: receiver.url, secret },
       onFailure: (failure) => failures.push(failure),
       now: () => nowMs,
     }
-    await Promise.all(runtimes.map(({ store }) => deliverDue({ ...courier, store, throttle: new Throttle() }, signal)))
+    await Promise.all(runtimes.map(({ store }) => deliverDue({ ...options, store, throttle: new Throttle() }, signal)))
     return receiver.received.splice(0)
   }
   return { ...world, receiver, runtimes, failures, round }

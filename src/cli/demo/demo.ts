@@ -3,11 +3,11 @@ import { ConfigError } from '../../protocol/errors.js'
 import { createKey } from '../../runmgr/admin/keys.js'
 import { loadConfig } from '../config.js'
 import { Exit, exitCodes } from '../exit.js'
-import { type Server, startServer, untilStopped } from '../serve.js'
-import { type Folder, makeFolder } from './folder.js'
+import { type RunningServer, startServer, untilStopped } from '../serve.js'
+import { type DemoFolder, makeFolder } from './folder.js'
 import { tellStory } from './story.js'
 
-async function perform({ url, gateway }: Server, folder: Folder, keep: boolean): Promise<void> {
+async function perform({ url, gateway }: RunningServer, folder: DemoFolder, keep: boolean): Promise<void> {
   const stopped = untilStopped()
   const interrupted = stopped.then(() => Promise.reject(new Exit(exitCodes.failed, 'The demo was stopped.')))
   const { key } = await createKey(gateway.services.runtime.store, { role: 'admin' })

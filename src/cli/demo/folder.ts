@@ -20,14 +20,14 @@ providers:
   crm: { type: module, path: ./crm.mjs }
 `
 
-export interface Folder {
+export interface DemoFolder {
   config: string
   write(path: string, content: string): void
   /** Without a path, the whole folder. */
   remove(path?: string): void
 }
 
-export function makeFolder(port: number): Folder {
+export function makeFolder(port: number): DemoFolder {
   const root = mkdtempSync(join(tmpdir(), 'source-recheck-demo-'))
   function write(path: string, content: string): void {
     mkdirSync(dirname(join(root, path)), { recursive: true })

@@ -1,5 +1,5 @@
 import type { Client, Handle, Run, Source } from '../../client/index.js'
-import type { Folder } from './folder.js'
+import type { DemoFolder } from './folder.js'
 import { expectVerdict, say, scene } from './narrator.js'
 
 /** Stands in for a language model. The gateway never sees a prompt or an answer, so any model would do. */
@@ -24,7 +24,7 @@ async function draftReply(run: Run, policy: Handle<string>, order: Handle<string
 }
 
 /** Returns the id of the first denial. */
-export async function tellStory(client: Client, folder: Folder): Promise<string | null> {
+export async function tellStory(client: Client, folder: DemoFolder): Promise<string | null> {
   const run = await client.run({ id: 'ticket-1042', actor: 'alice' })
   const mayBeSent = (draft: Handle) => run.gate([draft], { consumer: 'tool' })
 

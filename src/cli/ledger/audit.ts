@@ -1,13 +1,13 @@
 import { keyFilesOf } from '../../gateway/open.js'
 import { type AuditReport, audit as auditStore, projectIn } from '../../ledger/audit/audit.js'
-import type { Witness } from '../../ledger/audit/tree.js'
+import type { NamedCheckpoint } from '../../ledger/audit/tree.js'
 import { ConfigError } from '../../protocol/errors.js'
 import { inFile, loadConfig } from '../config.js'
 import { Exit, exitCodes } from '../exit.js'
 import { withStore } from '../store.js'
 import { printable, readSaved } from './files.js'
 
-function readCheckpoint(file: string): Witness {
+function readCheckpoint(file: string): NamedCheckpoint {
   // A shell's $(...) drops the last newline, and an editor may add one.
   const note = `${readSaved(file).trim()}\n`
   if (projectIn(note)) return { name: `the checkpoint in ${file}`, note }

@@ -15,7 +15,7 @@ interface Options {
   json?: boolean
 }
 
-interface Finding {
+interface Diagnosis {
   name: string
   ready: boolean
   /** What is wrong and how to fix it, or what a ready part is. */
@@ -39,7 +39,7 @@ function unwritablePart(file: string): string | undefined {
 }
 
 /** It creates and upgrades nothing. */
-async function examineStore(config: Config): Promise<Omit<Finding, 'name'>> {
+async function examineStore(config: Config): Promise<Omit<Diagnosis, 'name'>> {
   const location = databaseOf(config)
   if (dialectOf(location) === 'sqlite') {
     const closed = unwritablePart(location)
@@ -56,7 +56,7 @@ async function examineStore(config: Config): Promise<Omit<Finding, 'name'>> {
   }
 }
 
-function examine(config: Config, actor: string): Promise<Finding[]> {
+function examine(config: Config, actor: string): Promise<Diagnosis[]> {
   const { providers, baseDir, deadlineMs } = config
   return Promise.all([
     { name: 'configuration', ready: true, detail: config.file },
@@ -73,7 +73,7 @@ function examine(config: Config, actor: string): Promise<Finding[]> {
   ])
 }
 
-function print(findings: Finding[], { json }: Options): void {
+function print(findings: Diagnosis[], { json }: Options): void {
   if (json) return void console.log(JSON.stringify({ ready: findings.every(({ ready }) => ready), findings }))
   const width = Math.max(...findings.map(({ name }) => name.length))
   for (const { name, ready, detail, warnings = [] } of findings) {

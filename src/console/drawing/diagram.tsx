@@ -33,7 +33,7 @@ export interface Layout {
 /** East Asian characters and emoji take two cells. */
 const cells = (text: string): number => text.length + (text.match(/[\u2e80-\ud7a3\uff00-\uff60]/g)?.length ?? 0)
 
-/** A path or a numbered name differs most at its end, so the middle goes. */
+/** A path or a numbered name differs most at its end, so the middle is cut out. */
 function shorten(text: string): string {
   if (cells(text) <= MAX_CHARACTERS) return text
   const characters = [...text]

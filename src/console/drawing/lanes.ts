@@ -1,7 +1,7 @@
 import { groupBy } from '../../reports/paging.js'
 
 /** An edge between two rows. */
-export interface Link {
+export interface RowEdge {
   from: number
   to: number
   isOnPath: boolean
@@ -11,12 +11,12 @@ export interface Link {
  * Gives each link a lane beside the rows; lane 0 runs through the dots. Links that leave one row, or enter one, share
  * a lane, so that 200 parallel steps need two lanes and not 200.
  */
-export function assignLanes(links: Link[]): (Link & { lane: number })[] {
+export function assignLanes(links: RowEdge[]): (RowEdge & { lane: number })[] {
   const leaving = groupBy(links, ({ from }) => String(from))
   const entering = groupBy(links, ({ to }) => String(to))
-  const busOf = ({ from, to }: Link) =>
+  const busOf = ({ from, to }: RowEdge) =>
     (leaving.get(String(from))?.length ?? 0) >= (entering.get(String(to))?.length ?? 0) ? `from ${from}` : `to ${to}`
-  const isStraight = ({ from, to }: Link) => to === from + 1
+  const isStraight = ({ from, to }: RowEdge) => to === from + 1
   const bent = links.filter((link) => !isStraight(link))
   const buses = [...groupBy(bent, busOf).values()].map((members) => {
     const rows = members.flatMap(({ from, to }) => [from, to])

@@ -4,13 +4,13 @@ import type { DrawnSource, DrawnStep } from '../../reports/marks.js'
 import type { Links } from '../links.js'
 import { Badge, SourceLink, Status, Text, Verdict } from '../parts/basics.js'
 import { ROW_HEIGHT } from '../styles/drawings.js'
-import { assignLanes, type Link } from './lanes.js'
+import { assignLanes, type RowEdge } from './lanes.js'
 
 const LANE_WIDTH = 12
 const MAX_LANES_WIDTH = 96
 const MAX_SOURCES = 2
 
-function pathOf({ from, to, lane }: Link & { lane: number }, dotX: number, laneWidth: number): string {
+function pathOf({ from, to, lane }: RowEdge & { lane: number }, dotX: number, laneWidth: number): string {
   const [y1, y2] = [(from + 0.5) * ROW_HEIGHT, (to + 0.5) * ROW_HEIGHT]
   if (lane === 0) return `M${dotX} ${y1}V${y2}`
   const [x, turn] = [dotX - 4 - lane * laneWidth, Math.sign(y2 - y1) * 12]
@@ -28,7 +28,7 @@ const Sources = ({ sources, links }: { sources: DrawnSource[]; links: Links }) =
   </span>
 )
 
-const StepRow = ({ step, run, links }: { step: DrawnStep; run: string | undefined; links: Links }) => (
+const StepLine = ({ step, run, links }: { step: DrawnStep; run: string | undefined; links: Links }) => (
   <li class={step.isOnPath ? 'on-path' : undefined}>
     <a class="name" href={links.step(step.id)}>
       <Text value={step.name} />
@@ -71,7 +71,7 @@ export function Rails({ explanation, steps, links }: { explanation: Explanation;
       </svg>
       <ol>
         {steps.map((step) => (
-          <StepRow step={step} run={run?.id} links={links} />
+          <StepLine step={step} run={run?.id} links={links} />
         ))}
         {gate && answer && (
           <li class={gate.isOnPath ? 'on-path' : undefined}>

@@ -3,13 +3,13 @@ import { idSchema } from '../../protocol/values.js'
 import { explain } from '../../reports/explain.js'
 import { newestDecisions } from '../../reports/lists.js'
 import { numberText } from '../../reports/text.js'
+import { PAGE_SIZE, type PageHandler, positionSchema, queryOf } from '../page.js'
 import { AnswerCard } from '../parts/answer.js'
 import { Card, Choices, Empty, Facts, Heading, More, Text, Time } from '../parts/basics.js'
 import { DecisionTable } from '../parts/decision-table.js'
-import { Lineage } from '../parts/lineage.js'
-import { PAGE_SIZE, type Page, positionSchema, queryOf } from '../visit.js'
+import { LineageCards } from '../parts/lineage.js'
 
-export const decisionsPage: Page = async ({ context, http, links }) => {
+export const decisionsPage: PageHandler = async ({ context, http, links }) => {
   const query = { before: positionSchema, run: idSchema.optional(), show: z.string().optional() }
   const { before, run, show } = queryOf(http, query)
   const onlyDenials = show === 'denials' && run === undefined
@@ -42,14 +42,14 @@ export const decisionsPage: Page = async ({ context, http, links }) => {
   return { title: 'Decisions', section: 'decisions', body }
 }
 
-export const decisionPage: Page = async ({ context, http, id, links }) => {
+export const decisionPage: PageHandler = async ({ context, http, id, links }) => {
   const explanation = await explain(context, 'decision', id)
   const { run, answer } = explanation
   const { step, consumer, checkedSources = 0, durationMs = 0, createdAt } = answer?.decision ?? {}
   const body = (
     <>
       <AnswerCard explanation={explanation} links={links} />
-      <Lineage explanation={explanation} http={http} links={links} />
+      <LineageCards explanation={explanation} http={http} links={links} />
       <Card title="Record">
         <Facts
           facts={[

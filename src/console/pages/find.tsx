@@ -2,10 +2,10 @@ import { z } from 'zod'
 import { sourceSchema } from '../../protocol/shapes.js'
 import { idSchema } from '../../protocol/values.js'
 import { kindsOf } from '../../reports/explain.js'
+import { type PageHandler, queryOf } from '../page.js'
 import { Card, Empty, Heading, Text } from '../parts/basics.js'
-import { type Page, queryOf } from '../visit.js'
 
-export const findPage: Page = async ({ context, http, links }) => {
+export const findPage: PageHandler = async ({ context, http, links }) => {
   const wanted = queryOf(http, { q: z.string().default('') }).q.trim()
   const [, provider, id] = /^([^/]+)\/(.+)$/s.exec(wanted) ?? []
   const source = sourceSchema.safeParse({ provider, id }).data

@@ -1,5 +1,5 @@
 import type { Role } from '../../protocol/types.js'
-import type { Page } from '../visit.js'
+import type { PageHandler } from '../page.js'
 import { decisionPage, decisionsPage } from './decisions.js'
 import { findPage } from './find.js'
 import { overviewPage } from './overview.js'
@@ -9,7 +9,7 @@ import { revokeSource, sourcePage } from './source.js'
 import { downloadProof, stepPage } from './step.js'
 
 /** Paths are below a project's. Each role is that of the API's route for the same thing. */
-export const projectPages: [method: 'get' | 'post', path: string, role: Role, page: Page][] = [
+export const projectPages: [method: 'get' | 'post', path: string, role: Role, page: PageHandler][] = [
   ['get', '', 'viewer', overviewPage],
   ['get', '/find', 'viewer', findPage],
   ['get', '/decisions', 'viewer', decisionsPage],

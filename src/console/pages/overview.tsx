@@ -5,10 +5,10 @@ import { count, numberText } from '../../reports/text.js'
 import { VERDICT_WORDS } from '../../reports/words.js'
 import { Meters, VerdictChart } from '../drawing/charts.js'
 import type { Links } from '../links.js'
+import { type PageHandler, queryOf } from '../page.js'
 import { Card, Choices, Empty, Heading, SourceLink, spanText, VERDICT_TONES } from '../parts/basics.js'
 import { DecisionTable } from '../parts/decision-table.js'
 import { Providers } from '../parts/providers.js'
-import { type Page, queryOf } from '../visit.js'
 
 const WINDOWS = ['1000', '10000', '50000'] as const
 const LATEST_DENIALS = 5
@@ -77,7 +77,7 @@ const ObserveNotice = ({ verdicts, total, project }: Overview & { project: strin
   </p>
 )
 
-export const overviewPage: Page = async ({ context, health, http, links, principal, project }) => {
+export const overviewPage: PageHandler = async ({ context, health, http, links, principal, project }) => {
   const { last } = queryOf(http, { last: z.enum(WINDOWS, `must be ${WINDOWS.join(', ')}`).default(WINDOWS[1]) })
   const summed = await overview(context, Number(last))
   const { total, hasOlder, tallied, outages } = summed

@@ -1,7 +1,7 @@
 import { liftRevocation, listRevocations } from '../../runmgr/admin/revocations.js'
 import type { Links } from '../links.js'
+import { PAGE_SIZE, type PageHandler, positionSchema, queryOf } from '../page.js'
 import { Card, Empty, Heading, More, SourceLink, Table, Text, Time } from '../parts/basics.js'
-import { PAGE_SIZE, type Page, positionSchema, queryOf } from '../visit.js'
 
 /** Two clicks, since it lets outputs through again. */
 export const LiftButton = ({ id, links }: { id: string; links: Links }) => (
@@ -13,7 +13,7 @@ export const LiftButton = ({ id, links }: { id: string; links: Links }) => (
   </details>
 )
 
-export const revocationsPage: Page = async ({ context, http, links, principal }) => {
+export const revocationsPage: PageHandler = async ({ context, http, links, principal }) => {
   const cursor = queryOf(http, { after: positionSchema }).after?.toString()
   const { revocations, next } = await listRevocations(context, { cursor, limit: PAGE_SIZE })
   const isAdmin = principal.role === 'admin'
@@ -43,7 +43,7 @@ export const revocationsPage: Page = async ({ context, http, links, principal })
   return { title: 'Revocations', section: 'revocations', body }
 }
 
-export const lift: Page = async ({ context, http, id, links, principal, services }) => {
+export const lift: PageHandler = async ({ context, http, id, links, principal, services }) => {
   await liftRevocation(context, id)
   services.log.info({ key: principal.id, project: context.project, id }, 'lifted a revocation in the console')
   return http.redirect(links.revocations(), 303)

@@ -2,15 +2,15 @@ import type { Child } from 'hono/jsx'
 import { explain, SEARCHED_DECISIONS } from '../../reports/explain.js'
 import { newestDecisions, newestRuns } from '../../reports/lists.js'
 import { numberText } from '../../reports/text.js'
+import { PAGE_SIZE, type PageHandler, positionSchema, queryOf } from '../page.js'
 import { AnswerCard } from '../parts/answer.js'
 import { Ago, Card, Empty, Facts, Heading, More, Status, Table, Text, Time } from '../parts/basics.js'
 import { DecisionTable } from '../parts/decision-table.js'
-import { Lineage } from '../parts/lineage.js'
-import { PAGE_SIZE, type Page, positionSchema, queryOf } from '../visit.js'
+import { LineageCards } from '../parts/lineage.js'
 
 const LATEST_DECISIONS = 10
 
-export const runsPage: Page = async ({ context, http, links }) => {
+export const runsPage: PageHandler = async ({ context, http, links }) => {
   const { entries, older } = await newestRuns(context, {
     ...queryOf(http, { before: positionSchema }),
     limit: PAGE_SIZE,
@@ -42,7 +42,7 @@ export const runsPage: Page = async ({ context, http, links }) => {
   return { title: 'Runs', section: 'runs', body }
 }
 
-export const runPage: Page = async ({ context, http, id, links }) => {
+export const runPage: PageHandler = async ({ context, http, id, links }) => {
   const explanation = await explain(context, 'run', id)
   const { entries, older } = await newestDecisions(context, { run: id, limit: LATEST_DECISIONS })
   const { run, answer } = explanation
@@ -67,7 +67,7 @@ export const runPage: Page = async ({ context, http, id, links }) => {
         />
       )}
       <AnswerCard explanation={explanation} links={links} />
-      <Lineage explanation={explanation} http={http} links={links} />
+      <LineageCards explanation={explanation} http={http} links={links} />
       {entries.length > 0 && (
         <Card title="Latest decisions" note={noDenial}>
           <DecisionTable lines={entries} links={links} ofOneRun />

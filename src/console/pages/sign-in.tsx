@@ -13,9 +13,9 @@ function nextOf({ req }: Context): string | undefined {
   return /^\/console\/projects(\/[A-Za-z0-9][\w.:@-]*)+(\?[!-~]*)?$/.test(next) ? next : undefined
 }
 
-export function signInPage(context: Context, mistake?: string): Response {
+export function signInPage(http: Context, mistake?: string): Response {
   const body = (
-    <form class="card sign-in" method="post" action={withQuery(SIGN_IN, { next: nextOf(context) })}>
+    <form class="card sign-in" method="post" action={withQuery(SIGN_IN, { next: nextOf(http) })}>
       <h1>Sign in</h1>
       <label for="key">API key</label>
       <input id="key" name="key" type="password" required autofocus autocomplete="off" />
@@ -36,14 +36,14 @@ export function signInPage(context: Context, mistake?: string): Response {
   return render({ title: 'Sign in', body }, { status: mistake ? 403 : 200 })
 }
 
-export async function signIn(context: Context, services: Services): Promise<Response> {
-  const { req } = context
+export async function signIn(http: Context, services: Services): Promise<Response> {
+  const { req } = http
   const key = new URLSearchParams(await req.text()).get('key')?.trim() ?? ''
   const principal = await principalOf(services, sha256(key))
-  if (!principal) return signInPage(context, 'That key is not known. It may have been deleted.')
+  if (!principal) return signInPage(http, 'That key is not known. It may have been deleted.')
   // The browser knows whether it spoke TLS, also where a proxy has ended it.
   const secure = req.header('origin')?.startsWith('https:') || req.header('x-forwarded-proto') === 'https'
   const settings = { path: HOME, httpOnly: true, sameSite: 'Lax', secure, maxAge: SESSION_SECONDS } as const
-  setCookie(context, SESSION_COOKIE, sealSession(principal, key), settings)
-  return context.redirect(nextOf(context) ?? HOME, 303)
+  setCookie(http, SESSION_COOKIE, sealSession(principal, key), settings)
+  return http.redirect(nextOf(http) ?? HOME, 303)
 }

@@ -4,8 +4,8 @@ import { type Dependents, dependents, reachText, revocationsOf } from '../../rep
 import { count, numberText, sourceText } from '../../reports/text.js'
 import { revoke } from '../../runmgr/admin/revocations.js'
 import type { Links } from '../links.js'
+import { type PageHandler, queryOf } from '../page.js'
 import { Card, Empty, Heading, Status, Table, Text, Time } from '../parts/basics.js'
-import { type Page, queryOf } from '../visit.js'
 import { LiftButton } from './revocations.js'
 
 const MAX_RUNS = 100
@@ -51,7 +51,7 @@ const RevokeForm = ({ source, hit, links }: { source: Source; hit: Dependents; l
   </details>
 )
 
-export const sourcePage: Page = async ({ context, http, links, principal }) => {
+export const sourcePage: PageHandler = async ({ context, http, links, principal }) => {
   const source = queryOf(http, sourceSchema.shape)
   const hit = await dependents(context, source)
   const revocations = await revocationsOf(context, source)
@@ -100,7 +100,7 @@ export const sourcePage: Page = async ({ context, http, links, principal }) => {
   return { title: sourceText(source), body }
 }
 
-export const revokeSource: Page = async ({ context, http, links, principal, services }) => {
+export const revokeSource: PageHandler = async ({ context, http, links, principal, services }) => {
   const source = queryOf(http, sourceSchema.shape)
   // A second click must not make a revocation that would outlast the lifting of the first.
   if ((await revocationsOf(context, source)).length === 0) {

@@ -4,10 +4,10 @@ import { MAX_RECORDS, stepRecords } from '../../reports/step-records.js'
 import { numberText, visible } from '../../reports/text.js'
 import { PROJECT } from '../../server/route.js'
 import { routes } from '../../server/routes/index.js'
+import type { PageHandler } from '../page.js'
 import { AnswerCard } from '../parts/answer.js'
 import { Card, Empty, Facts, Heading, SourceLink, Status, Table, Text, Time } from '../parts/basics.js'
-import { Lineage } from '../parts/lineage.js'
-import type { Page } from '../visit.js'
+import { LineageCards } from '../parts/lineage.js'
 
 const Hash = ({ value }: { value: string | undefined }) =>
   value ? <code title={value}>{value.slice(0, 12)}…</code> : <>–</>
@@ -15,7 +15,7 @@ const Hash = ({ value }: { value: string | undefined }) =>
 const partText = ({ kind, range }: Receipt): string =>
   range ? `bytes ${numberText(range.start)} to ${numberText(range.end)}` : kind === 'offered' ? '–' : 'whole'
 
-export const stepPage: Page = async ({ context, http, id, links }) => {
+export const stepPage: PageHandler = async ({ context, http, id, links }) => {
   const explanation = await explain(context, 'step', id)
   const { receipts, attempts, isPartial } = await stepRecords(context, id)
   const { step } = explanation
@@ -43,7 +43,7 @@ export const stepPage: Page = async ({ context, http, id, links }) => {
         ]}
       />
       <AnswerCard explanation={explanation} links={links} />
-      <Lineage explanation={explanation} http={http} links={links} />
+      <LineageCards explanation={explanation} http={http} links={links} />
       <Card title="What it saw" note={note}>
         {receipts.length > 0 ? (
           <Table
@@ -79,7 +79,7 @@ export const stepPage: Page = async ({ context, http, id, links }) => {
 }
 
 /** The API's own route makes it, so the two can't differ. */
-export const downloadProof: Page = async ({ context, id, services }) => {
+export const downloadProof: PageHandler = async ({ context, id, services }) => {
   const route = routes.find(({ path }) => path === `${PROJECT}/steps/{step}/proof`)
   if (!route) throw new Error('The API has no route for proofs.')
   const bundle = await route.handle({ context, id, input: undefined, services })

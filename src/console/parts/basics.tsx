@@ -29,7 +29,7 @@ export const Status = ({ status }: Pick<Run | Step, 'status'>) => (
   <Badge tone={STATUS_TONES[status] ?? 'plain'}>{status}</Badge>
 )
 
-/** Users' text, which neither its direction nor its control characters carry out of its place. */
+/** Users' text, isolated so that right-to-left text and control characters can't alter what is around it. */
 export const Text = ({ value }: { value: string }) => <bdi>{visible(value)}</bdi>
 
 export const SourceLink = ({ source, links }: { source: Source; links: Links }) => (

@@ -2,7 +2,7 @@ import type { Project } from '../../protocol/types.js'
 import type { Principal } from '../../runmgr/admin/keys.js'
 import { assetPath } from '../assets.js'
 import { HOME, linksOf, SIGN_OUT, withQuery } from '../links.js'
-import type { Section, View } from '../visit.js'
+import type { Section, View } from '../page.js'
 import { Badge } from './basics.js'
 
 const SECTIONS: [Section, string][] = [

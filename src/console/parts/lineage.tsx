@@ -5,11 +5,11 @@ import { count } from '../../reports/text.js'
 import { Diagram, layOut } from '../drawing/diagram.js'
 import { Rails } from '../drawing/rails.js'
 import { type Links, withQuery } from '../links.js'
-import { queryOf } from '../visit.js'
+import { queryOf } from '../page.js'
 import { Card, Choices, Empty } from './basics.js'
 
 /** A diagram that fits the page, and where that can't show all, a row for each step. */
-export function Lineage({ explanation, http, links }: { explanation: Explanation; http: Context; links: Links }) {
+export function LineageCards({ explanation, http, links }: { explanation: Explanation; http: Context; links: Links }) {
   const { steps, gate, isPartial } = explanation.lineage
   if (steps.length === 0 && !gate?.sources.length) {
     return explanation.kind === 'run' ? (

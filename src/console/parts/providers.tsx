@@ -1,6 +1,6 @@
 import { numberText } from '../../reports/text.js'
 import type { Health } from '../../server/telemetry/provider-health.js'
-import type { Visit } from '../visit.js'
+import type { PageRequest } from '../page.js'
 import { Ago, Badge, Card, Empty, Table, type Tone } from './basics.js'
 
 const STATES: Record<Health['state'], [Tone, string]> = {
@@ -21,11 +21,11 @@ const trafficCells = ({ requests, failures, lastFailure, medianMs, lastAtMs }: H
         <Ago at={lastAtMs} />,
       ]
 
-type Props = Pick<Visit, 'context' | 'health' | 'principal'> & { outages: Map<string, number> }
+type Props = Pick<PageRequest, 'context' | 'health' | 'principal'> & { outages: Map<string, number> }
 
 export function Providers({ context, health, principal, outages }: Props) {
   const providers = health.list().filter(({ provider }) => context.reader.settings(context.project, provider))
-  // A provider's requests are those of all projects.
+  // The traffic figures cover all projects, so a key that is limited to some does not see them.
   const seesTraffic = principal.projects === undefined
   return (
     <Card id="providers" title="Providers" note="By this replica's last 100 requests to each">

@@ -5,9 +5,9 @@ import { findSigner } from '../key-file.js'
 import { reportExtra } from './compare.js'
 import { Decisions } from './decisions.js'
 import { auditProject } from './projects.js'
-import { type Finding, Findings, MAX_FINDINGS } from './report.js'
+import { type AuditFinding, AuditFindings, MAX_FINDINGS } from './report.js'
 import { auditRuns } from './runs.js'
-import { auditTree, type Witness } from './tree.js'
+import { auditTree, type NamedCheckpoint } from './tree.js'
 
 export interface LedgerSummary {
   project: string
@@ -23,13 +23,13 @@ export interface AuditReport {
   runs: number
   findingCount: number
   /** The first 1,000. */
-  findings: Finding[]
+  findings: AuditFinding[]
 }
 
 export interface AuditOptions {
   keyFiles: readonly string[]
   /** Checkpoints that were saved earlier. */
-  saved?: Witness[]
+  saved?: NamedCheckpoint[]
 }
 
 /** The project that a checkpoint's origin names. */
@@ -37,15 +37,15 @@ export const projectIn = (note: string): string | undefined => /^source-recheck\
 
 async function auditView(view: Connection, { keyFiles, saved = [] }: AuditOptions): Promise<AuditReport> {
   const signer = await findSigner(view, keyFiles)
-  const findings = new Findings()
+  const findings = new AuditFindings()
   const decisions = new Decisions(view, findings)
   const counts = new Map((await selectEntryCounts(view, {})).map((count) => [count.project, count]))
   const named = (await selectLedgerNames(view, {})).map(({ project }) => project)
-  const witnessed = saved.map(({ note }) => projectIn(note) ?? 'default')
+  const projectsOfSaved = saved.map(({ note }) => projectIn(note) ?? 'default')
   const ledgers: LedgerSummary[] = []
-  for (const project of new Set([KEYS_LEDGER, 'default', ...named, ...counts.keys(), ...witnessed])) {
+  for (const project of new Set([KEYS_LEDGER, 'default', ...named, ...counts.keys(), ...projectsOfSaved])) {
     const { entries = 0, sealed = 0 } = counts.get(project) ?? {}
-    const own = saved.filter((_, index) => witnessed[index] === project)
+    const own = saved.filter((_, index) => projectsOfSaved[index] === project)
     const tree = await auditTree({ view, findings, signer, project, sealed, saved: own })
     await auditProject(view, findings, decisions, project)
     if (entries > 0) ledgers.push({ project, entries, sealed, ...tree })

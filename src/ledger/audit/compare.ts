@@ -1,20 +1,25 @@
 import { snakeCase } from '../../store/database.js'
 import type { Cells } from '../../store/queries/ledger-audit.js'
-import { type Expected, keyOf, type Table } from './projection.js'
-import type { Findings } from './report.js'
+import { type Expected, keyOf, type TableName } from './projection.js'
+import type { AuditFindings } from './report.js'
 
-function describe(table: Table, row: Cells): string {
+function describe(table: TableName, row: Cells): string {
   const key = keyOf(table, row)
   return row.id === undefined || row.id === key ? `row ${key}` : `row ${row.id} (${key})`
 }
 
-export function reportExtra(findings: Findings, table: Table, row: Cells): void {
+export function reportExtra(findings: AuditFindings, table: TableName, row: Cells): void {
   const project = table === 'projects' ? row.id : row.project
   findings.add(project?.toString(), snakeCase(table), `${describe(table, row)} is in no entry of the ledger`)
 }
 
 /** Reports rows that are extra, missing or changed, by their keys and columns. It prints no other stored value. */
-export function compare(findings: Findings, table: Table, expected: Iterable<Expected>, stored: Cells[]): void {
+export function compare(
+  findings: AuditFindings,
+  table: TableName,
+  expected: Iterable<Expected>,
+  stored: Cells[],
+): void {
   const unseen = new Map([...expected].map((wanted) => [keyOf(table, wanted.row), wanted]))
   const report = ({ project, row }: Expected, what: string) =>
     findings.add(project, snakeCase(table), `${describe(table, row)} ${what}`)

@@ -11,7 +11,7 @@ import {
 import { selectEntriesOfProject, selectEntriesOfRun } from '../../store/queries/ledger-entries.js'
 import { compare, reportExtra } from './compare.js'
 import type { Expected, Projection } from './projection.js'
-import { type Findings, nameOf } from './report.js'
+import { type AuditFindings, nameOf } from './report.js'
 
 const PAGE_SIZE = 500
 
@@ -21,7 +21,7 @@ export class Decisions {
 
   constructor(
     readonly view: Connection,
-    readonly findings: Findings,
+    readonly findings: AuditFindings,
   ) {}
 
   takeFrom(tables: Projection): void {

@@ -3,11 +3,11 @@ import type { Change } from '../../store/changes.js'
 import type { Cells } from '../../store/queries/ledger-audit.js'
 import type { Row, Tables } from '../../store/tables.js'
 
-export type Table = keyof Tables
+export type TableName = keyof Tables
 
 const PLACE = ['step', 'record', 'position']
 
-const KEYS: Partial<Record<Table, string[]>> = {
+const KEYS: Partial<Record<TableName, string[]>> = {
   runs: ['uid'],
   steps: ['uid'],
   contextManifests: ['uid'],
@@ -17,7 +17,7 @@ const KEYS: Partial<Record<Table, string[]>> = {
   erasures: ['run'],
 }
 
-export const keyOf = (table: Table, row: Cells): string => (KEYS[table] ?? ['id']).map((key) => row[key]).join('/')
+export const keyOf = (table: TableName, row: Cells): string => (KEYS[table] ?? ['id']).map((key) => row[key]).join('/')
 
 export interface Expected {
   row: Cells
@@ -27,15 +27,15 @@ export interface Expected {
 }
 
 export class Projection {
-  readonly #tables = new Map<Table, Map<string, Expected>>()
+  readonly #tables = new Map<TableName, Map<string, Expected>>()
 
-  rows(table: Table): Map<string, Expected> {
+  rows(table: TableName): Map<string, Expected> {
     const rows = this.#tables.get(table) ?? new Map<string, Expected>()
     this.#tables.set(table, rows)
     return rows
   }
 
-  get<Name extends Table>(table: Name, key: string): Row<Name> | undefined {
+  get<Name extends TableName>(table: Name, key: string): Row<Name> | undefined {
     return this.rows(table).get(key)?.row as Row<Name> | undefined
   }
 

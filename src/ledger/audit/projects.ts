@@ -6,16 +6,16 @@ import { BEFORE_ALL, type Cells, selectAllKeys, selectRows } from '../../store/q
 import { type EntryRow, selectEntriesOfProject } from '../../store/queries/ledger-entries.js'
 import { compare } from './compare.js'
 import type { Decisions } from './decisions.js'
-import { History } from './history.js'
-import type { Table } from './projection.js'
-import type { Findings } from './report.js'
+import { EntryHistory } from './history.js'
+import type { TableName } from './projection.js'
+import type { AuditFindings } from './report.js'
 
 const PAGE_SIZE = 500
 
 const digestIn = (leaf: string): string => /"digest":"(\w+)"/.exec(leaf)?.[1] ?? leaf
 
-class ProjectHistory extends History {
-  /** By their body's digest, until an entry accounts for them. */
+class ProjectHistory extends EntryHistory {
+  /** Entries without a body, by its digest, until a `revocation.erased` entry explains the loss. */
   readonly #bodiless = new Map<string, EntryRow>()
   /** Lifted revocations whose start is not known, by id. */
   readonly #lifted = new Map<string, EntryRow>()
@@ -23,25 +23,25 @@ class ProjectHistory extends History {
   read(row: EntryRow): void {
     const entry = this.open(row)
     if (row.body === null) {
-      if (this.#bodiless.has(digestIn(row.leaf))) this.fault(row, 'repeats an earlier entry')
+      if (this.#bodiless.has(digestIn(row.leaf))) this.report(row, 'repeats an earlier entry')
       this.#bodiless.set(digestIn(row.leaf), row)
     } else if (entry?.kind === 'revocation.erased') {
       const wasAdded = this.#bodiless.get(entry.digest)?.leaf.endsWith('"kind":"revocation.added"}')
       if (wasAdded && this.#lifted.delete(entry.id)) this.#bodiless.delete(entry.digest)
-      else this.fault(row, 'erases something other than a lifted revocation')
+      else this.report(row, 'erases something other than a lifted revocation')
     } else if (entry?.kind === 'revocation.removed' && !this.replay.tables.get('revocations', entry.id)) {
-      if (this.#lifted.has(entry.id)) this.fault(row, 'repeats an earlier entry')
+      if (this.#lifted.has(entry.id)) this.report(row, 'repeats an earlier entry')
       this.#lifted.set(entry.id, row)
     } else if (entry) this.add(row, entry)
   }
 
   end(): void {
-    for (const row of this.#bodiless.values()) this.fault(row, 'has lost its body, and no erasure says so')
-    for (const row of this.#lifted.values()) this.fault(row, 'lifts a revocation that does not stand')
+    for (const row of this.#bodiless.values()) this.report(row, 'has lost its body, and no erasure says so')
+    for (const row of this.#lifted.values()) this.report(row, 'lifts a revocation that does not stand')
   }
 }
 
-export async function auditProject(view: Connection, findings: Findings, decisions: Decisions, project: string) {
+export async function auditProject(view: Connection, findings: AuditFindings, decisions: Decisions, project: string) {
   const history = new ProjectHistory(findings)
   const { tables } = history.replay
   const first = { project, after: BEFORE_ALL, limit: PAGE_SIZE }
@@ -51,7 +51,7 @@ export async function auditProject(view: Connection, findings: Findings, decisio
     await decisions.compareWaiting()
   }
   history.end()
-  const check = (table: Table, stored: Cells[]) => compare(findings, table, tables.rows(table).values(), stored)
+  const check = (table: TableName, stored: Cells[]) => compare(findings, table, tables.rows(table).values(), stored)
   check('projects', await selectRows(view, 'projects', 'id', [project]))
   check('revocations', await selectRows(view, 'revocations', 'project', [project]))
   check('apiKeys', project === KEYS_LEDGER ? await selectAllKeys(view, {}) : [])

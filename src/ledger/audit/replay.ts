@@ -7,7 +7,7 @@ import { Projection } from './projection.js'
 export class Replay {
   readonly tables = new Projection()
   readonly #stepsById = new Map<string, string>()
-  /** Of the entries that carry no number, by which a repeated one would show. */
+  /** The salts of entries that have no record number. A salt that is seen twice shows a repeated entry. */
   readonly #salts = new Set<string>()
 
   /** Applies an entry, and returns what is wrong with it at this point of the history, if anything. */

@@ -2,7 +2,7 @@ import type { EntryRow } from '../../store/queries/ledger-entries.js'
 
 export const MAX_FINDINGS = 1000
 
-export interface Finding {
+export interface AuditFinding {
   /** Absent for a row that belongs to no known ledger. */
   project?: string | undefined
   table: string
@@ -14,9 +14,9 @@ export interface Finding {
 export const nameOf = ({ leafIndex, seq }: Pick<EntryRow, 'leafIndex' | 'seq'>): string =>
   leafIndex === null ? `unsealed entry (seq ${seq})` : `entry ${leafIndex}`
 
-export class Findings {
+export class AuditFindings {
   /** The first 1,000. */
-  readonly listed: Finding[] = []
+  readonly listed: AuditFinding[] = []
   count = 0
 
   add(project: string | undefined, table: string, detail: string): void {

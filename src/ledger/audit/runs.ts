@@ -1,4 +1,4 @@
-// Replays run after run, and holds their rows against the result. Memory grows with the largest run's steps alone.
+// Replays run after run, and compares their rows with the result. Memory grows with the largest run's steps alone.
 import type { Entry } from '../../protocol/facts.js'
 import type { Connection } from '../../store/database.js'
 import { pages } from '../../store/pages.js'
@@ -12,14 +12,14 @@ import {
 import type { EntryRow } from '../../store/queries/ledger-entries.js'
 import { compare } from './compare.js'
 import type { Decisions } from './decisions.js'
-import { History } from './history.js'
-import type { Table } from './projection.js'
-import type { Findings } from './report.js'
+import { EntryHistory } from './history.js'
+import type { TableName } from './projection.js'
+import type { AuditFindings } from './report.js'
 
 const PAGE_SIZE = 500
 
-class RunHistory extends History {
-  /** Whether its rows can be held against its entries. */
+class RunHistory extends EntryHistory {
+  /** Whether its rows can be compared with its entries. */
   isComparable = true
   #count = 0
   #firstWithBody: EntryRow | undefined
@@ -27,7 +27,7 @@ class RunHistory extends History {
   #last: { row: EntryRow; entry: Entry | undefined } | undefined
 
   constructor(
-    findings: Findings,
+    findings: AuditFindings,
     readonly first: EntryRow & { run: string },
     /** Its records are still being deleted. */
     readonly isBeingErased: boolean,
@@ -39,7 +39,7 @@ class RunHistory extends History {
     const entry = this.open(row)
     this.#count++
     this.#last = { row, entry }
-    if (row.project !== this.first.project) this.fault(row, 'is filed under another project than its run')
+    if (row.project !== this.first.project) this.report(row, 'is filed under another project than its run')
     if (row.body === null) this.#firstWithout ??= row
     else this.#firstWithBody ??= row
     if (entry && !this.#firstWithout && !this.isBeingErased) this.add(row, entry)
@@ -49,18 +49,18 @@ class RunHistory extends History {
   end(): void {
     const { row = this.first, entry } = this.#last ?? {}
     if (entry?.kind !== 'run.erased') {
-      if (this.#firstWithout) this.fault(this.#firstWithout, 'has lost its body, and no erasure says so')
-      if (this.isBeingErased) this.fault(row, 'is the last of a run that is listed in erasures, but was not erased')
+      if (this.#firstWithout) this.report(this.#firstWithout, 'has lost its body, and no erasure says so')
+      if (this.isBeingErased) this.report(row, 'is the last of a run that is listed in erasures, but was not erased')
       this.isComparable = !this.#firstWithout && !this.isBeingErased
       return
     }
-    if (entry.entries !== this.#count - 1) this.fault(row, `erased ${entry.entries} entries, not ${this.#count - 1}`)
+    if (entry.entries !== this.#count - 1) this.report(row, `erased ${entry.entries} entries, not ${this.#count - 1}`)
     if (!this.isBeingErased && this.#firstWithBody && this.#firstWithBody !== row)
-      this.fault(this.#firstWithBody, 'still has its body, though its run was erased')
+      this.report(this.#firstWithBody, 'still has its body, though its run was erased')
   }
 }
 
-function checkStepOrder(findings: Findings, steps: Cells[]): void {
+function checkStepOrder(findings: AuditFindings, steps: Cells[]): void {
   const lastSeq = new Map<unknown, number>()
   for (const { run, seq, id, project } of steps.toSorted((a, b) => Number(a.ordinal) - Number(b.ordinal))) {
     if (Number(seq) < (lastSeq.get(run) ?? BEFORE_ALL))
@@ -69,9 +69,9 @@ function checkStepOrder(findings: Findings, steps: Cells[]): void {
   }
 }
 
-async function compareRuns(view: Connection, findings: Findings, histories: RunHistory[]): Promise<void> {
+async function compareRuns(view: Connection, findings: AuditFindings, histories: RunHistory[]): Promise<void> {
   const comparable = histories.filter(({ isComparable }) => isComparable)
-  const check = async (table: Table, column: string, values: string[]) => {
+  const check = async (table: TableName, column: string, values: string[]) => {
     const stored = values.length > 0 ? await selectRows(view, table, column, values) : []
     const expected = comparable.flatMap(({ replay }) => [...replay.tables.rows(table).values()])
     compare(findings, table, expected, stored)
@@ -87,7 +87,7 @@ async function compareRuns(view: Connection, findings: Findings, histories: RunH
 }
 
 /** Returns how many runs there were. */
-export async function auditRuns(view: Connection, findings: Findings, decisions: Decisions): Promise<number> {
+export async function auditRuns(view: Connection, findings: AuditFindings, decisions: Decisions): Promise<number> {
   const beingErased = new Set((await selectAllErasures(view, {})).map(({ run }) => run))
   let current: RunHistory | undefined
   let count = 0

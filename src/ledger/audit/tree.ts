@@ -1,44 +1,47 @@
-// Builds a ledger's tree again from its leaves, and holds the stored nodes, the head and the checkpoints against it.
+// Builds a ledger's tree again from its leaves, and checks the stored nodes, the head and the checkpoints against it.
 import type { Connection } from '../../store/database.js'
 import { pages } from '../../store/pages.js'
 import { BEFORE_ALL, selectNodeCount, selectSealedLeaves } from '../../store/queries/ledger-audit.js'
 import { findHead, type Head, nodeKey, selectNodes } from '../../store/queries/ledger-tree.js'
 import { wrongKeyMessage } from '../key-file.js'
 import type { Signer } from '../signer.js'
-import { Frontier, type Node } from '../tree.js'
+import { Frontier, type TreeNode } from '../tree.js'
 import { type Checkpoint, verifyCheckpoint } from '../verify/note.js'
-import type { Findings } from './report.js'
+import type { AuditFindings } from './report.js'
 
 const PAGE_SIZE = 2000
 
 /** A checkpoint, and what to call it. */
-export interface Witness {
+export interface NamedCheckpoint {
   name: string
   note: string
 }
 
 export interface TreeAudit {
   view: Connection
-  findings: Findings
+  findings: AuditFindings
   signer: Signer | undefined
   project: string
   /** How many of the ledger's entries have an index. */
   sealed: number
-  saved: Witness[]
+  saved: NamedCheckpoint[]
 }
 
-function open({ findings, signer, project }: TreeAudit, { name, note }: Witness): (Checkpoint & Witness) | undefined {
-  const fault = (why: string) => void findings.add(project, 'ledger_heads', `${name} does not verify. ${why}`)
-  if (!signer) return fault('The store has no key file.')
-  if (!signer.isNamedIn(note)) return fault(wrongKeyMessage(signer))
+function open(
+  { findings, signer, project }: TreeAudit,
+  { name, note }: NamedCheckpoint,
+): (Checkpoint & NamedCheckpoint) | undefined {
+  const report = (why: string) => void findings.add(project, 'ledger_heads', `${name} does not verify. ${why}`)
+  if (!signer) return report('The store has no key file.')
+  if (!signer.isNamedIn(note)) return report(wrongKeyMessage(signer))
   try {
     return { ...verifyCheckpoint(note, signer.verifierKey(project)), name, note }
   } catch (error) {
-    return fault((error as Error).message)
+    return report((error as Error).message)
   }
 }
 
-async function compareNodes({ view, findings, project }: TreeAudit, nodes: Node[]): Promise<number> {
+async function compareNodes({ view, findings, project }: TreeAudit, nodes: TreeNode[]): Promise<number> {
   const rows = nodes.length > 0 ? await selectNodes(view, { project, keys: nodes.map(nodeKey) }) : []
   const stored = new Map(rows.map((row) => [nodeKey(row), row.hash]))
   for (const node of nodes.filter((node) => stored.get(nodeKey(node)) !== node.hash)) {
@@ -57,7 +60,7 @@ async function rebuild(audit: TreeAudit, roots: Map<number, string | undefined>)
   let [nextIndex, nodesFound] = [0, 0]
   const first = { project, after: BEFORE_ALL, limit: PAGE_SIZE }
   for await (const rows of pages(view, selectSealedLeaves, first, (last) => ({ after: last.leafIndex }))) {
-    const nodes: Node[] = []
+    const nodes: TreeNode[] = []
     for (const { leafIndex, leaf } of rows) {
       const gap = leafIndex > nextIndex ? `entry ${nextIndex} is missing` : `entry ${leafIndex} is out of place`
       if (leafIndex !== nextIndex) findings.add(project, 'ledger_entries', gap)

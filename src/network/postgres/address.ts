@@ -5,7 +5,7 @@ import { PLAIN_TEXT, TLS_PARAMETERS, type Tls, tlsOf } from './tls.js'
 const TARGETS = ['any', 'read-write', 'read-only', 'primary', 'standby', 'prefer-standby'] as const
 
 /** A value of libpq's `target_session_attrs`. */
-export type Target = (typeof TARGETS)[number]
+export type SessionTarget = (typeof TARGETS)[number]
 
 export interface Host {
   host: string
@@ -17,10 +17,10 @@ export interface Address {
   /** Without the parameters that are read here. */
   url: string
   hosts: Host[]
-  target: Target | undefined
+  target: SessionTarget | undefined
 }
 
-function targetOf(parameters: URLSearchParams): Target | undefined {
+function targetOf(parameters: URLSearchParams): SessionTarget | undefined {
   const given = parameters.get('target_session_attrs') || process.env.PGTARGETSESSIONATTRS
   const target = TARGETS.find((known) => known === given)
   if (given && !target) throw new ConfigError(`target_session_attrs must be one of ${TARGETS.join(', ')}.`)
@@ -46,7 +46,7 @@ export function parseAddress(location: string): Address {
 }
 
 /** For the store. Work that only looks takes a standby if the URL asks for one, or if there is no primary. */
-export function targetsFor({ target }: Address, mayBeReadOnly: boolean): Target[] {
+export function targetsFor({ target }: Address, mayBeReadOnly: boolean): SessionTarget[] {
   if (!mayBeReadOnly) return ['read-write']
   return target ? [target] : ['read-write', 'any']
 }

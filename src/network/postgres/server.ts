@@ -1,7 +1,7 @@
 // Chooses among a URL's hosts. The driver can too, but it takes a standby for "read-write", and never tries plain text
 // after a server has refused TLS.
 import postgres, { type Sql } from 'postgres'
-import type { Address, Host, Target } from './address.js'
+import type { Address, Host, SessionTarget } from './address.js'
 import { PLAIN_TEXT } from './tls.js'
 
 export type Options = postgres.Options<Record<string, postgres.PostgresType>>
@@ -14,14 +14,14 @@ export interface Server {
 
 export interface Search {
   /** The first of these that any host meets is taken. */
-  targets: Target[]
+  targets: SessionTarget[]
   applicationName: string
   /** For each host. */
   timeoutS: number
   signal?: AbortSignal
 }
 
-interface State {
+interface HostState {
   standby: boolean
   readonly: boolean
   pid: number
@@ -30,7 +30,7 @@ interface State {
 const STATE = `select pg_catalog.pg_is_in_recovery() as standby, pg_catalog.pg_backend_pid() as pid,
   pg_catalog.current_setting('transaction_read_only') = 'on' as readonly`
 
-const FITS: Record<Target, (state: State) => boolean> = {
+const FITS: Record<SessionTarget, (state: HostState) => boolean> = {
   any: () => true,
   'read-write': (state) => !state.readonly,
   'read-only': (state) => state.readonly,
@@ -47,7 +47,7 @@ export const codeOf = (error: unknown): string => String((error as { code?: unkn
 export class NoFittingHost extends Error {
   readonly code = 'NO_FITTING_HOST'
 
-  constructor(target: Target | undefined) {
+  constructor(target: SessionTarget | undefined) {
     super(
       target === 'read-write'
         ? 'every host that answers is read-only. Name the primary in the URL'
@@ -65,7 +65,7 @@ function openOn(url: string, { host, port, tls }: Host, options: Options, target
   return sql
 }
 
-async function examine(url: string, host: Host, target: Target, search: Search): Promise<Server | undefined> {
+async function examine(url: string, host: Host, target: SessionTarget, search: Search): Promise<Server | undefined> {
   const { applicationName, timeoutS, signal } = search
   signal?.throwIfAborted()
   const timeouts = { connect_timeout: timeoutS, query_timeout: 0 }
@@ -76,7 +76,7 @@ async function examine(url: string, host: Host, target: Target, search: Search):
   const timer = setTimeout(close, (timeoutS + 1) * 1000)
   signal?.addEventListener('abort', close)
   try {
-    const result = await probe.unsafe<State[]>(STATE)
+    const result = await probe.unsafe<HostState[]>(STATE)
     const [state] = result
     if (!state || !FITS[target](state)) return undefined
     // A pooler greets its clients with a process id of its own making.
@@ -97,7 +97,7 @@ async function examine(url: string, host: Host, target: Target, search: Search):
 }
 
 export async function findServer({ url, hosts }: Address, search: Search): Promise<Server> {
-  const targets = search.targets.flatMap((target): Target[] =>
+  const targets = search.targets.flatMap((target): SessionTarget[] =>
     target === 'prefer-standby' ? [target, 'any'] : [target],
   )
   const failures = new Map<Host, unknown>()

@@ -1,4 +1,4 @@
-// A run is erased in two moves. One short transaction, under the project's exclusive lock, deletes its row and records
+// A run is erased in two stages. One short transaction, under the project's exclusive lock, deletes its row and records
 // that: from then on no gate can use it. Its other records are then deleted piece by piece (erase-purge.ts).
 import { sha256 } from '../../protocol/digest.js'
 import type { Entry, Fact } from '../../protocol/facts.js'
@@ -24,14 +24,18 @@ import { finishErasures } from './erase-purge.js'
 const RUNS_AT_ONCE = 50
 const PAGE_SIZE = 500
 
-interface Erasing {
+interface ErasureContext {
   store: Store
   project: string
   signal: AbortSignal
 }
 
 /** With `idleBeforeMs`, spares a run that has been active since it was chosen. Returns how many it erased. */
-async function eraseRuns({ store, project, signal }: Erasing, uids: string[], idleBeforeMs?: number): Promise<number> {
+async function eraseRuns(
+  { store, project, signal }: ErasureContext,
+  uids: string[],
+  idleBeforeMs?: number,
+): Promise<number> {
   const by = idleBeforeMs === undefined ? 'actor' : 'idleness'
   const erased = await store.write({
     project,
@@ -51,7 +55,7 @@ async function eraseRuns({ store, project, signal }: Erasing, uids: string[], id
 }
 
 /** A standing revocation keeps its actor's name, or it would stop working. */
-function eraseIfLifted({ store, project }: Erasing, seq: number, id: string, digest: string): Promise<void> {
+function eraseIfLifted({ store, project }: ErasureContext, seq: number, id: string, digest: string): Promise<void> {
   return store.write({
     project,
     exclusive: true,
@@ -65,7 +69,7 @@ function eraseIfLifted({ store, project }: Erasing, seq: number, id: string, dig
   })
 }
 
-async function eraseActor(erasing: Erasing, actor: string): Promise<number> {
+async function eraseActor(erasing: ErasureContext, actor: string): Promise<number> {
   const { store, project, signal } = erasing
   let erased = 0
   for (let isFull = true; isFull && !signal.aborted; ) {
@@ -82,13 +86,13 @@ async function eraseActor(erasing: Erasing, actor: string): Promise<number> {
   return erased
 }
 
-async function eraseIdle(erasing: Erasing, idleBeforeMs: number): Promise<number> {
+async function eraseIdle(erasing: ErasureContext, idleBeforeMs: number): Promise<number> {
   const { store, project, signal } = erasing
   const startedAtMs = Date.now()
   let erased = 0
   for await (const runs of pages(store.reader, selectActivity, { project, after: 0, limit: RUNS_AT_ONCE }, afterSeq)) {
     if (signal.aborted) break
-    // A time in the future must not go on erasing runs as they are started.
+    // Skips runs that started after this call: an `idleBefore` in the future would otherwise erase each new run.
     const idle = runs.filter((run) => run.lastActiveAt < idleBeforeMs && run.createdAt <= startedAtMs)
     const uids = idle.map(({ uid }) => uid)
     if (uids.length > 0) erased += await eraseRuns(erasing, uids, idleBeforeMs)

@@ -1,10 +1,13 @@
-import type { Asking } from '../../ledger/ledger.js'
+import type { LedgerRequest } from '../../ledger/ledger.js'
 import { ledgerReplies, ledgerRequests } from '../../protocol/ledger.js'
 import { type RequestContext, unrecordedDenial } from '../../runmgr/request/context.js'
 import { requireProject, requireState } from '../../runmgr/request/find.js'
 import { PATIENT_MS, PROJECT, routeWith } from '../route.js'
 
-async function ask<Result>(context: RequestContext, work: (asking: Asking) => Promise<Result>): Promise<Result> {
+async function ask<Result>(
+  context: RequestContext,
+  work: (request: LedgerRequest) => Promise<Result>,
+): Promise<Result> {
   const { project, deadline } = context
   await requireProject(context.store.reader, project)
   return work({ project, signal: deadline.signal }).catch((error) => {
@@ -21,7 +24,7 @@ export const ledgerRoutes = [
     summary: "The verifier keys of the project's ledger",
     output: ledgerReplies.keys,
     handle: ({ context, services: { ledger } }) =>
-      ask(context, async (asking) => ({ keys: await ledger.keys(asking) })),
+      ask(context, async (request) => ({ keys: await ledger.keys(request) })),
   }),
   ledgerGet({
     operationId: 'getCheckpoint',
@@ -29,7 +32,7 @@ export const ledgerRoutes = [
     summary: 'A signed checkpoint that covers every entry acknowledged so far',
     output: ledgerReplies.checkpoint,
     handle: ({ context, services: { ledger } }) =>
-      ask(context, async (asking) => (await ledger.checkpoint(asking)).note),
+      ask(context, async (request) => (await ledger.checkpoint(request)).note),
   }),
   ledgerGet({
     operationId: 'listLedgerEntries',
@@ -38,7 +41,7 @@ export const ledgerRoutes = [
     input: ledgerRequests.entries,
     output: ledgerReplies.entries,
     handle: ({ context, input, services: { ledger } }) =>
-      ask(context, async (asking) => ({ entries: await ledger.entries(asking, input) })),
+      ask(context, async (request) => ({ entries: await ledger.entries(request, input) })),
   }),
   ledgerGet({
     operationId: 'getInclusionProof',
@@ -47,7 +50,7 @@ export const ledgerRoutes = [
     input: ledgerRequests.inclusion,
     output: ledgerReplies.proof,
     handle: ({ context, input, services: { ledger } }) =>
-      ask(context, async (asking) => ({ proof: await ledger.inclusion(asking, input) })),
+      ask(context, async (request) => ({ proof: await ledger.inclusion(request, input) })),
   }),
   ledgerGet({
     operationId: 'getConsistencyProof',
@@ -56,7 +59,7 @@ export const ledgerRoutes = [
     input: ledgerRequests.consistency,
     output: ledgerReplies.proof,
     handle: ({ context, input, services: { ledger } }) =>
-      ask(context, async (asking) => ({ proof: await ledger.consistency(asking, input) })),
+      ask(context, async (request) => ({ proof: await ledger.consistency(request, input) })),
   }),
   ledgerGet({
     operationId: 'getStepProof',
@@ -64,6 +67,6 @@ export const ledgerRoutes = [
     summary: "A bundle of the step's lineage and decisions, to verify offline",
     output: ledgerReplies.bundle,
     handle: ({ context, id, services: { ledger } }) =>
-      ask(context, async (asking) => ledger.bundle(asking, (await requireState(context, { step: id })).step)),
+      ask(context, async (request) => ledger.bundle(request, (await requireState(context, { step: id })).step)),
   }),
 ]

@@ -84,7 +84,7 @@ export class Metrics {
     this.#startAtZero(project)
   }
 
-  /** Where there are too many, the labels are left for those in which work is done. */
+  /** Gives every stored project its series. With too many projects, only the first to make a decision get theirs. */
   async #labelStoredProjects(): Promise<void> {
     if (this.#projects.size === MAX_PROJECTS) return
     const stored = await listProjectIds(this.#runtime, MAX_PROJECTS + 1)

@@ -3,17 +3,17 @@ import type { GatewayEvents } from '../services.js'
 
 const REMEMBERED_REQUESTS = 100
 
-interface Request {
+interface ProviderRequest {
   durationMs: number
   failure?: ReasonCode | undefined
 }
 
-interface Seen {
+interface ProviderLog {
   /** Oldest first. */
-  recent: Request[]
+  recent: ProviderRequest[]
   total: number
   lastAtMs: number
-  /** The `total` when a decision last found one of its sources unavailable, which a request that succeeds can bring. */
+  /** The value of `total` when a decision last found a source unavailable. A successful request can report that too. */
   unavailableAt: number
 }
 
@@ -29,7 +29,7 @@ export interface Health {
 
 /** The last few requests of this process to each provider. */
 export class ProviderHealth {
-  readonly #seen: Map<string, Seen>
+  readonly #seen: Map<string, ProviderLog>
 
   constructor(events: GatewayEvents, providers: string[]) {
     this.#seen = new Map(

@@ -6,7 +6,7 @@ import { statement } from '../statement.js'
 const ROWS_AT_ONCE = 500
 const STEPS_AT_ONCE = 50
 
-/** A row in `erasures` can never cost a live run its records. */
+/** Leaves out runs that still exist, so that a stray row in `erasures` can't delete a live run's records. */
 export const selectErasures = statement(
   (_, { limit }: { limit: number }) => sql<{ run: string; project: string }>`
     select run, project from erasures where (select 1 from runs where runs.uid = erasures.run) is null

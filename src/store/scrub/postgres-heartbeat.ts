@@ -1,4 +1,4 @@
-// A copy or an index may take any time, so no time limit on them could tell slow from dead. A second connection can.
+// A copy or an index build may take any time, so it has no time limit. A second connection detects a dead server.
 import { setTimeout as sleep } from 'node:timers/promises'
 import type { Sql } from 'postgres'
 

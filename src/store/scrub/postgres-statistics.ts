@@ -6,7 +6,7 @@ const CATALOGS = ['pg_catalog.pg_statistic', 'pg_catalog.pg_statistic_ext_data']
 const OLD_TRANSACTION_WAIT_MS = 20_000
 const POLL_MS = 200
 
-// The samples died with the table's last drop. A vacuum that froze past that drop has removed them.
+// The samples became dead rows when the table's last column was dropped. A vacuum that froze past that drop has removed them.
 const FIND_UNVACUUMED_DROP = `select from pg_class where oid = $1::text::regclass and age(relfrozenxid) >= (
   select min(age(xmin)) from pg_attribute where attrelid = $2::text::regclass and attisdropped and age(xmin) > 0)`
 

@@ -8,7 +8,7 @@ import { Refusal } from './refusal.js'
 const SCRUB_LOCK = "hashtext('source-recheck'), hashtext('scrub')"
 const LOCK_POLL_MS = 250
 
-interface Table {
+interface RawTable {
   /** Quoted, and with its schema where that is needed. */
   name: string
   hasFiles: boolean
@@ -19,8 +19,8 @@ interface Table {
 }
 
 /** Parents come before their partitions and heirs. */
-const findTables = ({ query }: PostgresSession, ownSchemaOnly: boolean): Promise<Table[]> =>
-  query<Table>(`
+const findTables = ({ query }: PostgresSession, ownSchemaOnly: boolean): Promise<RawTable[]> =>
+  query<RawTable>(`
     with recursive family (id, depth) as (
       select oid, 0 from pg_class where lower(relname) = '${RAW_TABLE}' and relkind in ('r', 'p')
         and relpersistence <> 't' ${ownSchemaOnly ? `and oid = to_regclass('${RAW_TABLE}')` : ''}
@@ -60,7 +60,7 @@ async function dropColumn(session: PostgresSession, table: string, column: strin
   })
 }
 
-async function dropAndMark(session: PostgresSession, table: Table, report: ScrubReport): Promise<void> {
+async function dropAndMark(session: PostgresSession, table: RawTable, report: ScrubReport): Promise<void> {
   const before = await namesOf(session, FIND_INDEXES_AND_CONSTRAINTS, table.name)
   for (const column of await namesOf(session, FIND_RAW_COLUMNS, table.name)) {
     await dropColumn(session, table.name, column)
@@ -83,7 +83,7 @@ async function scrubIn(session: PostgresSession, ownSchemaOnly: boolean): Promis
     )
   }
   await query("set statement_timeout = 0; set lock_timeout = '10s'")
-  // A statement that waited for the lock would be an older transaction, for whose end the holder waits in turn.
+  // Polls, since a statement that blocked on the lock would be an older transaction, which the holder's vacuum waits for.
   while ((await query(`select where pg_try_advisory_lock(${SCRUB_LOCK})`)).length === 0) await sleep(LOCK_POLL_MS)
   const found = await findTables(session, ownSchemaOnly)
   if (found.length === 0)

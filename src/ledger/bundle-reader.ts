@@ -32,7 +32,7 @@ function isUseOf(step: StepHistory, { run, details }: DecisionFact): boolean {
 }
 
 /** Reads the first `size` entries of one ledger. */
-export class Gatherer {
+export class BundleReader {
   readonly #trace = new Trace()
   readonly #loaded = new Map<Entry, SealedEntry>()
   readonly #runs = new Set<string>()

@@ -1,13 +1,13 @@
 import type { Run } from '../client/index.js'
 import type { CompiledStep } from './link.js'
-import type { State } from './state.js'
+import type { WorkflowState } from './state.js'
 import type { Model, Progress } from './types.js'
 
-/** One process's work on one state file. */
-export interface Session {
+/** One `run` or `resume` of a workflow, in one process. */
+export interface Execution {
   run: Run
   steps: readonly CompiledStep[]
-  state: State
+  state: WorkflowState
   model: Model | undefined
   signal: AbortSignal | undefined
   save(): Promise<void>

@@ -10,7 +10,7 @@ import type { ProviderHealth } from '../server/telemetry/provider-health.js'
 import type { Links } from './links.js'
 
 /** One request for a page of a project that the key may see. */
-export interface Visit {
+export interface PageRequest {
   http: Context
   context: RequestContext
   principal: Principal
@@ -30,7 +30,7 @@ export interface View {
   body: Child
 }
 
-export type Page = (visit: Visit) => Promise<View | Response>
+export type PageHandler = (request: PageRequest) => Promise<View | Response>
 
 export const PAGE_SIZE = 50
 
