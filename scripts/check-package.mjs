@@ -4,10 +4,10 @@ import assert from 'node:assert/strict'
 import { copyFileSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs'
 import { join, resolve } from 'node:path'
 import { pathToFileURL } from 'node:url'
-import { gitFlags, install, newProject, run, scratch } from './package-checks/npm.mjs'
+import { install, newProject, run, scratch } from './package-checks/npm.mjs'
 
 const ENGINE_SUBPATHS = ['./langgraph', './langchain', './ai-sdk', './temporal']
-const OLDER_ENGINES = ['ai@5', '@langchain/langgraph@1.4', '@temporalio/worker@1.27']
+const UNSUPPORTED_ENGINES = ['ai@5', '@langchain/langgraph@1.3', '@temporalio/worker@1.26']
 const CLIENT_LIMITS = { packages: 5, bytes: 3 * 2 ** 20 }
 
 const manifestIn = (folder) => JSON.parse(readFileSync(join(folder, 'package.json'), 'utf8'))
@@ -56,25 +56,36 @@ function checkClientAlone(tarball) {
   run(project, resolve('node_modules/.bin/tsc'), '--noEmit', '--strict', '--module', 'nodenext', 'types.mts')
 }
 
-function checkBoth(gatewaySource, clientTarball) {
+/** The first version of each engine that the docs name, so that they promise none which is not tried. */
+function oldestEngines() {
+  const ranges = [...readFileSync('docs/supported.md', 'utf8').matchAll(/`(\S+)@\^([\d.]+)`/g)]
+  const oldest = new Map(ranges.reverse().map(([, name, version]) => [name, `${name}@${version}`]))
+  return [...oldest.values()]
+}
+
+function checkBoth(gatewayArguments, clientTarball) {
   const project = newProject()
-  install(project, gatewaySource, clientTarball, ...(gatewaySource.startsWith('git+') ? gitFlags : []))
+  install(project, ...gatewayArguments, clientTarball)
   for (const command of Object.keys(gateway.bin)) run(project, 'npx', '--no', '--', command, '--help')
   run(project, 'npx', '--no', gateway.name, 'demo')
   // Only an engine's own adapter may need that engine.
   runCheck(project, 'imports.mjs', ...specifiersOf(gateway, false))
   runCheck(project, 'two-packages.mjs')
 
-  install(project, '--dry-run', ...OLDER_ENGINES)
-  install(project, ...Object.keys(gateway.peerDependencies).map((peer) => `${peer}@latest`))
-  runCheck(project, 'imports.mjs', ...specifiersOf(gateway, true), ...specifiersOf(client, true))
-  runCheck(project, 'engines.mjs')
+  install(project, '--dry-run', ...UNSUPPORTED_ENGINES)
+  const newestEngines = Object.keys(gateway.peerDependencies).map((peer) => `${peer}@latest`)
+  for (const engines of [oldestEngines(), newestEngines]) {
+    install(project, '--save-exact', ...engines)
+    runCheck(project, 'imports.mjs', ...specifiersOf(gateway, true), ...specifiersOf(client, true))
+    runCheck(project, 'engines.mjs', gateway.name, client.name)
+  }
 }
 
 try {
   const clientTarball = pack('packages/client', client)
   checkClientAlone(clientTarball)
-  checkBoth(process.argv.includes('--git') ? `git+${pathToFileURL('.')}` : pack('.', gateway), clientTarball)
+  const fromGit = ['--allow-git=root', `git+${pathToFileURL('.')}`]
+  checkBoth(process.argv.includes('--git') ? fromGit : [pack('.', gateway)], clientTarball)
   console.log(`Both packages work on Node ${process.version}.`)
 } finally {
   rmSync(scratch, { recursive: true, force: true })

@@ -5,11 +5,12 @@ import { join } from 'node:path'
 
 export const scratch = mkdtempSync(join(tmpdir(), 'source-recheck-package-'))
 
-export const gitFlags = []
+// Where better-sqlite3 12 has to be compiled, optimising it would take most of the check's time.
+const env = { ...process.env, CFLAGS: '-O0', CXXFLAGS: '-O0' }
 
 export function run(cwd, program, ...args) {
   console.log(`> ${program} ${args.join(' ')}`)
-  execFileSync(program, args, { cwd, stdio: 'inherit' })
+  execFileSync(program, args, { cwd, env, stdio: 'inherit' })
 }
 
 export function newProject() {
@@ -19,4 +20,4 @@ export function newProject() {
 }
 
 export const install = (project, ...args) =>
-  run(project, 'npm', 'install', '--silent', '--no-audit', '--no-fund', ...args)
+  run(project, 'npm', 'install', '--loglevel=error', '--no-audit', '--no-fund', ...args)
