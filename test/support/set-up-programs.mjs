@@ -78,6 +78,7 @@ function fetchProgram(program) {
     try {
       rmSync(home, { recursive: true, force: true })
       way(program, home)
+      if (!existsSync(join(home, 'bin', program.name))) throw new Error('The package does not hold it.')
       writeFileSync(done, '')
     } catch (error) {
       console.error(`That failed: ${error.message}`)
