@@ -44,7 +44,7 @@ const insertEdges = ({ run, step, record }: StepRecord, edges: Edge[]): Change[]
     }),
   )
 
-export const versionCells = (receipt: Receipt) => ({
+const versionCells = (receipt: Receipt) => ({
   matchMode: receipt.match,
   revision: receipt.revision ?? null,
   sourceHash: receipt.sourceHash ?? null,

@@ -4,7 +4,7 @@ import { fileURLToPath } from 'node:url'
 import { bundleWorkflowCode, DefaultLogger } from '@temporalio/worker'
 import { beforeAll, beforeEach, describe, expect, test } from 'vitest'
 import { currentStep, denialOf, gated, gateInterceptor, input, withRepair } from '../../src/adapters/temporal/index.js'
-import { assertSupported } from '../../src/adapters/temporal/version.js'
+import { assertTemporalSupported } from '../../src/adapters/temporal/version.js'
 import { ADMIN_KEY, startGateway } from '../support/gateway.js'
 import { example, NEW_REPLY, newDesk, newGatedDesk, OLD_REPLY } from './support/desk.js'
 import { HOW_TO_GET_TEMPORAL, hasTemporal, startTemporal } from './support/temporal.js'
@@ -20,9 +20,9 @@ if (!hasTemporal && process.env.CI === 'true') {
 }
 
 test('the version that is tested is supported, and older and later major versions are not', () => {
-  for (const version of [undefined, '1.27.0', '1.100.0']) assertSupported(version)
+  for (const version of [undefined, '1.27.0', '1.100.0']) assertTemporalSupported(version)
   for (const version of ['1.8.6', '1.26.9', '2.0.0']) {
-    expect(() => assertSupported(version)).toThrow(`needs @temporalio/* ^1.27.0, but ${version} is installed`)
+    expect(() => assertTemporalSupported(version)).toThrow(`^1.27.0, but @temporalio/common@${version} is installed`)
   }
 })
 

@@ -10,7 +10,7 @@ import { scratchDir } from '../support/scratch.js'
 
 // No Node can load both drivers. An installation made on Node 20 holds both, so a newer Node can run from it too.
 const newer = process.env.NEWER_NODE
-const isLeftOut = !newer
+const isLeftOut = !newer && process.env.CI !== 'true'
 if (isLeftOut)
   process.stderr.write('LEFT OUT: one store under both SQLite drivers. On Node 20, set NEWER_NODE to a newer `node`.\n')
 

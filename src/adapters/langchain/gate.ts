@@ -6,7 +6,8 @@ import type { CompiledGraph } from '../langgraph/refusals.js'
 import type { Rewind } from '../langgraph/repair.js'
 import { type GateOptions, Runner } from '../langgraph/runner.js'
 import type { Graph } from '../langgraph/snapshots.js'
-import { assertSupported, LANGGRAPH } from '../langgraph/version.js'
+import { LANGGRAPH } from '../langgraph/version.js'
+import { assertSupported } from '../shared/versions.js'
 import { gatedMiddleware } from './middleware.js'
 import { gateNodes, TOOL_CALL } from './nodes.js'
 
@@ -29,7 +30,7 @@ interface Agent {
 }
 
 export function createGate(options: GateOptions): Gate {
-  assertSupported('LangChain', [{ name: 'langchain', installed: manifest.version, oldest: '1.6.0' }, ...LANGGRAPH])
+  assertSupported('LangChain', [{ name: 'langchain', installed: manifest.version, oldest: ['1.6.0'] }, ...LANGGRAPH])
   const { inputs = [] } = options
   const runner = new Runner({ ...options, inputs: Array.isArray(inputs) ? [...inputs, TOOL_CALL] : inputs })
 

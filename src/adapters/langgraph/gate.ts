@@ -1,5 +1,6 @@
 import type { BaseMessage, RemoveMessage } from '@langchain/core/messages'
 import type { LangGraphRunnableConfig } from '@langchain/langgraph'
+import { assertSupported } from '../shared/versions.js'
 import type { Body } from './body.js'
 import { knowsChannels } from './channels.js'
 import { gateGraph } from './compile.js'
@@ -10,7 +11,7 @@ import type { Rewind } from './repair.js'
 import { type GateOptions, Runner } from './runner.js'
 import type { Graph } from './snapshots.js'
 import { isToolNode } from './tools.js'
-import { assertSupported, LANGGRAPH } from './version.js'
+import { LANGGRAPH } from './version.js'
 
 type Action<State, Update> = (state: State, config: LangGraphRunnableConfig) => Update
 

@@ -4,7 +4,7 @@ import { hashValue, inStep, isRefused, type RefusedError } from '../../client/ad
 import { type Client, type DeniedError, type Handle, isDenied, type Run } from '../../client/index.js'
 import { assertBindable, unwrap } from './arguments.js'
 import { type Context, recordBeforeHeartbeats, takeOverFromEarlierTries } from './tries.js'
-import { assertSupported } from './version.js'
+import { assertTemporalSupported } from './version.js'
 import { DENIED, type Denial, type Envelope, isEnvelope } from './wire.js'
 
 export interface InterceptorOptions {
@@ -63,7 +63,7 @@ const isHopeless = (error: unknown): error is RefusedError =>
 
 /** For a worker's `interceptors.activity`. Each try of an activity passes the gate, and is a step of its own. */
 export function gateInterceptor({ client, except = [] }: InterceptorOptions): ActivityInterceptorsFactory {
-  assertSupported()
+  assertTemporalSupported()
   if (typeof client?.run !== 'function') throw new TypeError('`client` must be a source-recheck client.')
   if (!Array.isArray(except)) throw new TypeError('`except` must be a list of activity names.')
   return (context) => ({
