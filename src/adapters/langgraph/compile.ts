@@ -2,10 +2,12 @@
 import { HumanMessage } from '@langchain/core/messages'
 import { Runnable } from '@langchain/core/runnables'
 import type { NodeError } from '@langchain/langgraph'
+import { isRecord } from '../shared/values.js'
 import { cacheRefusal } from './cache-watch.js'
 import { channelOf, kindsOf, withChannels } from './channels.js'
+import { unusedSteps } from './compact.js'
 import { digest, formsOf, isEmpty, isTyped, piecesOf } from './digest.js'
-import { type Config, nodeOf, type Values } from './engine.js'
+import { type Config, nodeOf, readChannel, type Values } from './engine.js'
 import { copyOf, denialIn, usesOfError, wasDenial } from './errors.js'
 import { type LineageUpdate, lineageIn } from './lineage.js'
 import { isAnswer } from './pause.js'
@@ -86,13 +88,32 @@ function watchedNode({ bound, cachePolicy }: GraphNode, runner: Runner): Action 
   }
 }
 
+/**
+ * A turn's start is the one moment at which no other task holds a copy of the channel. Such a copy, like an input that
+ * has `lineage`, would bring the handles back, and out of order.
+ */
+function startOfTurn(keys: readonly string[], { inputs }: Runner): Action {
+  return async (input, config) => {
+    const isInner = String(config.configurable?.checkpoint_ns).includes('|')
+    if (isInner || !isRecord(input) || 'lineage' in input) return input
+    const state = Object.fromEntries(keys.map((key) => [key, readChannel(config, key)]))
+    const update = { unused: unusedSteps(state, input, { config, inputs }) } satisfies LineageUpdate
+    if (update.unused.length > 0) config.configurable?.__pregel_send([['lineage', update]])
+    return input
+  }
+}
+
+function actionOf(name: string, node: GraphNode, graph: CompiledGraph, runner: Runner): Action {
+  if (name === '__start__') return startOfTurn(Object.keys(graph.builder?.channels ?? {}), runner)
+  return node.isErrorHandler ? gatedHandler(node.bound, graph, runner) : watchedNode(node, runner)
+}
+
 export function gateGraph(graph: CompiledGraph, runner: Runner): void {
   refuseUngatable(graph)
   const kinds = kindsOf(graph.channels)
   for (const [name, node] of Object.entries(graph.nodes)) {
     node.writers.unshift(noteOverwrites)
-    if (name === '__start__') continue
-    const action = node.isErrorHandler ? gatedHandler(node.bound, graph, runner) : watchedNode(node, runner)
+    const action = actionOf(name, node, graph, runner)
     node.bound = new Untraced((state, config) => action(state, withChannels(config, kinds)), [node.bound])
   }
 }

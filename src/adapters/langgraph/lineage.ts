@@ -30,6 +30,8 @@ export interface NodeOutput {
   effect?: true
   /** The tools whose results the node took out of the messages, as a summary does. */
   removedTools?: string[]
+  /** The handles that its step listed, by `nameOf`. */
+  parents?: string[]
 }
 
 export type Lineage = (Handle<NodeOutput> & {
@@ -39,7 +41,7 @@ export type Lineage = (Handle<NodeOutput> & {
   overwritten?: string[]
 })[]
 
-export type LineageUpdate = Lineage | { overwritten: string[] }
+export type LineageUpdate = Lineage | { overwritten: string[] } | { unused: string[] }
 
 function markOverwritten(lineage: Lineage, keys: readonly string[]): Lineage {
   return lineage.map((handle) => {
@@ -50,7 +52,11 @@ function markOverwritten(lineage: Lineage, keys: readonly string[]): Lineage {
 
 /** A subgraph hands back the handles that it was given. Ours are kept, since its `Overwrite` left our keys alone. */
 export function mergeLineage(current: Lineage, update: LineageUpdate): Lineage {
-  if (!Array.isArray(update)) return markOverwritten(current, update.overwritten)
+  if ('overwritten' in update) return markOverwritten(current, update.overwritten)
+  if ('unused' in update) {
+    const unused = new Set(update.unused)
+    return current.filter(({ step }) => !unused.has(step))
+  }
   const merged = new Map(current.map((handle) => [handle.step, handle]))
   for (const handle of update) if (!merged.has(handle.step)) merged.set(handle.step, handle)
   return [...merged.values()]

@@ -4,9 +4,10 @@ import { discardCrashed, unknownHandle } from '../../client/adapter.js'
 import type { Consumer, Run, Use } from '../../client/index.js'
 import { ignore, isRecord } from '../shared/values.js'
 import { type Body, runBody } from './body.js'
+import { nameOf, withoutAncestors } from './compact.js'
 import { type Config, scratchpadOf, stepNameOf, type Values } from './engine.js'
 import { noteThrower } from './errors.js'
-import type { Lineage } from './lineage.js'
+import { type Lineage, lineageIn } from './lineage.js'
 import { toolsRemovedBy } from './notes.js'
 import { findPause, isAnswered, withholdAnswers } from './pause.js'
 import { SavedState } from './saved-state.js'
@@ -70,7 +71,8 @@ export async function runNode(state: Values, task: Task): Promise<unknown> {
   const changers = wasChanged ? steps.filter((each) => each.name === name) : []
   const inherited = [...(pause ? [pause] : []), ...changers.map(({ id }) => ({ stepId: id, unfinished: true }))]
   firstSeen.set(state, seen)
-  const allUses = [...uses, ...inherited, ...(task.alsoUses ?? [])]
+  const listed = withoutAncestors(uses, lineageIn(state))
+  const allUses = [...listed, ...inherited, ...(task.alsoUses ?? [])]
   const step = await run.start(name, { uses: allUses, consumer: consumer ?? (pause && 'resume'), reportNotFound })
   const saved = new SavedState(step, steps, config)
   const pushed: [string, unknown][] = []
@@ -84,6 +86,7 @@ export async function runNode(state: Values, task: Task): Promise<unknown> {
       ...(isPlainUpdate(result) && aside.length === 0 && !task.binds && { madeFrom }),
       ...(task.effect && { effect: true as const }),
       ...(removedTools.length > 0 && { removedTools }),
+      ...(listed.length > 0 && { parents: listed.map(nameOf) }),
     })
     if (pushed.length > 0) config.configurable?.__pregel_send(pushed)
     // Only now is it sure that nothing of the failed tries lives on. The work is done, so tidying must not fail it.
