@@ -20,7 +20,7 @@ export async function openAttempt(lineage: Lineage, options: CallOptions): Promi
   const promptSha256 = hashValue(options.prompt)
   const userInputSha256 = options.userInput === undefined ? undefined : hashValue(options.userInput)
   shareWithEnclosing(lineage)
-  await lineage.catchUp()
+  await lineage.addWhatIsInSight()
   const { included, offered, onStored } = await lineage.manifest(options.included, options.offered)
   await routes.send<Reply<'startedAttempt'>>({
     path: `/steps/${step}/attempts`,

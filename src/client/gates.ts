@@ -1,13 +1,19 @@
+import type { FilterResult } from '../protocol/types.js'
 import { enclosing } from './ambient.js'
-import { changedMeanwhile, claimAll, claimEach } from './claims.js'
+import { type Claim, type Claims, changedMeanwhile, claimAll, claimEach } from './claims.js'
+import { ignore, isDenied } from './errors.js'
 import { claimsFor, type Lineage } from './lineage.js'
+import { changedBehind, filterRereadable } from './rereadable.js'
 import type { Routes } from './routes.js'
-import type { Decision, Filtered, GateOptions, Gates, Uses } from './types.js'
+import type { Decision, Filtered, FilterOptions, GateOptions, Gates, Uses } from './types.js'
 
 type Signal = AbortSignal | undefined
 
 export const either = (first: Signal, second: Signal): Signal =>
   first && second && first !== second ? AbortSignal.any([first, second]) : (first ?? second)
+
+const isKept = (result: FilterResult | undefined, { onlyEnforced }: FilterOptions): boolean =>
+  result?.fresh === true || (onlyEnforced === true && result?.verdict === 'would_deny')
 
 /**
  * The gates of a run, or of its step `own`. Whichever is called, what passes also joins the lineage of the step in
@@ -25,8 +31,7 @@ export function gatesOf(routes: Routes, baseSignal: Signal, own?: Lineage): Gate
   const actFor = <T>(lineage: Lineage | undefined, work: (lineage: Lineage) => Promise<T>) =>
     own ? work(own) : lineage?.whileOpen(() => work(lineage))
 
-  async function pass(uses: Uses, { consumer, signal: given }: GateOptions) {
-    const { claims, assertIntact } = claimAll(uses)
+  async function passClaims(claims: Claims, { consumer, signal: given }: GateOptions): Promise<Decision> {
     const { first, others } = consumers()
     const signal = either(either(baseSignal, first?.signal), given)
     const decision: Decision =
@@ -37,7 +42,48 @@ export function gatesOf(routes: Routes, baseSignal: Signal, own?: Lineage): Gate
         lineage.gate(await claimsFor(lineage, claims, routes, signal), consumer, signal),
       )
     }
-    return { decision, assertIntact }
+    return decision
+  }
+
+  async function pass(uses: Uses, options: GateOptions) {
+    const { claims, assertIntact } = claimAll(uses)
+    return { decision: await passClaims(claims, options), assertIntact }
+  }
+
+  async function filterClaims(claims: Claim[], options: FilterOptions): Promise<Map<Claim, FilterResult>> {
+    const { first, others } = consumers()
+    const signal = either(either(baseSignal, first?.signal), options.signal)
+    if (options.onChange === 'reread') return filterRereadable(routes, claims, options, signal)
+    const results =
+      (await actFor(first, (lineage) => lineage.filter(claims, signal))) ?? (await routes.filter(claims, {}, signal))
+    for (const lineage of others) {
+      const rest = claims.filter((claim) => results.get(claim)?.fresh === true)
+      for (const entry of (await lineage.whileOpen(() => lineage.filter(rest, signal))) ?? []) results.set(...entry)
+    }
+    return results
+  }
+
+  async function sort(claims: Claim[], options: FilterOptions): Promise<Map<Claim, FilterResult>> {
+    if (![undefined, 'deny', 'reread'].includes(options.onChange))
+      throw new TypeError("`onChange` must be 'deny' or 'reread'.")
+    if (!options.onlyEnforced) return filterClaims(claims, options)
+    const gateOptions = { ...options, consumer: 'recall' } as const
+    const results = await filterClaims(claims, options).catch(async (error) => {
+      // Observe mode softens no filter, but it does let a gate through an outage.
+      if (
+        !isDenied(error) ||
+        (await routes.gate(claims, undefined, 'recall', options.signal).catch(ignore))?.verdict !== 'would_deny'
+      )
+        throw error
+      return new Map(
+        claims.map((claim): [Claim, FilterResult] => [claim, { fresh: false, reasons: [], verdict: 'would_deny' }]),
+      )
+    })
+    // A filter adds only the fresh ones to a step's lineage.
+    const softened = claims.filter((claim) => results.get(claim)?.verdict === 'would_deny')
+    const joins = options.onChange !== 'reread' && (own !== undefined || enclosing().length > 0)
+    if (joins && softened.length > 0) await passClaims(softened, gateOptions)
+    return results
   }
 
   return {
@@ -55,23 +101,21 @@ export function gatesOf(routes: Routes, baseSignal: Signal, own?: Lineage): Gate
 
     async filter(uses, options = {}) {
       const claimed = claimEach(uses)
-      const { first, others } = consumers()
-      const signal = either(either(baseSignal, first?.signal), options.signal)
-      const claims = claimed.map(({ claim }) => claim)
-      const stale =
-        (await actFor(first, (lineage) => lineage.filter(claims, signal))) ??
-        (await routes.filter(claims, undefined, signal))
-      for (const lineage of others) {
-        const rest = claims.filter((claim) => !stale.has(claim))
-        for (const entry of (await lineage.whileOpen(() => lineage.filter(rest, signal))) ?? []) stale.set(...entry)
-      }
+      const results = await sort(
+        claimed.map(({ claim }) => claim),
+        options,
+      )
       const sorted: Filtered<(typeof uses)[number]> = { fresh: [], dropped: [], reasons: [] }
+      const kept: (FilterResult | undefined)[] = []
       for (const { use, claim, isIntact } of claimed) {
-        const reasons = stale.get(claim) ?? (isIntact() ? undefined : [changedMeanwhile([claim.step])])
+        const result = results.get(claim)
+        const ofValue = isIntact() ? undefined : [changedMeanwhile([claim.step])]
+        const reasons = isKept(result, options) ? ofValue : (result?.reasons ?? [])
         sorted[reasons ? 'dropped' : 'fresh'].push(use)
         if (reasons) sorted.reasons.push(reasons)
+        else kept.push(result)
       }
-      return sorted
+      return options.onChange === 'reread' ? { ...sorted, changed: changedBehind(kept) } : sorted
     },
   }
 }

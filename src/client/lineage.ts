@@ -1,8 +1,9 @@
+import type { FilterResult } from '../protocol/types.js'
 import { type Claim, type Claims, claimKey, unfinishedClaim } from './claims.js'
 import { isRefused } from './errors.js'
 import { MAX_LIST_ENTRIES, type Routes, sourceOf } from './routes.js'
 import { receiptOf, Sightings } from './sightings.js'
-import type { Consumer, Decision, Item, Reason, Ref, Source } from './types.js'
+import type { Consumer, Decision, Item, Ref, Source } from './types.js'
 
 type Signal = AbortSignal | undefined
 
@@ -96,12 +97,11 @@ export class Lineage {
     return this.addUses(claims, consumer, signal)
   }
 
-  /** The claims that are not fresh, each with its reasons. */
-  async filter(claims: readonly Claim[], signal: Signal): Promise<Map<Claim, Reason[]>> {
+  async filter(claims: readonly Claim[], signal: Signal): Promise<Map<Claim, FilterResult>> {
     await this.addNewUses(await this.claimsOnUnfinished([this]), signal)
-    const stale = await this.routes.filter(claims, this.step, signal)
-    this.noteClaims(claims.filter((claim) => !stale.has(claim)))
-    return stale
+    const results = await this.routes.filter(claims, { step: this.step }, signal)
+    this.noteClaims(claims.filter((claim) => results.get(claim)?.fresh === true))
+    return results
   }
 
   /** An inner step has succeeded, and the body gets its output without asking a gate. */
@@ -130,23 +130,31 @@ export class Lineage {
   }
 
   /**
-   * Adds what the body can see of other steps: the unfinished ones, and all that the bodies around it hold. That is
-   * copied, since a use of an outer step would also bring what it reads after this one has ended.
+   * What the body can see of other steps: the unfinished ones, and all that the bodies around it hold. That is copied,
+   * since a use of an outer step would also bring what it reads after this one has ended.
    */
-  async catchUp(): Promise<void> {
-    const around = closure(this.outer, ({ outer }) => outer)
+  async claimsInSight(): Promise<{ usesAll: boolean; claims: Claim[] }> {
+    const around = this.around()
     // Taken first: a step that succeeds meanwhile moves from the unfinished ones to its outer step's claims.
     const claims = await this.claimsOnUnfinished([this, ...around])
+    let usesAll = false
     for (const outer of around) {
       const everything = outer.usesAll ? await claimsFor(this, 'all', outer.routes, this.signal) : []
-      if (everything === 'all' && !this.usesAll) await this.addUses('all', undefined, this.signal)
+      usesAll ||= everything === 'all'
       claims.push(...outer.claims.values(), ...(everything === 'all' ? [] : everything))
     }
     // An outer step's edits count only for a gate that covers it.
     const editors = claims.length > 0 ? around.filter((outer) => outer.hasEdited) : []
-    await this.addNewUses([...editors.map(({ step }) => unfinishedClaim(step)), ...claims], this.signal)
+    return { usesAll, claims: [...editors.map(({ step }) => unfinishedClaim(step)), ...claims] }
+  }
+
+  /** Adds those claims, and the sources that the bodies around it were handed. */
+  async addWhatIsInSight(): Promise<void> {
+    const { usesAll, claims } = await this.claimsInSight()
+    if (usesAll && !this.usesAll) await this.addUses('all', undefined, this.signal)
+    await this.addNewUses(claims, this.signal)
     await this.record(
-      around.flatMap(({ sightings }) => [...sightings.recorded, ...sightings.candidates]),
+      this.around().flatMap(({ sightings }) => [...sightings.recorded, ...sightings.candidates]),
       this.signal,
     )
   }
@@ -159,6 +167,10 @@ export class Lineage {
     this.isOpen = false
     this.hasFailed = true
     return this.routes.failures.report({ step: this.step, seen, seenSteps }, settling)
+  }
+
+  private around(): Lineage[] {
+    return closure(this.outer, ({ outer }) => outer)
   }
 
   private isNew(claim: Claim): boolean {

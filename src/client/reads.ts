@@ -2,6 +2,7 @@
 import { shareWithEnclosing } from './ambient.js'
 import type { Lineage } from './lineage.js'
 import { asNotFound, maskReason, meansNotFound } from './not-found.js'
+import type { StartRequest } from './routes.js'
 import type { Query, Ref, Step } from './types.js'
 
 export async function reading<T>(lineage: Lineage, request: () => Promise<T>): Promise<T> {
@@ -13,7 +14,7 @@ export async function reading<T>(lineage: Lineage, request: () => Promise<T>): P
   }
 }
 
-export function readsOf(lineage: Lineage): Pick<Step, 'read' | 'resolve'> {
+export function readsOf(lineage: Lineage, start: StartRequest): Pick<Step, 'read' | 'resolve' | 'reread'> {
   const { routes, signal, step, reportsNotFound } = lineage
 
   async function read(refs: Ref | readonly Ref[], options?: { partial: true }) {
@@ -36,5 +37,21 @@ export function readsOf(lineage: Lineage): Pick<Step, 'read' | 'resolve'> {
     }
   }
 
-  return { read: read as Step['read'], resolve }
+  async function reread() {
+    if (start.onChange !== 'reread')
+      throw new TypeError("reread() is for a step that was started with onChange: 'reread'.")
+    shareWithEnclosing(lineage)
+    // The gate is asked again, since more may have changed while the body ran.
+    const { notices = [] } = await routes.start(start, signal, true)
+    const { items } = await routes.read(
+      step,
+      notices.flatMap(({ source }) => source ?? []),
+      false,
+      signal,
+    )
+    lineage.sightings.noteRead(items)
+    return items
+  }
+
+  return { read: read as Step['read'], resolve, reread }
 }

@@ -1,8 +1,8 @@
-import type { Reply } from '../protocol/types.js'
+import type { FilterResult, Reply } from '../protocol/types.js'
 import type { Claim, Claims } from './claims.js'
 import type { FailureReports } from './failures.js'
 import type { Send } from './transport.js'
-import type { Consumer, Decision, Item, Query, Reason, Ref, Source, StepRecord } from './types.js'
+import type { Consumer, Decision, Item, OnChange, Query, Reason, Ref, Source, StepRecord } from './types.js'
 
 export const MAX_LIST_ENTRIES = 1000
 
@@ -24,16 +24,27 @@ export const passes = ({ decision }: { decision: Decision }): boolean =>
 
 export const sourceOf = ({ provider, id }: Source): Source => ({ provider, id })
 
+export const sourceKey = ({ provider, id }: Source): string => `${provider} ${id}`
+
 /** Lets an Item stand for a Ref: the gateway refuses unknown fields. */
-const refOf = ({ provider, id, range, quote, sourceHash }: Ref): Ref => ({
+const refOf = ({ provider, id, range, quote, sourceHash, passage }: Ref): Ref => ({
   provider,
   id,
   range: range && { ...range },
   quote,
   sourceHash,
+  passage,
 })
 
 type Signal = AbortSignal | undefined
+
+export interface StartRequest {
+  id: string
+  name: string
+  consumer: Consumer | undefined
+  uses: Claims
+  onChange: OnChange | undefined
+}
 
 /** The routes of one run, for lists of any length. Each says what a success must look like. */
 export class Routes {
@@ -57,17 +68,17 @@ export class Routes {
     if (claims === 'all' || claims.some(({ unfinished }) => unfinished)) await this.failures.resend()
   }
 
-  async start(name: string, uses: Claims, consumer: Consumer | undefined, signal: Signal): Promise<string> {
-    const id = newId()
-    await this.reportFailuresIn(uses)
-    await this.send<Reply<'startedStep'>>({
+  /** Sent again for a step that is open, it passes the gate again. */
+  async start(body: StartRequest, signal: Signal, isRepeat = false): Promise<Decision> {
+    await this.reportFailuresIn(body.uses)
+    const { decision } = await this.send<Reply<'startedStep'>>({
       path: `${this.path}/steps`,
-      body: { id, name, consumer, uses },
+      body,
       signal,
-      accepts: (reply) => passes(reply) && reply.step.id === id,
-      undo: { path: `/steps/${id}/finish`, body: { outcome: 'failed' } },
+      accepts: (reply) => passes(reply) && reply.step.id === body.id,
+      ...(!isRepeat && { undo: { path: `/steps/${body.id}/finish`, body: { outcome: 'failed' } } }),
     })
-    return id
+    return decision
   }
 
   async gate(claims: Claims, step: string | undefined, consumer: Consumer | undefined, signal: Signal) {
@@ -86,22 +97,26 @@ export class Routes {
     return decision
   }
 
-  /** The claims that are not fresh, each with its reasons. */
-  async filter(claims: readonly Claim[], step: string | undefined, signal: Signal): Promise<Map<Claim, Reason[]>> {
-    const stale = new Map<Claim, Reason[]>()
+  async filter(
+    claims: readonly Claim[],
+    asked: { step?: string; onChange?: 'reread' },
+    signal: Signal,
+  ): Promise<Map<Claim, FilterResult>> {
+    const all = new Map<Claim, FilterResult>()
     await this.reportFailuresIn(claims)
     for (const uses of parts(claims)) {
       const { results } = await this.send<Reply<'filter'>>({
         path: `${this.path}/filter`,
-        body: { uses, step },
+        body: { uses, ...asked },
         signal,
-        accepts: (reply) => passes(reply) && reply.results.length === uses.length,
+        accepts: (reply) =>
+          passes(reply) &&
+          reply.results.length === uses.length &&
+          reply.results.every(({ reasons }) => Array.isArray(reasons)),
       })
-      for (const [index, claim] of uses.entries()) {
-        if (results[index]?.fresh !== true) stale.set(claim, results[index]?.reasons ?? [])
-      }
+      for (const [index, claim] of uses.entries()) all.set(claim, results[index] as FilterResult)
     }
-    return stale
+    return all
   }
 
   async resolve(query: Query, signal: Signal): Promise<Reply<'resolve'>> {
@@ -139,6 +154,21 @@ export class Routes {
   async announce(step: string, source: Source, sourceHash: string | null, signal: Signal): Promise<void> {
     const body = { source: sourceOf(source), sourceHash }
     await this.send<Reply<'write'>>({ path: `/steps/${step}/writes`, body, signal, accepts: ({ write }) => !!write })
+  }
+
+  async startMutation(
+    step: string,
+    body: { sources: Source[] } | { provider: string },
+    signal: Signal,
+  ): Promise<string> {
+    const accepts = ({ mutation }: Reply<'mutation'>) => /^\w+$/.test(mutation.id)
+    return (await this.send({ path: `/steps/${step}/mutations`, body, signal, accepts })).mutation.id
+  }
+
+  /** Takes no signal: what was edited before an abort is an own edit all the same. */
+  endMutation(id: string): Promise<Reply<'endedMutation'>> {
+    const accepts = ({ changed, deleted }: Reply<'endedMutation'>) => [changed, deleted].every(Array.isArray)
+    return this.send({ path: `/mutations/${id}/end`, body: {}, accepts })
   }
 
   /** Takes no signal: the work is done, and the record should say so. */

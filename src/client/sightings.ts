@@ -1,17 +1,17 @@
-import { sourceOf } from './routes.js'
+import { sourceKey, sourceOf } from './routes.js'
 import type { Item, Ref, Source } from './types.js'
 
-const sourceKey = ({ provider, id }: Source) => `${provider} ${id}`
 const refKey = (ref: Ref) => `${ref.sourceHash} ${ref.range?.start} ${ref.range?.end} ${sourceKey(ref)}`
 
 /** A copy without the content, which need not travel back, and safe from the caller's later changes. */
-export const receiptOf = ({ provider, id, revision, sourceHash, inputSha256, range }: Item): Item => ({
+export const receiptOf = ({ provider, id, revision, sourceHash, inputSha256, range, passage }: Item): Item => ({
   provider,
   id,
   revision,
   sourceHash,
   inputSha256,
   range: range && { ...range },
+  passage,
 })
 
 /** The sources that one step's body has been handed, and which of them the store has. It sends nothing. */

@@ -1,28 +1,37 @@
 import { abandoned, enclosing, shareWithEnclosing, within } from './ambient.js'
 import { iterable, openAttempt, sendAs, settling, type TrackedAttempt } from './attempts.js'
-import { claimAll } from './claims.js'
+import { type Claims, claimAll } from './claims.js'
+import { editsOf } from './edits.js'
 import { ownDenial, RefusedError } from './errors.js'
 import { gatesOf } from './gates.js'
-import { hashContent, hashValue } from './hash.js'
+import { hashValue } from './hash.js'
 import { Lineage } from './lineage.js'
 import { readsOf } from './reads.js'
-import { parts, type Routes, sourceOf } from './routes.js'
+import { newId, parts, type Routes, type StartRequest, sourceOf } from './routes.js'
 import type { Attempt, CallOptions, OpenStep, Source, StepOptions } from './types.js'
 
+/** Only its start admits what has changed, so a rereading step lists there all that it will inherit. */
+async function claimsOfRereading(lineage: Lineage, own: Claims): Promise<Claims> {
+  return own === 'all' ? own : [...own, ...(await lineage.claimsInSight()).claims]
+}
+
 export async function startStep(routes: Routes, name: string, options: StepOptions): Promise<OpenStep> {
-  const { consumer, signal } = options
-  const { claims, assertIntact } = claimAll(options.uses)
+  const { consumer, onChange, signal } = options
+  const { claims: own, assertIntact } = claimAll(options.uses)
   // Of this run only: a timer or a queue that was made in a body keeps its context for good.
   const outer = [...enclosing(), ...abandoned().filter((each) => each.routes.run === routes.run)]
-  const [first, ...rest] = claims === 'all' ? [claims] : parts(claims)
   const reportsNotFound = options.reportNotFound ?? outer.some((each) => each.reportsNotFound)
-  const lineage = new Lineage(routes, await routes.start(name, first, consumer, signal), signal, outer, reportsNotFound)
-  const step = stepOf(lineage, name)
+  const lineage = new Lineage(routes, newId(), signal, outer, reportsNotFound)
+  const claims = onChange === 'reread' ? await claimsOfRereading(lineage, own) : own
+  const [first, ...rest] = claims === 'all' ? [claims] : parts(claims)
+  const request = { id: lineage.step, name, consumer, uses: first, onChange }
+  await routes.start(request, signal)
+  const step = stepOf(lineage, request)
   try {
     lineage.noteClaims(first)
     // Each of these gates covers the step's lineage so far, so the last covers the whole list at one moment.
     if (rest.length > 0) await lineage.gate(rest.flat(), consumer, signal)
-    await lineage.catchUp()
+    await lineage.addWhatIsInSight()
     assertIntact()
   } catch (error) {
     await step.fail()
@@ -32,7 +41,7 @@ export async function startStep(routes: Routes, name: string, options: StepOptio
   return step
 }
 
-function stepOf(lineage: Lineage, name: string): OpenStep {
+function stepOf(lineage: Lineage, request: StartRequest): OpenStep {
   const { routes, signal, step: id } = lineage
   const attempts: Promise<TrackedAttempt | undefined>[] = []
   let cites: Source[] | undefined
@@ -53,7 +62,7 @@ function stepOf(lineage: Lineage, name: string): OpenStep {
   }
 
   async function flush() {
-    await lineage.catchUp()
+    await lineage.addWhatIsInSight()
     await lineage.recordCandidates(signal)
   }
 
@@ -68,12 +77,15 @@ function stepOf(lineage: Lineage, name: string): OpenStep {
     const code = status === 'unbound' ? 'attempt_unsettled' : 'output_unbound'
     const hint =
       status === 'unbound' ? ' Await each call, and read each stream to its end, before the body returns.' : ''
-    throw ownDenial({ code, steps: [id], detail: `The step ended ${status}.${hint}` }, [{ step: id, name }])
+    throw ownDenial({ code, steps: [id], detail: `The step ended ${status}.${hint}` }, [
+      { step: id, name: request.name },
+    ])
   }
 
   return {
     ...gatesOf(routes, signal, lineage),
-    ...readsOf(lineage),
+    ...readsOf(lineage, request),
+    ...editsOf(lineage),
     id,
     signal,
     attempt,
@@ -98,18 +110,6 @@ function stepOf(lineage: Lineage, name: string): OpenStep {
           settling(opened, await sendAs(opened, async () => (await send(opened))[Symbol.asyncIterator]())),
         ),
       ),
-
-    async write(source, content, save) {
-      if (content !== null && typeof content !== 'string' && !ArrayBuffer.isView(content)) {
-        throw new TypeError('`content` must be the text or bytes that will be written, or null for a deletion.')
-      }
-      const sourceHash = content === null ? null : hashContent(content)
-      // After the edit, the versions that were seen could no longer be recorded.
-      for (const member of lineage.family()) await member.recordCandidates(signal)
-      await routes.announce(id, source, sourceHash, signal)
-      lineage.noteEdit(source, content === null)
-      await save?.()
-    },
 
     cite(sources) {
       cites = [...(cites ?? []), ...sources.map(sourceOf)]

@@ -7,6 +7,7 @@ export type Source = wire.Source
 export type StepRecord = wire.Step
 export type Reason = Omit<wire.Reason, 'code'> & { code: wire.Reason['code'] | 'gateway_unavailable' }
 export type Decision = Omit<wire.Decision, 'reasons'> & { reasons: Reason[] }
+export type OnChange = wire.OnChange
 
 /** A step's output with the id of that step. It survives JSON. */
 export interface Handle<T = unknown> {
@@ -50,6 +51,11 @@ export interface GateOptions {
 export interface StepOptions extends GateOptions {
   uses: Uses
   /**
+   * With `reread` the step starts although sources behind `uses` have changed. It is for model calls alone, and each
+   * call must include what `step.reread()` gives. Default `deny`.
+   */
+  onChange?: OnChange | undefined
+  /**
    * For ids that a model chose. In this step and its inner ones, reading a source that is missing, hidden or unreadable
    * throws one and the same plain error, which is no denial: see `isNotFound`.
    */
@@ -76,11 +82,26 @@ export interface Resolved {
   rejected: Reason[]
 }
 
+export interface FilterOptions {
+  signal?: AbortSignal
+  /** Drops only what a gate would really deny. In a project in `observe` mode, that is what the project enforces. */
+  onlyEnforced?: boolean | undefined
+  /**
+   * With `reread` it keeps what a rereading step could start on. What it keeps may then be outdated, and joins no step's
+   * lineage: list it in the `uses` of such a step.
+   */
+  onChange?: OnChange | undefined
+  /** With `reread`: the most bytes of changed sources that fit a prompt. What needs more is dropped. Default 100,000. */
+  maxRereadBytes?: number | undefined
+}
+
 export interface Filtered<U extends Use = Use> {
   fresh: U[]
   dropped: U[]
   /** For each entry of `dropped`, why it was dropped. */
   reasons: Reason[][]
+  /** With `onChange: 'reread'`: the changed sources behind `fresh`. */
+  changed?: Source[]
 }
 
 export interface Repair {
@@ -99,7 +120,7 @@ export interface Client {
 export interface Gates {
   use<T>(handle: Handle<T>, options?: GateOptions): Promise<T>
   gate(uses: Uses, options?: GateOptions): Promise<Decision>
-  filter<U extends Use>(uses: readonly U[], options?: { signal?: AbortSignal }): Promise<Filtered<U>>
+  filter<U extends Use>(uses: readonly U[], options?: FilterOptions): Promise<Filtered<U>>
 }
 
 export interface Run extends Gates {
@@ -146,6 +167,13 @@ export interface Step extends Gates {
   ): Promise<AsyncIterableIterator<T>> & AsyncIterable<T>
   /** Announces the step's own edit (`null` deletes), then runs `save`. Without `save`, write afterwards. */
   write(source: Source, content: string | Uint8Array | null, save?: () => unknown): Promise<void>
+  /**
+   * Takes whatever changes in these sources while `work` runs as the step's own edit. `{ provider }` means all of that
+   * provider in the step's lineage. Someone else's edit in that time can't be told apart.
+   */
+  mutate<T>(sources: readonly Source[] | { provider: string }, work: () => T): Promise<Awaited<T>>
+  /** In a step with `onChange: 'reread'`: reads the sources that have changed, for the prompt. */
+  reread(): Promise<Item[]>
   /** Names sources that the output cites, from which the step's drift is computed. */
   cite(sources: readonly Source[]): void
 }

@@ -22,7 +22,7 @@ export const flag = z.preprocess(
 export const settingsFields = {
   projects: z.array(idSchema, 'must be a list of projects, like [default]').optional(),
   batchSize: count(limits.maxGateSources).default(1000),
-  match: z.enum(['exact', 'access'], 'must be exact or access').default('exact'),
+  match: z.enum(['exact', 'passage', 'access'], 'must be exact, passage or access').default('exact'),
   writable: flag.default(false),
 }
 

@@ -13,10 +13,16 @@ export interface Wanted extends Source {
   content: boolean
 }
 
+/** With a `passage`, and in any other version than `sourceHash`, the range moves along with that passage. */
+export interface Part extends Range {
+  passage?: string | undefined
+  sourceHash?: string | undefined
+}
+
 /** What a gate needs to know of a source. */
 export interface Probe extends Wanted {
   /** The ranges to hash besides the whole. Each is listed once. */
-  parts: readonly Range[]
+  parts: readonly Part[]
 }
 
 export interface Version {
@@ -30,7 +36,7 @@ export interface Version {
 }
 
 export interface Digests extends Version {
-  /** One for each of the probe's `parts`. `undefined` for a range past the end, or inside a character. */
+  /** One for each of the probe's `parts`. `undefined` for a range past the end or inside a character, or a passage that is gone. */
   partHashes: readonly (string | undefined)[]
 }
 

@@ -21,6 +21,15 @@ export interface Receipt extends Source {
   sourceHash?: string | undefined
   inputSha256?: string | undefined
   range?: Range | undefined
+  /** Only under `match: passage`. Without one, the whole source must match. */
+  passage?: string | undefined
+}
+
+/** A source as it stood when a mutation began. */
+export interface Standing extends Source {
+  /** The hashes under which it is known: `null` if it did not exist, and a second one as for `writtenHash`. */
+  hashes: (string | null)[]
+  revision?: string | undefined
 }
 
 /** The kill switch's memory of one run. */
@@ -30,14 +39,25 @@ export interface Refusals {
 }
 
 export type Action =
-  'run' | 'step' | 'attempt' | 'gate' | 'filter' | 'resolve' | 'read' | 'evidence' | 'write' | 'settle' | 'finish'
+  | 'run'
+  | 'step'
+  | 'attempt'
+  | 'gate'
+  | 'filter'
+  | 'resolve'
+  | 'read'
+  | 'evidence'
+  | 'write'
+  | 'mutation'
+  | 'settle'
+  | 'finish'
 
-export type DecisionDetails = Pick<Decision, 'reasons' | 'redo' | 'drop'> & {
+export type DecisionDetails = Pick<Decision, 'reasons' | 'redo' | 'drop' | 'notices' | 'excused'> & {
   /** What the request itself used. */
   uses: Edge[]
   /** The name of the gated step, also of one that was denied and so never created. */
   stepName?: string | undefined
-  /** A repeat of a long denial: the id of the run's decision that has its details. Here `reasons` lists only the codes. */
+  /** A repeat of a long denial: the id of the run's decision that has its details. Here `reasons` and `notices` list only the codes. */
   asBefore?: string | undefined
 }
 
@@ -59,10 +79,14 @@ export type StepFact = StepRecord &
         epoch: number
         requestSha256: string
         uses: Edge[]
+        onChange?: 'reread' | undefined
       }
     | { kind: 'step.used'; uses: Edge[] }
     | { kind: 'step.read'; attempt?: string | undefined; receipts: Receipt[] }
-    | { kind: 'step.wrote'; source: Source; fromHash: string | null; toHash: string | null }
+    /** With a `mutation` the link was observed; without one it was announced. */
+    | { kind: 'step.wrote'; source: Source; fromHash: string | null; toHash: string | null; mutation?: string }
+    | { kind: 'mutation.started'; mutation: string; sources: Standing[] }
+    | { kind: 'mutation.ended'; mutation: string; changed: Source[]; deleted: Source[] }
     | {
         kind: 'attempt.started'
         attempt: string

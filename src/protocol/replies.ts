@@ -20,9 +20,16 @@ export const replies = {
   attempt: z.object({ attempt: shapes.attemptSchema }),
   evidence: z.object({ item: shapes.itemSchema }),
   write: z.object({ write: shapes.writeSchema }),
+  mutation: z.object({ mutation: shapes.mutationSchema }),
+  endedMutation: z.object({ changed: z.array(shapes.sourceSchema), deleted: z.array(shapes.sourceSchema) }),
   decision: z.object({ decision }),
   decisions: z.object({ decisions: z.array(decision), next }),
-  filter: z.object({ decision, results: z.array(z.object({ fresh: z.boolean(), reasons })) }),
+  filter: z.object({
+    decision,
+    results: z.array(
+      z.object({ fresh: z.boolean(), reasons, verdict: shapes.verdictSchema, notices: reasons.optional() }),
+    ),
+  }),
   discard: z.object({ discarded: z.array(idSchema) }),
   revocation: z.object({ revocation: shapes.revocationSchema }),
   revocations: z.object({ revocations: z.array(shapes.revocationSchema), next }),

@@ -3,6 +3,7 @@ import { limits } from './limits.js'
 import {
   consumerSchema,
   itemFields,
+  onChangeSchema,
   projectSchema,
   refSchema,
   roleSchema,
@@ -43,7 +44,11 @@ export const requests = {
   empty: z.strictObject({}),
   page: z.strictObject(pageFields),
   impact: z.strictObject({ provider: idSchema, id: textSchema, ...pageFields }),
-  project: z.strictObject({ status: projectSchema.shape.status.optional(), mode: projectSchema.shape.mode.optional() }),
+  project: z.strictObject({
+    status: projectSchema.shape.status.optional(),
+    mode: projectSchema.shape.mode.optional(),
+    enforce: projectSchema.shape.enforce,
+  }),
   run: z.strictObject({
     id: idSchema.optional(),
     actor: textSchema,
@@ -61,12 +66,18 @@ export const requests = {
     ],
     'must be {sources} or {provider, goal, limit?}',
   ),
-  step: z.strictObject({
-    id: idSchema.optional(),
-    name: textSchema,
-    consumer: consumerSchema.default('prompt'),
-    uses: usesSchema,
-  }),
+  step: z
+    .strictObject({
+      id: idSchema.optional(),
+      name: textSchema,
+      consumer: consumerSchema.default('prompt'),
+      uses: usesSchema,
+      onChange: onChangeSchema.default('deny'),
+    })
+    .refine(({ onChange, consumer }) => onChange === 'deny' || consumer === 'prompt', {
+      path: ['onChange'],
+      error: 'may be reread only with the consumer prompt, since such a step runs on outdated input',
+    }),
   read: z.strictObject({ sources: listOf(refSchema), partial: z.boolean().default(false) }),
   attempt: z.strictObject({
     id: idSchema.optional(),
@@ -79,6 +90,10 @@ export const requests = {
   evidence: sourceSchema,
   settle: z.strictObject({ delivery: z.enum(['responded', 'failed', 'unknown']) }),
   write: z.strictObject({ source: sourceSchema, sourceHash: hashSchema.nullable() }),
+  mutation: z.union(
+    [z.strictObject({ sources: listOf(sourceSchema) }), z.strictObject({ provider: idSchema })],
+    'must be {sources} or {provider}',
+  ),
   finish: z.discriminatedUnion(
     'outcome',
     [
@@ -96,7 +111,12 @@ export const requests = {
     'must be succeeded or failed',
   ),
   gate: z.strictObject({ consumer: consumerSchema.default('prompt'), uses: usesSchema, step: idSchema.optional() }),
-  filter: z.strictObject({ uses: listOf(useSchema), step: idSchema.optional() }),
+  filter: z
+    .strictObject({ uses: listOf(useSchema), step: idSchema.optional(), onChange: onChangeSchema.default('deny') })
+    .refine(({ onChange, step }) => onChange === 'deny' || step === undefined, {
+      path: ['onChange'],
+      error: "may be reread only without step: only a step's start admits what has changed",
+    }),
   discard: z.strictObject({ steps: listOf(idSchema) }),
   revocation: z.union(
     [z.strictObject({ source: sourceSchema }), z.strictObject({ actor: textSchema })],

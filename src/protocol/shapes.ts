@@ -18,12 +18,18 @@ export const sourceSchema = z.strictObject(sourceFields).meta({ id: 'Source' })
 /** One string for a source, for maps and sets. A provider's name holds no space. */
 export const sourceKey = ({ provider, id }: Source): string => `${provider} ${id}`
 
+const passageSchema = z
+  .string()
+  .regex(/^(\d{1,10}\.){4}[012]\.[0-9a-f]{64}$/, 'must be as an item had it')
+  .meta({ description: 'Under match: passage, how to find the lines around the range in a later version. Opaque.' })
+
 export const refSchema = z
   .strictObject({
     ...sourceFields,
     range: rangeSchema.optional(),
     quote: unicodeSchema.min(1, 'must not be empty').optional(),
     sourceHash: hashSchema.optional(),
+    passage: passageSchema.optional(),
   })
   .refine(({ range, quote }) => range === undefined || quote === undefined, 'takes range or quote, not both')
   .meta({ id: 'Ref' })
@@ -34,6 +40,7 @@ export const itemFields = {
   sourceHash: hashSchema,
   inputSha256: hashSchema,
   range: rangeSchema.optional(),
+  passage: passageSchema.optional(),
   text: z.string().optional(),
   base64: z.string().optional(),
   mediaType: z.string().optional(),
@@ -57,6 +64,8 @@ export const usesSchema = z.union([listOf(useSchema), z.literal('all')], 'must b
 
 export const consumerSchema = z.enum(['prompt', 'judge', 'interpolation', 'blackboard', 'resume', 'recall', 'tool'])
 
+export const onChangeSchema = z.enum(['deny', 'reread'], 'must be deny or reread')
+
 export const reasonSchema = z
   .object({
     code: z.enum(reasonCodes),
@@ -66,16 +75,24 @@ export const reasonSchema = z
   })
   .meta({ id: 'Reason' })
 
+export const verdictSchema = z.enum(['allow', 'deny', 'would_deny'])
+
+const excuseSchema = z
+  .object({ source: sourceSchema, by: z.enum(['passage', 'reread', 'own_edit']) })
+  .meta({ id: 'Excuse', description: 'A source that has changed, and why that did not count.' })
+
 export const decisionSchema = z
   .object({
     id: z.string().nullable(),
-    verdict: z.enum(['allow', 'deny', 'would_deny']),
+    verdict: verdictSchema,
     consumer: consumerSchema,
     checkedSources: z.int(),
     reasons: z.array(reasonSchema),
     redo: z.array(z.object({ step: idSchema, name: z.string() })),
     drop: z.array(idSchema),
     durationMs: z.int(),
+    notices: z.array(reasonSchema).optional(),
+    excused: z.array(excuseSchema).optional(),
     run: idSchema.optional(),
     step: idSchema.optional(),
     createdAt: timeSchema.optional(),
@@ -88,6 +105,7 @@ export const projectSchema = z
     status: z.enum(['active', 'archived']),
     mode: z.enum(['enforce', 'observe']),
     epoch: z.int(),
+    enforce: listOf(z.enum(reasonCodes, 'must be the code of a reason, such as source_forbidden')).optional(),
   })
   .meta({ id: 'Project' })
 
@@ -110,6 +128,7 @@ export const stepSchema = z
     status: z.enum(['open', 'succeeded', 'failed', 'unbound', 'discarded']),
     outputSha256: hashSchema.optional(),
     drift: z.number().optional(),
+    onChange: z.literal('reread').optional(),
     createdAt: timeSchema,
   })
   .meta({ id: 'Step' })
@@ -131,6 +150,10 @@ export const attemptSchema = z
 export const writeSchema = z
   .object({ step: idSchema, source: sourceSchema, from: hashSchema.nullable(), sourceHash: hashSchema.nullable() })
   .meta({ id: 'Write', description: 'A link from the version that stood to the one announced; null is no version.' })
+
+export const mutationSchema = z
+  .object({ id: idSchema, step: idSchema, sources: z.array(sourceSchema) })
+  .meta({ id: 'Mutation', description: "Until it is ended, a change of one of its sources is the step's own edit." })
 
 export const revocationSchema = z
   .object({ id: idSchema, source: sourceSchema.optional(), actor: z.string().optional(), createdAt: timeSchema })

@@ -14,8 +14,10 @@ export type Ref = {
   range?: Range | undefined
   /** Stands for the range of its first occurrence. */
   quote?: string | undefined
-  /** From when the source was indexed. Any other version is `source_changed`. */
+  /** From when the source was indexed. Any other version is `source_changed`, unless `match: passage` finds the part in it. */
   sourceHash?: string | undefined
+  /** From an Item, along with its `range` and `sourceHash`. */
+  passage?: string | undefined
 }
 
 /** What was read of a source. */
@@ -28,6 +30,8 @@ export type Item = {
   /** The SHA-256 of the part in `text` or `base64`. */
   inputSha256: string
   range?: Range | undefined
+  /** Under `match: passage`: how to find the lines around `range` in a later version. Send it back as it is. */
+  passage?: string | undefined
   text?: string | undefined
   base64?: string | undefined
   mediaType?: string | undefined
@@ -42,7 +46,10 @@ export type Uses = Use[] | 'all'
 
 export type Consumer = 'prompt' | 'judge' | 'interpolation' | 'blackboard' | 'resume' | 'recall' | 'tool'
 
-export type Match = 'exact' | 'access'
+/** Strictest first. */
+export type Match = 'exact' | 'passage' | 'access'
+
+export type OnChange = 'deny' | 'reread'
 
 export type Reason = {
   code: ReasonCode
@@ -51,6 +58,9 @@ export type Reason = {
   steps?: string[] | undefined
   detail: string
 }
+
+/** A source that has changed, and why that did not count. */
+export type Excuse = { source: Source; by: 'passage' | 'reread' | 'own_edit' }
 
 export type Decision = {
   /** `null` if the decision could not be recorded. */
@@ -64,12 +74,23 @@ export type Decision = {
   /** The ids of other runs' steps to leave out. */
   drop: string[]
   durationMs: number
+  /** Faults that did not deny: what `filter` dropped, and what a rereading step has yet to read. */
+  notices?: Reason[] | undefined
+  /** Up to 100 of each kind. */
+  excused?: Excuse[] | undefined
   run?: string | undefined
   step?: string | undefined
   createdAt?: string | undefined
 }
 
-export type Project = { id: string; status: 'active' | 'archived'; mode: 'enforce' | 'observe'; epoch: number }
+export type Project = {
+  id: string
+  status: 'active' | 'archived'
+  mode: 'enforce' | 'observe'
+  epoch: number
+  /** The reasons that deny in `observe` mode too. */
+  enforce?: ReasonCode[] | undefined
+}
 
 export type Run = {
   id: string
@@ -87,6 +108,8 @@ export type Step = {
   status: 'open' | 'succeeded' | 'failed' | 'unbound' | 'discarded'
   outputSha256?: string | undefined
   drift?: number | undefined
+  /** Absent for `deny`. */
+  onChange?: 'reread' | undefined
   createdAt: string
 }
 
@@ -103,6 +126,17 @@ export type Attempt = {
 }
 
 export type Write = { step: string; source: Source; from: string | null; sourceHash: string | null }
+
+export type Mutation = { id: string; step: string; sources: Source[] }
+
+export type FilterResult = {
+  fresh: boolean
+  reasons: Reason[]
+  /** What a gate over this use would answer, in the project's mode. */
+  verdict: Decision['verdict']
+  /** With `onChange: 'reread'`: the changed sources behind this use. */
+  notices?: Reason[] | undefined
+}
 
 export type Revocation = { id: string; source?: Source | undefined; actor?: string | undefined; createdAt: string }
 
@@ -123,9 +157,12 @@ export interface Replies {
   attempt: { attempt: Attempt }
   evidence: { item: Item }
   write: { write: Write }
+  mutation: { mutation: Mutation }
+  /** `deleted` is a part of `changed`. */
+  endedMutation: { changed: Source[]; deleted: Source[] }
   decision: { decision: Decision }
   decisions: { decisions: Decision[]; next: string | null }
-  filter: { decision: Decision; results: { fresh: boolean; reasons: Reason[] }[] }
+  filter: { decision: Decision; results: FilterResult[] }
   discard: { discarded: string[] }
   revocation: { revocation: Revocation }
   revocations: { revocations: Revocation[]; next: string | null }

@@ -102,6 +102,7 @@ const ACTION_WORDS: Record<Exclude<Action, 'gate'>, string> = {
   read: 'Read',
   evidence: 'Open a reference',
   write: 'Write',
+  mutation: 'Mutation',
   settle: 'Settle a call',
   finish: 'Finish',
 }

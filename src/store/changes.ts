@@ -2,6 +2,7 @@
 import type { Insertable, Updateable } from 'kysely'
 import { canonicalJson } from '../protocol/digest.js'
 import type { Edge, Entry, Receipt, StepFact, StepRecord } from '../protocol/facts.js'
+import type { Project } from '../protocol/types.js'
 import type { Value } from './database.js'
 import type { Tables } from './tables.js'
 
@@ -45,7 +46,8 @@ const insertEdges = ({ run, step, record }: StepRecord, edges: Edge[]): Change[]
   )
 
 const versionCells = (receipt: Receipt) => ({
-  matchMode: receipt.match,
+  matchMode: receipt.match === 'passage' ? 'exact' : receipt.match,
+  passage: receipt.match === 'passage' ? (receipt.passage ?? '') : null,
   revision: receipt.revision ?? null,
   sourceHash: receipt.sourceHash ?? null,
   inputSha256: receipt.inputSha256 ?? null,
@@ -73,7 +75,7 @@ function stepChanges(entry: Entry & StepFact, createdAt: number): Change[] {
   const updateStep = (set: Part<'steps'> = {}) => update('steps', { uid: step }, { recordCount: record, ...set })
   switch (entry.kind) {
     case 'step.started': {
-      const { id, name, ordinal, epoch, requestSha256 } = entry
+      const { id, name, ordinal, epoch, requestSha256, onChange = null } = entry
       const unfinished = {
         closedAfter: null,
         discardNo: null,
@@ -93,6 +95,7 @@ function stepChanges(entry: Entry & StepFact, createdAt: number): Change[] {
           status: 'open',
           epoch,
           requestSha256,
+          onChange,
           recordCount: record,
           createdAt,
           ...unfinished,
@@ -106,11 +109,22 @@ function stepChanges(entry: Entry & StepFact, createdAt: number): Change[] {
     case 'step.read':
       return [updateStep(), ...insertReceipts(entry)]
     case 'step.wrote': {
-      const { source, fromHash, toHash } = entry
+      const { source, fromHash, toHash, mutation = null } = entry
       return [
         updateStep(),
-        insert('writes', { step, record, provider: source.provider, sourceId: source.id, fromHash, toHash }),
+        insert('writes', { step, record, provider: source.provider, sourceId: source.id, fromHash, toHash, mutation }),
       ]
+    }
+    case 'mutation.started': {
+      const sources = canonicalJson(entry.sources)
+      return [
+        updateStep(),
+        insert('mutations', { id: entry.mutation, project, step, sources, outcome: null, createdAt }),
+      ]
+    }
+    case 'mutation.ended': {
+      const { mutation: id, changed, deleted } = entry
+      return [updateStep(), update('mutations', { id }, { outcome: canonicalJson({ changed, deleted }) })]
     }
     case 'attempt.started': {
       const { attempt: uid, id, promptSha256, model = null, userInputSha256 = null, requestSha256 } = entry
@@ -159,14 +173,21 @@ function stepChanges(entry: Entry & StepFact, createdAt: number): Change[] {
   }
 }
 
+const settingsCells = ({ status, mode, epoch, enforce = [] }: Omit<Project, 'id'>) => ({
+  status,
+  mode,
+  epoch,
+  enforce: enforce.length > 0 ? canonicalJson(enforce) : null,
+})
+
 export function changesOf(entry: Entry): Change[] {
   const { project } = entry
   const createdAt = Date.parse(entry.at)
   switch (entry.kind) {
     case 'project.created':
-      return [insert('projects', { id: project, status: entry.status, mode: entry.mode, epoch: entry.epoch })]
+      return [insert('projects', { id: project, ...settingsCells(entry) })]
     case 'project.changed':
-      return [update('projects', { id: project }, { status: entry.status, mode: entry.mode, epoch: entry.epoch })]
+      return [update('projects', { id: project }, settingsCells(entry))]
     case 'revocation.added': {
       const { id, actor = null, source } = entry
       return [

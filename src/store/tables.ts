@@ -17,7 +17,7 @@ interface OfStep {
 export interface Tables {
   schemaMigrations: { version: number }
   /** `version` moves with each change made under the project's exclusive lock. */
-  projects: Project & { version: Generated<number> }
+  projects: Omit<Project, 'enforce'> & { enforce: string | null; version: Generated<number> }
   apiKeys: Listed & { id: string; keySha256: string; role: Role; projects: string | null }
   revocations: Listed & {
     id: string
@@ -50,6 +50,7 @@ export interface Tables {
       outputSha256: string | null
       cited: number | null
       citedOutside: number | null
+      onChange: 'reread' | null
     }
   edges: OfStep & {
     position: number
@@ -76,14 +77,27 @@ export interface Tables {
     kind: Receipt['kind']
     provider: string
     sourceId: string
-    matchMode: Match
+    matchMode: Exclude<Match, 'passage'>
+    /**
+     * Set under `match: passage`, and empty where the whole source must match. `matchMode` then says `exact`, which is
+     * all that its constraint takes, and is the safe reading for a replica of 0.1.0.
+     */
+    passage: string | null
     revision: string | null
     sourceHash: string | null
     inputSha256: string | null
     rangeStart: number | null
     rangeEnd: number | null
   }
-  writes: OfStep & { provider: string; sourceId: string; fromHash: string | null; toHash: string | null }
+  writes: OfStep & {
+    provider: string
+    sourceId: string
+    fromHash: string | null
+    toHash: string | null
+    mutation: string | null
+  }
+  /** `sources` is JSON of `Standing[]`. `outcome` is JSON of what changed, once the mutation has ended. */
+  mutations: { id: string; project: string; step: string; sources: string; outcome: string | null; createdAt: number }
   decisions: Listed & {
     id: string
     project: string

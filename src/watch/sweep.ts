@@ -1,5 +1,7 @@
 import { Problem } from '../protocol/errors.js'
+import { redoHelps } from '../protocol/reasons.js'
 import { inspect } from '../runmgr/gate/gate.js'
+import { staleSteps } from '../runmgr/gate/reach.js'
 import { withContext } from '../runmgr/request/context.js'
 import type { Runtime } from '../runmgr/request/runtime.js'
 import type { Store } from '../store/open.js'
@@ -39,7 +41,7 @@ async function recheck(runtime: Runtime, run: WatchedRun, signal: AbortSignal): 
   const outputs = new Set((await selectOutputs(store.reader, { run: run.uid })).map(({ id }) => id))
   if (outputs.size === 0) return
   const question = { action: 'gate', ids: { run: run.id }, consumer: 'recall', uses: 'all' } as const
-  const findings = await withContext(
+  const verdict = await withContext(
     { ...runtime, onDecision: undefined },
     { project: run.project, signal },
     (context) => inspect(context, question),
@@ -48,9 +50,15 @@ async function recheck(runtime: Runtime, run: WatchedRun, signal: AbortSignal): 
     if (error instanceof Problem) return undefined
     throw error
   })
-  const state = findings?.requirements.state
-  if (!findings || state?.uid !== run.uid || state.status !== 'running' || state.projectStatus === 'archived') return
-  await tell(store, run, (told) => newsOf(findings, outputs, told))
+  const state = verdict?.requirements.state
+  if (!verdict || state?.uid !== run.uid || state.status !== 'running' || state.projectStatus === 'archived') return
+  // An output that has caught up on a change descends from its fault, and still passes a gate.
+  const { requirements, faults, findings } = verdict
+  const stale = new Set(
+    [...staleSteps(requirements, faults.filter(redoHelps))].map((uid) => requirements.lineage.get(uid)?.id),
+  )
+  const redo = findings.redo.filter(({ step }) => stale.has(step))
+  await tell(store, run, (told) => newsOf({ reasons: findings.reasons, redo }, outputs, told))
 }
 
 /** Rechecks the outputs of every running run, as its actor. */

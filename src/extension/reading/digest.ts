@@ -3,7 +3,8 @@ import { isUtf8 } from 'node:buffer'
 import { createHash } from 'node:crypto'
 import { sha256 } from '../../protocol/digest.js'
 import type { Outcome } from '../driver.js'
-import type { Digests } from '../reader.js'
+import { findParts } from '../passages/passages.js'
+import type { Content, Digests, Part } from '../reader.js'
 import { partOf } from './parts.js'
 import type { DriverContext } from './session.js'
 
@@ -36,6 +37,22 @@ export function digestsOf(sourceHash: string, { revision = sourceHash, formerRev
   return digests
 }
 
+async function hashParts(
+  content: Pick<Content, 'bytes' | 'isText'>,
+  sourceHash: string,
+  parts: readonly Part[],
+  context: DriverContext,
+) {
+  const displaced = parts.filter((part) => part.passage && part.sourceHash !== sourceHash)
+  const found = await findParts(content.bytes, displaced, () => context.pause())
+  const hashes: (string | undefined)[] = []
+  for (const part of parts) {
+    const bytes = found.has(part) ? found.get(part)?.bytes() : partOf(content, part)
+    hashes.push(bytes && (await hashInSlices(bytes, context)))
+  }
+  return hashes
+}
+
 /** Whether `digestSource` needs all of a source at once. If not, a `Collector` hashes it as it arrives. */
 export const needsWholeSource = ({ plan }: DriverContext): boolean => plan.keepsContent || plan.parts.size > 0
 
@@ -48,12 +65,7 @@ export async function digestSource(bytes: Buffer, described: Described, context:
   const digests = digestsOf(context.isSmall ? sha256(bytes) : await hashInSlices(bytes, context), described)
   const ranges = parts.get(described.id) ?? []
   const isText = described.isText ?? ((keepsContent || ranges.length > 0) && isUtf8(bytes))
-  const partHashes: (string | undefined)[] = []
-  for (const range of ranges) {
-    const part = partOf({ bytes, isText }, range)
-    partHashes.push(part && (await hashInSlices(part, context)))
-  }
-  digests.partHashes = partHashes
+  if (ranges.length > 0) digests.partHashes = await hashParts({ bytes, isText }, digests.sourceHash, ranges, context)
   if (keepsContent)
     return { ok: true, digests, size: bytes.length, body: { bytes, isText, mediaType: described.mediaType } }
   context.free(bytes.length)

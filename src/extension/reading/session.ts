@@ -1,10 +1,9 @@
 import { setMaxListeners } from 'node:events'
 import { limits } from '../../protocol/limits.js'
-import type { Range } from '../../protocol/types.js'
 import { ByteSemaphore, Lease } from '../../runtime/byte-semaphore.js'
 import { yieldIfDue } from '../../runtime/yield.js'
 import { gateTooLarge, ProviderError, sourceTooLarge } from '../driver.js'
-import type { Failure } from '../reader.js'
+import type { Failure, Part } from '../reader.js'
 
 /** A read of up to this size waits neither for memory nor for its share of the event loop. */
 export const SMALL_READ_BYTES = 128 * 1024
@@ -19,7 +18,7 @@ export const sourceMemory = () => new ByteSemaphore(SHARED_BYTES, SMALL_READ_BYT
 export interface DigestPlan {
   keepsContent: boolean
   /** The ranges to hash, by source id. Sources without any are left out. */
-  parts: ReadonlyMap<string, readonly Range[]>
+  parts: ReadonlyMap<string, readonly Part[]>
 }
 
 /** One gate's or read's requests to all providers, and the bytes that they have spent. */

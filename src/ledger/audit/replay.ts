@@ -60,6 +60,11 @@ export class Replay {
     const mayFollow = entry.kind === 'step.discarded' ? step.status !== 'discarded' : step.status === 'open'
     if (!mayFollow) return `is work in step ${step.id} after it closed`
     if (entry.record !== step.recordCount + 1) return `is record ${entry.record} of step ${step.id}, out of order`
+    if ('mutation' in entry && entry.kind !== 'mutation.started') {
+      const mutation = this.tables.get('mutations', entry.mutation ?? '')
+      if (mutation?.step !== entry.step || mutation.outcome !== null)
+        return 'belongs to a mutation that is not under way'
+    }
     if (entry.kind !== 'attempt.settled') return undefined
     const attempt = this.tables.get('contextManifests', entry.attempt)
     return attempt?.delivery === 'attempted' ? undefined : 'settles an attempt that is not under way'

@@ -83,7 +83,8 @@ async function compareRuns(view: Connection, findings: AuditFindings, histories:
   checkStepOrder(findings, steps)
   const replayed = comparable.flatMap(({ replay }) => [...replay.tables.rows('steps').keys()])
   const uids = [...new Set([...replayed, ...steps.map(({ uid }) => String(uid))])]
-  for (const table of ['edges', 'contextManifests', 'receipts', 'writes'] as const) await check(table, 'step', uids)
+  for (const table of ['edges', 'contextManifests', 'receipts', 'writes', 'mutations'] as const)
+    await check(table, 'step', uids)
 }
 
 /** Returns how many runs there were. */

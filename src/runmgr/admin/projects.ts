@@ -20,8 +20,9 @@ export const putProject = (context: RequestContext, request: Parsed<'project'>):
       const before = await findProject(tx, context.project)
       const status = request.status ?? before?.status ?? 'active'
       const mode = request.mode ?? before?.mode ?? 'enforce'
-      const settings = { status, mode, epoch: before?.epoch ?? 1 }
-      const isSame = before?.status === status && before.mode === mode
+      const enforce = [...new Set(request.enforce ?? before?.enforce)].sort()
+      const settings = { status, mode, epoch: before?.epoch ?? 1, enforce }
+      const isSame = before?.status === status && before.mode === mode && String(before.enforce) === String(enforce)
       return {
         facts: isSame ? [] : [{ kind: before ? 'project.changed' : 'project.created', ...settings }],
         result: { project: { id: context.project, ...settings } },
@@ -33,8 +34,8 @@ export const beginEpoch = (context: RequestContext): Promise<Reply<'project'>> =
   write(context, {
     exclusive: true,
     async plan(tx) {
-      const { id, status, mode, epoch } = await requireProject(tx, context.project)
-      const settings = { status, mode, epoch: epoch + 1 }
+      const { id, ...before } = await requireProject(tx, context.project)
+      const settings = { ...before, epoch: before.epoch + 1 }
       return { facts: [{ kind: 'project.changed', ...settings }], result: { project: { id, ...settings } } }
     },
   })

@@ -16,8 +16,7 @@ export function commit<Result>(
   const { requirements, observations } = verdict
   const { state } = requirements
   // If the store hangs from here on, the denial can still say what was found.
-  if (state.mode === 'enforce')
-    Object.assign(context.known, { reasons: verdict.reasons, redo: verdict.redo, drop: verdict.drop })
+  if (state.mode === 'enforce') Object.assign(context.known, verdict.findings)
   return decide(context, {
     action,
     consumer,
@@ -31,11 +30,11 @@ export function commit<Result>(
     async judge(now, tx) {
       request.validate?.(now)
       // Whatever can forbid an allow moves the project's version.
-      const { reasons, redo, drop, newEdges, results } =
+      const { findings, newEdges, results } =
         now.projectVersion === state.projectVersion
           ? verdict
           : judge(requirements, observations, await faultsSince(tx, now, requirements))
-      return { reasons, redo, drop, grant: (decision, at) => request.grant(now, { decision, newEdges, results, at }) }
+      return { findings, grant: (decision, at) => request.grant(now, { decision, newEdges, results, at }) }
     },
   })
 }

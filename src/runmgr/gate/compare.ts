@@ -9,19 +9,41 @@ import type { Requirement, Version } from './requirements.js'
 export interface Mismatch extends Fault {
   /** `from: 'any'` for a source whose version does not count. `to: null` for one that is gone. */
   change?: { from: string; to: string | null; writtenHash?: string | undefined; mayBeHidden?: boolean }
+  /** The steps that have caught up on the source. The fault counts only if the gate reaches its holder without them. */
+  caughtUp?: ReadonlySet<string> | undefined
+  /** It does not keep a rereading step from starting. */
+  isAdmitted?: boolean
 }
 
 const NOT_READ: Observation = { ok: false, code: 'provider_invalid', detail: 'The source was not read.' }
 
-function compareDigests({ recorded, part }: Version, now: Digests): Omit<Mismatch, 'source' | 'holder'> | undefined {
+const holdsByPassage = ({ recorded, level, part }: Version, now: Digests): boolean =>
+  level === 'passage' &&
+  recorded.passage !== undefined &&
+  part !== undefined &&
+  recorded.sourceHash !== now.sourceHash &&
+  recorded.inputSha256 === now.partHashes[part]
+
+export const passesByPassage = ({ versions }: Requirement, observation: Observation = NOT_READ): boolean =>
+  versions.some((version) => observation.ok && observation.digests && holdsByPassage(version, observation.digests))
+
+function compareDigests(version: Version, now: Digests): Omit<Mismatch, 'source' | 'holder'> | undefined {
+  const { recorded, level, part } = version
   const change = () => ({ from: recorded.sourceHash ?? '', to: now.sourceHash, writtenHash: now.writtenHash })
   const partHash = part === undefined ? now.sourceHash : now.partHashes[part]
-  if (recorded.sourceHash !== now.sourceHash)
-    return { code: 'source_changed', change: change(), detail: "The source's content has changed." }
+  if (holdsByPassage(version, now)) return undefined
+  if (recorded.sourceHash !== now.sourceHash) {
+    const what = level === 'passage' && recorded.passage ? 'The passage that was used' : "The source's content"
+    return { code: 'source_changed', change: change(), detail: `${what} has changed.` }
+  }
   if (partHash === undefined) return { code: 'excerpt_not_found', detail: 'The recorded range is not in the source.' }
   if (partHash !== recorded.inputSha256)
     return { code: 'source_changed', detail: 'The part that was used is not what the source holds there.' }
-  if (recorded.revision !== now.revision && recorded.revision !== (now.formerRevision ?? now.revision))
+  if (
+    level === 'exact' &&
+    recorded.revision !== now.revision &&
+    recorded.revision !== (now.formerRevision ?? now.revision)
+  )
     return { code: 'source_changed', change: change(), detail: 'The source has another revision.' }
   return undefined
 }
@@ -56,7 +78,7 @@ function versionsLeadingTo({ to, writtenHash }: NonNullable<Mismatch['change']>,
   return versions
 }
 
-export function notExcused(mismatches: readonly Mismatch[], links: readonly Link[]): Fault[] {
+export function notExcused(mismatches: readonly Mismatch[], links: readonly Link[]): Mismatch[] {
   const linksOf = new Map<string, Link[]>()
   for (const link of links) if (!linksOf.get(sourceKey(link))?.push(link)) linksOf.set(sourceKey(link), [link])
   const excused = new Map<string, Set<string | null>>()

@@ -2,11 +2,12 @@
 import { Problem } from '../../protocol/errors.js'
 import type { Edge, Fact } from '../../protocol/facts.js'
 import type { Parsed } from '../../protocol/requests.js'
-import type { Reply } from '../../protocol/types.js'
+import type { OnChange, Reply } from '../../protocol/types.js'
 import type { StepRow } from '../../store/queries/steps.js'
 import type { RequestContext } from '../request/context.js'
 import { assertOpen, nextRecord } from '../request/find.js'
 import { gate } from './gate.js'
+import { verdictUnder } from './mode.js'
 
 export const recordUses = (step: StepRow | undefined, uses: Edge[]): Fact[] =>
   step && uses.length > 0 ? [{ kind: 'step.used', ...nextRecord(step), uses }] : []
@@ -15,13 +16,14 @@ const consume = (
   context: RequestContext,
   run: string,
   action: 'gate' | 'filter',
-  { consumer, uses, step }: Parsed<'gate'>,
+  { consumer, uses, step, onChange = 'deny' }: Parsed<'gate'> & { onChange?: OnChange },
 ) =>
   gate<Reply<'filter'>>(context, {
     action,
     ids: { run, step },
     consumer,
     uses,
+    onChange,
     validate(state) {
       if (step !== undefined && state.step?.run !== state.uid)
         throw new Problem('not_found', 'step names no step of this run.')
@@ -29,7 +31,7 @@ const consume = (
     },
     grant: (state, { decision, newEdges, results }) => ({
       facts: recordUses(state.step, newEdges),
-      result: { decision, results },
+      result: { decision, results: results.map((each) => ({ ...each, verdict: verdictUnder(state, each.reasons) })) },
     }),
   })
 

@@ -1,7 +1,6 @@
 // How gates and reads end: under the store's locks they look at the state again, then commit an allow or a denial.
 import { Denial } from '../../protocol/errors.js'
 import type { Action, DecisionFact, Edge, Fact } from '../../protocol/facts.js'
-import type { ReasonCode } from '../../protocol/reasons.js'
 import type { Consumer, Decision, Reason } from '../../protocol/types.js'
 import type { Connection, Lock } from '../../store/database.js'
 import type { RunState } from '../../store/queries/run-state.js'
@@ -9,6 +8,7 @@ import { newUid } from '../../store/uid.js'
 import type { Plan } from '../../store/write.js'
 import type { RequestContext } from '../request/context.js'
 import { updateRun } from '../request/update-run.js'
+import { verdictUnder } from './mode.js'
 import { shortenRepeat } from './repeats.js'
 import { EPOCH_CHANGED, runChecks } from './run-checks.js'
 
@@ -23,9 +23,10 @@ export interface Subject {
   checkedSources?: number
 }
 
-export type Findings = Pick<Decision, 'reasons'> & Partial<Pick<Decision, 'redo' | 'drop'>>
+export type Findings = Pick<Decision, 'reasons'> & Partial<Pick<Decision, 'redo' | 'drop' | 'notices' | 'excused'>>
 
-export interface Judgement<Result> extends Findings {
+export interface Judgement<Result> {
+  findings: Findings
   /** What an allow adds to the store, and what it answers. */
   grant(decision: Decision, at: string): { facts: Fact[]; result: Result; stepId?: string }
   /** What is recorded whatever the verdict, after the facts of the verdict itself. */
@@ -44,15 +45,6 @@ export interface Check<State extends RunState, Result> extends Subject {
   judge(now: State, tx: Connection): Promise<Judgement<Result>>
 }
 
-const NEVER_SOFTENED = new Set<ReasonCode>([
-  'source_revoked',
-  'actor_revoked',
-  'run_ended',
-  'run_halted',
-  'output_halted',
-  'project_archived',
-])
-
 function newDecision(
   context: RequestContext,
   subject: Subject,
@@ -61,7 +53,7 @@ function newDecision(
   at: string,
 ) {
   const { consumer, checkedSources = 0, state } = subject
-  const { reasons, redo = [], drop = [] } = findings
+  const { reasons, redo = [], drop = [], notices, excused } = findings
   const durationMs = Math.round(context.deadline.elapsedMs)
   return {
     id: `dec_${newUid()}`,
@@ -72,6 +64,8 @@ function newDecision(
     redo,
     drop,
     durationMs,
+    notices,
+    excused,
     run: state?.id,
     step: state?.step?.id,
     createdAt: at,
@@ -82,7 +76,7 @@ function factOf(
   decision: ReturnType<typeof newDecision>,
   { action, state, stepName, uses = [] }: Subject,
 ): DecisionFact {
-  const { id, verdict, consumer, checkedSources, durationMs, reasons, redo, drop } = decision
+  const { id, verdict, consumer, checkedSources, durationMs, reasons, redo, drop, notices, excused } = decision
   const about = { run: state?.uid, runId: decision.run, stepId: decision.step }
   return {
     kind: 'decision',
@@ -93,7 +87,7 @@ function factOf(
     checkedSources,
     durationMs,
     ...about,
-    details: { reasons, redo, drop, uses, stepName: state?.step?.name ?? stepName },
+    details: { reasons, redo, drop, notices, excused, uses, stepName: state?.step?.name ?? stepName },
   }
 }
 
@@ -128,15 +122,11 @@ export async function decide<State extends RunState, Result>(
     at: string,
     tx: Connection,
   ): Promise<Plan<Denial | { decision: Decision; result: Result }>> {
-    const { sequel, grant, reasons, redo, drop } = await check.judge(now, tx)
+    const { sequel, grant, findings: found } = await check.judge(now, tx)
     const withSequel = async (facts: Fact[]) => [...facts, ...((await sequel?.(facts)) ?? [])]
-    const findings = { reasons: allReasons(context, check.state, now, reasons), redo, drop }
+    const findings = { ...found, reasons: allReasons(context, check.state, now, found.reasons) }
     const isClean = findings.reasons.length === 0
-    const isSoftened =
-      check.observable &&
-      now.mode === 'observe' &&
-      callerWaits() &&
-      !findings.reasons.some(({ code }) => NEVER_SOFTENED.has(code))
+    const isSoftened = check.observable && callerWaits() && verdictUnder(now, findings.reasons) === 'would_deny'
     if (!isClean && !isSoftened) {
       const denial = planDenial(context, check, findings, at)
       return { ...denial, facts: await withSequel(denial.facts) }

@@ -1,59 +1,94 @@
 // Judges each use on its own, for `filter`. Pure.
 import type { Edge } from '../../protocol/facts.js'
 import { isRetryable } from '../../protocol/reasons.js'
-import { notExcused } from './compare.js'
+import { sourceKey } from '../../protocol/shapes.js'
+import { type Mismatch, notExcused } from './compare.js'
+import { excusesOf } from './excuses.js'
 import { type Fault, toReasons } from './fault.js'
 import type { Observations } from './observe.js'
+import { reached, staleSteps } from './reach.js'
 import type { Requirements } from './requirements.js'
-import { edgesOf } from './uses.js'
+import { edgesOf, rootsOf } from './uses.js'
 import type { Outcome } from './verdict.js'
 
 /** Shared among the entries of one filter, whose reply could otherwise hold each fault a thousand times. */
 const MAX_FILTER_FAULTS = 100_000
 
+const denies = ({ isAdmitted }: Mismatch) => !isAdmitted
+
 /** The fresh uses are those that a gate over just them would allow, so a stale use's links excuse nothing. */
-function findFresh({ state, lineage, own, uses }: Requirements, stored: Fault[], { mismatches, links }: Observations) {
+function findFresh(requirements: Requirements, stored: Fault[], { mismatches, links }: Observations) {
+  const { state, lineage, own, uses } = requirements
   let fresh = uses.filter(({ faults }) => faults.length === 0)
   for (;;) {
-    const roots = [...edgesOf(fresh), ...(own ? [{ parent: own.uid }] : [])]
-    const linkers = new Set(links.length > 0 ? lineage.graph.covered(state.uid, roots).map(({ uid }) => uid) : [])
-    const faults = [
-      ...stored,
-      ...notExcused(
-        mismatches,
-        links.filter(({ step }) => linkers.has(step)),
-      ),
-    ]
-    const stale = new Set(lineage.graph.descendants(faults.flatMap(({ holder }) => holder ?? [])).map(({ uid }) => uid))
+    const covered = links.length > 0 ? lineage.graph.covered(state.uid, rootsOf(fresh, own)) : []
+    const linkers = new Set(covered.map(({ uid }) => uid))
+    const notEdited = notExcused(
+      mismatches,
+      links.filter(({ step }) => linkers.has(step)),
+    )
+    const stale = staleSteps(requirements, [...stored, ...notEdited.filter(denies)])
     const remaining = fresh.filter(({ edges }) => !edges.some((edge) => 'parent' in edge && stale.has(edge.parent)))
-    if (remaining.length === fresh.length) return { fresh: new Set(fresh), faults, linkers }
+    if (remaining.length === fresh.length) return { fresh, notEdited, linkers }
     fresh = remaining
   }
 }
 
+/** The first `count`, and one of each further code, by which the entry's verdict is told. */
+function firstOf(faults: Mismatch[], count: number): Mismatch[] {
+  const others = new Map(faults.slice(count).map((fault) => [fault.code, fault]))
+  return [...faults.slice(0, count), ...others.values()]
+}
+
+/** One fault for each source, without its holders, which in a long chat would be most of the turns. */
+function changedSources(faults: Mismatch[]): Fault[] {
+  const bySource = new Map<string, Fault>()
+  for (const { code, source, detail, isAdmitted } of faults)
+    if (isAdmitted && source) bySource.set(sourceKey(source), { code, source, detail })
+  return [...bySource.values()]
+}
+
 export function judgeEach(requirements: Requirements, stored: Fault[], observations: Observations): Outcome {
-  const { state, lineage, own, uses } = requirements
-  const { fresh, faults, linkers } = findFresh(requirements, stored, observations)
-  const held = new Map<string | undefined, Fault[]>()
+  const { question, state, lineage, own, uses } = requirements
+  const { fresh, notEdited, linkers } = findFresh(requirements, stored, observations)
+  const faults: Mismatch[] = [...stored, ...notEdited]
+  const held = new Map<string | undefined, Mismatch[]>()
   for (const fault of faults) if (!held.get(fault.holder)?.push(fault)) held.set(fault.holder, [fault])
+  const catchers = new Set(
+    [...new Set(notEdited.map(({ caughtUp }) => caughtUp))].flatMap((steps) => [...(steps ?? [])]),
+  )
 
   /** A stale use is not blamed for its own edits. */
-  function faultsUnder(edges: Edge[]): Fault[] {
+  function faultsUnder(edges: Edge[]): Mismatch[] {
+    if (faults.length === 0) return []
     const uids = new Set(lineage.graph.covered(state.uid, edges).map(({ uid }) => uid))
     const links = observations.links.filter(({ step }) => linkers.has(step) || uids.has(step))
-    return notExcused(
+    const found = notExcused(
       [...uids].flatMap((uid) => held.get(uid) ?? []),
       links,
     )
+    return [...uids].some((uid) => catchers.has(uid)) ? reached(requirements, edges, found) : found
   }
 
   const ofTheCall = faults.filter((fault) => !fault.holder || isRetryable(fault))
-  const denying = [...ofTheCall, ...(own ? faultsUnder([{ parent: own.uid }]) : [])]
-  if (denying.length > 0) return { faults: denying, edges: [], results: [] }
+  const denying = [...ofTheCall, ...(own ? faultsUnder(rootsOf([], own)) : [])]
+  if (denying.length > 0) return { faults: denying, noticed: [], excused: [], edges: [], results: [] }
+
+  const isFresh = new Set(fresh)
+  const admits = question.onChange === 'reread'
+  const noticed = new Set<Fault>()
   const results = uses.map((use) => {
-    if (fresh.has(use)) return { fresh: true, reasons: [] }
-    const found = [...use.faults, ...faultsUnder(use.edges).slice(0, MAX_FILTER_FAULTS / uses.length)]
-    return { fresh: false, reasons: toReasons(found, lineage) }
+    const found = isFresh.has(use) && !admits ? [] : faultsUnder(use.edges)
+    const share = Math.floor(MAX_FILTER_FAULTS / uses.length)
+    const reasons = [...use.faults, ...firstOf(found.filter(denies), share)]
+    const admitted = changedSources(found)
+    for (const fault of [...reasons, ...admitted]) noticed.add(fault)
+    return {
+      fresh: isFresh.has(use),
+      reasons: toReasons(reasons, lineage),
+      ...(admits && { notices: toReasons(admitted, lineage) }),
+    }
   })
-  return { faults: [], edges: edgesOf([...fresh]), results }
+  const excused = excusesOf(observations, notEdited, reached(requirements, rootsOf(uses, own), notEdited))
+  return { faults: [], noticed: [...noticed], excused, edges: edgesOf(fresh), results }
 }

@@ -1,5 +1,5 @@
 import type { Action, Edge, Fact, Receipt } from '../../protocol/facts.js'
-import type { Consumer, Decision, Reply, Uses } from '../../protocol/types.js'
+import type { Consumer, Decision, FilterResult, OnChange, Uses } from '../../protocol/types.js'
 import type { Lock } from '../../store/database.js'
 import type { RunState } from '../../store/queries/run-state.js'
 import type { Ids } from '../request/find.js'
@@ -10,6 +10,8 @@ export interface Question {
   ids: Ids
   consumer: Consumer
   uses: Uses
+  /** For a step's start, or a filter that asks what such a start would admit. */
+  onChange?: OnChange
   /** A new manifest of that step. */
   manifest?: Receipt[]
   /** Throws if the request does not fit the state, as when its step has closed. */
@@ -20,7 +22,7 @@ export interface Allowed {
   decision: Decision
   /** What the gate covered that its step did not use before. */
   newEdges: Edge[]
-  results: Reply<'filter'>['results']
+  results: Omit<FilterResult, 'verdict'>[]
   at: string
 }
 

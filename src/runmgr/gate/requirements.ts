@@ -1,7 +1,7 @@
 // The gate's first stage: what must hold for an allow, by the store alone.
-import type { Probe } from '../../extension/reader.js'
+import type { Part, Probe } from '../../extension/reader.js'
 import { sourceKey } from '../../protocol/shapes.js'
-import type { Match, Range, Use } from '../../protocol/types.js'
+import type { Match, Use } from '../../protocol/types.js'
 import type { LineageStep, Recorded } from '../../store/queries/lineage.js'
 import { findRunStateWithSteps, type RunState } from '../../store/queries/run-state.js'
 import { type Namesake, selectNamesakes } from '../../store/queries/steps.js'
@@ -13,11 +13,11 @@ import type { Fault } from './fault.js'
 import type { Question } from './question.js'
 import { runChecks } from './run-checks.js'
 import { revocationFaults, stepFaults } from './stored.js'
-import { edgesOf, type ResolvedUse, resolveAll, resolveListed } from './uses.js'
+import { type ResolvedUse, resolveAll, resolveListed, rootsOf } from './uses.js'
 
 /** One source that the run's actor must be able to read. With `content`, it must also be each of these versions. */
 export interface Requirement extends Probe {
-  parts: Range[]
+  parts: Part[]
   versions: Version[]
 }
 
@@ -89,7 +89,7 @@ async function coverLineage(context: RequestContext, question: Question, state: 
   // Only discarded steps and namesakes can be loaded without being covered. Without those, the graph is not needed.
   let { steps } = lineage
   if (namesakes.length > 0 || steps.some(({ discardNo }) => discardNo !== null))
-    steps = lineage.graph.covered(state.uid, [...edgesOf(uses), ...(own ? [{ parent: own.uid }] : [])])
+    steps = lineage.graph.covered(state.uid, rootsOf(uses, own))
 
   const recorded = steps.flatMap((step) => step.recorded)
   if (own) for (const receipt of manifest) recorded.push({ step: own.uid, ...receipt })
@@ -122,24 +122,32 @@ function findNamesakes(
   return names.length > 0 ? selectNamesakes(store.reader, { run: state.uid, names, except }) : []
 }
 
+/** A source that has no version, such as an offered reference, is only authorised. */
+function levelOf({ sourceHash, match }: Recorded, current: Match = 'exact'): Match {
+  if (sourceHash === undefined) return 'access'
+  return match === 'exact' || current === 'access' ? match : current
+}
+
 function requirementsOf({ reader, project }: RequestContext, receipts: Recorded[]): Map<string, Requirement> {
   const sources = new Map<string, Requirement>()
   const partIndexes = new Map<string, number>()
   for (const recorded of receipts) {
-    const { provider, id, sourceHash, match, range } = recorded
+    const { provider, id, sourceHash, range, passage } = recorded
     const key = sourceKey(recorded)
     const requirement = sources.get(key) ?? { provider, id, content: false, parts: [], versions: [] }
     sources.set(key, requirement)
-    const isExact =
-      sourceHash !== undefined && (match === 'exact' || reader.settings(project, provider)?.match !== 'access')
-    requirement.content ||= isExact
+    const level = levelOf(recorded, reader.settings(project, provider)?.match)
+    requirement.content ||= level !== 'access'
     let part: number | undefined
-    if (isExact && range) {
-      const partKey = `${range.start} ${range.end} ${key}`
-      part = partIndexes.get(partKey) ?? requirement.parts.push(range) - 1
+    if (level !== 'access' && range) {
+      const mayMove = level === 'passage' && passage !== undefined
+      const partKey = `${range.start} ${range.end} ${mayMove && passage + sourceHash} ${key}`
+      const { start, end } = range
+      part =
+        partIndexes.get(partKey) ?? requirement.parts.push(mayMove ? { start, end, passage, sourceHash } : range) - 1
       partIndexes.set(partKey, part)
     }
-    requirement.versions.push({ recorded, level: isExact ? 'exact' : 'access', part })
+    requirement.versions.push({ recorded, level, part })
   }
   return sources
 }

@@ -68,3 +68,7 @@ export function resolveAll(
 }
 
 export const edgesOf = (uses: ResolvedUse[]): Edge[] => uses.flatMap(({ edges }) => edges)
+
+/** Where a gate enters the lineage: by these uses, and by the step that it is for. */
+export const rootsOf = (uses: ResolvedUse[], own: LineageStep | undefined): Edge[] =>
+  own ? [...edgesOf(uses), { parent: own.uid }] : edgesOf(uses)

@@ -1,41 +1,61 @@
 // The gate's third stage: what follows from the requirements and the observations. Pure.
 import type { Edge } from '../../protocol/facts.js'
-import type { Decision } from '../../protocol/types.js'
-import { notExcused } from './compare.js'
+import type { Excuse } from '../../protocol/types.js'
+import { type Mismatch, notExcused } from './compare.js'
+import type { Findings } from './decide.js'
+import { excusesOf } from './excuses.js'
 import { type Fault, toReasons } from './fault.js'
 import { judgeEach } from './filter.js'
 import type { Observations } from './observe.js'
 import type { Allowed } from './question.js'
+import { reached } from './reach.js'
 import { planRepair } from './repair.js'
 import type { Requirements } from './requirements.js'
-import { edgesOf } from './uses.js'
+import { edgesOf, rootsOf } from './uses.js'
 
 export interface Outcome extends Pick<Allowed, 'results'> {
   /** Any of these denies the request. */
-  faults: Fault[]
+  faults: Mismatch[]
+  /** These don't. */
+  noticed: Fault[]
+  excused: Excuse[]
   /** What an allow adds to the gated step. */
   edges: Edge[]
 }
 
 /** With no reasons, it is an allow. */
-export interface Verdict extends Pick<Decision, 'reasons' | 'redo' | 'drop'>, Pick<Allowed, 'newEdges' | 'results'> {
+export interface Verdict extends Pick<Allowed, 'newEdges' | 'results'>, Pick<Outcome, 'faults'> {
+  findings: Findings & ReturnType<typeof planRepair>
   requirements: Requirements
   observations: Observations
 }
 
-function judgeTogether({ uses }: Requirements, stored: Fault[], { mismatches, links }: Observations): Outcome {
-  const faults = [...uses.flatMap((use) => use.faults), ...stored, ...notExcused(mismatches, links)]
-  return { faults, edges: edgesOf(uses), results: [] }
+function judgeTogether(requirements: Requirements, stored: Fault[], observations: Observations): Outcome {
+  const { uses, own } = requirements
+  const notEdited = notExcused(observations.mismatches, observations.links)
+  const counted = reached(requirements, rootsOf(uses, own), notEdited)
+  return {
+    faults: [...uses.flatMap((use) => use.faults), ...stored, ...counted.filter(({ isAdmitted }) => !isAdmitted)],
+    noticed: counted.filter(({ isAdmitted }) => isAdmitted),
+    excused: excusesOf(observations, notEdited, counted),
+    edges: edgesOf(uses),
+    results: [],
+  }
 }
 
 /** `later` are the faults that the store has gained since the requirements were loaded. */
 export function judge(requirements: Requirements, observations: Observations, later: Fault[] = []): Verdict {
   const { question, lineage, own } = requirements
   const judgeUses = question.action === 'filter' ? judgeEach : judgeTogether
-  const { faults, edges, results } = judgeUses(requirements, [...requirements.faults, ...later], observations)
-  const { redo, drop } = planRepair(requirements, faults)
+  const { faults, noticed, excused, edges, results } = judgeUses(
+    requirements,
+    [...requirements.faults, ...later],
+    observations,
+  )
+  const findings: Verdict['findings'] = { reasons: toReasons(faults, lineage), ...planRepair(requirements, faults) }
+  if (question.action === 'filter' || question.onChange === 'reread') findings.notices = toReasons(noticed, lineage)
+  if (excused.length > 0) findings.excused = excused
   const byText = new Map(edges.map((edge) => [JSON.stringify(edge), edge]))
   for (const edge of own?.uses ?? []) byText.delete(JSON.stringify(edge))
-  const newEdges = [...byText.values()]
-  return { reasons: toReasons(faults, lineage), redo, drop, newEdges, results, requirements, observations }
+  return { findings, faults, newEdges: [...byText.values()], results, requirements, observations }
 }

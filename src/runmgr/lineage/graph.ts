@@ -13,14 +13,16 @@ export class Graph {
     this.#children[parent]?.push(child)
   }
 
-  /** `nodes` themselves included. */
-  ancestors(nodes: Iterable<number>): number[] {
-    return this.#reach(nodes, this.#parents)
+  /** `nodes` themselves included. No edge is followed that has a `cut` node as its child. */
+  ancestors(nodes: Iterable<number>, cut?: (node: number) => boolean): number[] {
+    return this.#reach(nodes, (node) => (cut?.(node) ? [] : this.#parents[node]))
   }
 
-  /** `nodes` themselves included. */
-  descendants(nodes: Iterable<number>): number[] {
-    return this.#reach(nodes, this.#children)
+  /** As `ancestors`, the other way. */
+  descendants(nodes: Iterable<number>, cut?: (node: number) => boolean): number[] {
+    return this.#reach(nodes, (node) =>
+      cut ? this.#children[node]?.filter((child) => !cut(child)) : this.#children[node],
+    )
   }
 
   /** All nodes in groups, ancestors first. A group is one node, or all the nodes of a cycle (Kosaraju's method). */
@@ -28,11 +30,15 @@ export class Graph {
     const seen = new Uint8Array(this.#parents.length)
     return this.#finishingOrder()
       .reverse()
-      .map((node) => this.#reach([node], this.#parents, seen))
+      .map((node) => this.#reach([node], (child) => this.#parents[child], seen))
       .filter((component) => component.length > 0)
   }
 
-  #reach(from: Iterable<number>, neighbours: number[][], seen = new Uint8Array(neighbours.length)): number[] {
+  #reach(
+    from: Iterable<number>,
+    neighbours: (node: number) => number[] | undefined,
+    seen = new Uint8Array(this.#parents.length),
+  ): number[] {
     const reached: number[] = []
     const visit = (node: number) => {
       if (seen[node]) return
@@ -40,7 +46,7 @@ export class Graph {
       reached.push(node)
     }
     for (const node of from) visit(node)
-    for (const node of reached) neighbours[node]?.forEach(visit)
+    for (const node of reached) neighbours(node)?.forEach(visit)
     return reached
   }
 

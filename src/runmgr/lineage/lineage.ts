@@ -64,14 +64,15 @@ export class LineageGraph {
     }
   }
 
-  /** The steps that these edges, made in `run`, lead to, with all their ancestors. */
-  covered(run: string, edges: readonly Edge[]): LineageStep[] {
-    return this.#stepsAt(this.#graph.ancestors(this.#targets(run, edges)))
+  /** The steps that these edges, made in `run`, lead to, with all their ancestors. The steps in `cut` count as having no parents. */
+  covered(run: string, edges: readonly Edge[], cut?: ReadonlySet<string>): LineageStep[] {
+    return this.#stepsAt(this.#graph.ancestors(this.#targets(run, edges), this.#among(cut)))
   }
 
-  /** The given steps included. */
-  descendants(uids: Iterable<string>): LineageStep[] {
-    return this.#stepsAt(this.#graph.descendants([...uids].flatMap((uid) => this.#nodes.get(uid) ?? [])))
+  /** The given steps included. The steps in `cut` count as having no parents. */
+  descendants(uids: Iterable<string>, cut?: ReadonlySet<string>): LineageStep[] {
+    const nodes = [...uids].flatMap((uid) => this.#nodes.get(uid) ?? [])
+    return this.#stepsAt(this.#graph.descendants(nodes, this.#among(cut)))
   }
 
   /** The steps of a cycle come oldest first. */
@@ -80,6 +81,10 @@ export class LineageGraph {
     if (wanted.size < 2) return [...wanted]
     const ordered = this.#graph.components().flatMap((component) => component.sort((a, b) => a - b))
     return this.#stepsAt(ordered).filter((step) => wanted.has(step))
+  }
+
+  #among(uids: ReadonlySet<string> | undefined) {
+    return uids && ((node: number) => uids.has(this.steps[node]?.uid ?? ''))
   }
 
   #stepsAt(nodes: number[]): LineageStep[] {

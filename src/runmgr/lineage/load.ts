@@ -3,8 +3,16 @@ import { limits } from '../../protocol/limits.js'
 import type { Reason } from '../../protocol/types.js'
 import type { Deadline } from '../../runtime/deadline.js'
 import type { Connection } from '../../store/database.js'
-import { type LineageStep, type PageSize, type Stretch, selectAncestry } from '../../store/queries/lineage.js'
+import {
+  type LineageStep,
+  type PageSize,
+  type Recorded,
+  type Stretch,
+  selectAncestry,
+} from '../../store/queries/lineage.js'
 import { FIRST_PAGE } from '../../store/queries/run-state.js'
+import type { StepRow } from '../../store/queries/steps.js'
+import type { RequestContext } from '../request/context.js'
 import { Lineage } from './lineage.js'
 
 export const MAX_USES = 10 * limits.maxGateSteps
@@ -145,4 +153,10 @@ export class LineageLoader {
       else if ('throughStep' in edge) this.needRun(step.run, edge.throughStep)
     }
   }
+}
+
+/** All that a step and its ancestors have recorded. */
+export async function sourcesUnder({ store, deadline }: RequestContext, { uid, run }: StepRow): Promise<Recorded[]> {
+  const { graph } = await new LineageLoader(store.reader, { deadline }).needSteps([uid]).load()
+  return graph.covered(run, [{ parent: uid }]).flatMap(({ recorded }) => recorded)
 }

@@ -1,4 +1,5 @@
 // Reads sources in order to hand them out.
+import type { Content } from '../../extension/reader.js'
 import { limits } from '../../protocol/limits.js'
 import { isRetryable } from '../../protocol/reasons.js'
 import { sourceKey } from '../../protocol/shapes.js'
@@ -6,8 +7,9 @@ import type { Item, Reason, Ref, Source } from '../../protocol/types.js'
 import type { RunState } from '../../store/queries/run-state.js'
 import { revokedAmong, runChecks, SOURCE_REVOKED } from '../gate/run-checks.js'
 import type { RequestContext } from '../request/context.js'
+import { matchOf } from '../runs/manifest.js'
 import { type Answers, askProviders, GATE_TOO_LARGE } from './ask.js'
-import { excerpt } from './excerpt.js'
+import { Excerpts } from './excerpt.js'
 
 export interface Fetched {
   items: Item[]
@@ -57,6 +59,26 @@ export async function fetchSources(
   const answers = await askUnlessRevoked(context, runState, refs, references)
   if (answers.overLimit) return fetchedNothing(GATE_TOO_LARGE)
   const fetched = fetchedNothing()
+  return takeItems(context, answers, refs, references, fetched).catch((error) => {
+    if (error instanceof DeadlinePassed) return { ...fetched, failed: [context.deadline.reason] }
+    throw error
+  })
+}
+
+class DeadlinePassed extends Error {}
+
+async function takeItems(
+  context: RequestContext,
+  answers: Answers,
+  refs: Ref[],
+  references: Source[],
+  fetched: Fetched,
+): Promise<Fetched> {
+  async function pause() {
+    await context.deadline.pause()
+    if (context.deadline.passed) throw new DeadlinePassed()
+  }
+  const bySource = new Map<Content, Excerpts>()
   let bytes = 0
   for (const [index, ref] of [...refs, ...references].entries()) {
     const reading = answers.of(ref)
@@ -66,14 +88,17 @@ export async function fetchSources(
     } else if (index >= refs.length) {
       fetched.references.push(bare(ref))
     } else if (reading.content) {
-      await context.deadline.pause()
-      if (context.deadline.passed) return { ...fetched, failed: [context.deadline.reason] }
-      const part = excerpt(ref, reading.content)
+      const { content } = reading
+      const excerpts = bySource.get(content) ?? new Excerpts(content, matchOf(context, ref.provider), pause)
+      bySource.set(content, excerpts)
+      await pause()
+      const part = await excerpts.take(ref)
       if ('code' in part) fetched.rejected.push(part)
       else fetched.items.push(part.item)
       bytes += 'code' in part ? 0 : part.byteLength
       if (bytes > limits.maxGateBytes) return fetchedNothing(GATE_TOO_LARGE)
     }
   }
+  for (const excerpts of bySource.values()) await excerpts.addPassages()
   return fetched
 }

@@ -33,11 +33,13 @@ const countSources = ({ items, references, rejected, failed }: Fetched): number 
     .size
 
 interface Handout<State extends RunState, Result> {
-  action: Extract<Action, 'resolve' | 'read' | 'evidence' | 'write'>
+  action: Extract<Action, 'resolve' | 'read' | 'evidence' | 'write' | 'mutation'>
   state: State
   fetched: Fetched
   /** Whether a rejected entry is reported beside the others, rather than denying the call. */
   partial: boolean
+  /** Under the locks, before all else. It may throw. */
+  recheck?(now: State, tx: Connection): Promise<void>
   grant(fetched: Fetched, now: State): { facts: Fact[]; result: Result }
 }
 
@@ -53,7 +55,7 @@ function decideOn<State extends RunState, Result>(
   const isWatched = action === 'read' || action === 'evidence'
   return decide(context, {
     action,
-    consumer: action === 'write' ? 'tool' : 'prompt',
+    consumer: action === 'write' || action === 'mutation' ? 'tool' : 'prompt',
     state,
     checkedSources: countSources(handout.fetched),
     locks: [runLock(state.uid, state.step !== undefined)],
@@ -61,6 +63,7 @@ function decideOn<State extends RunState, Result>(
     isGate: false,
     observable: false,
     async judge(now, tx) {
+      await handout.recheck?.(now, tx)
       assertOpen(now)
       const { step } = now
       const hasMoved = now.projectVersion !== state.projectVersion
@@ -69,12 +72,14 @@ function decideOn<State extends RunState, Result>(
       const { facts, isTripped } = countRefusal(isWatched ? context.killSwitch : undefined, now, fetched)
       if (isTripped && !exclusive) throw new NeedsProjectLock()
       return {
-        reasons: [
-          ...outdated.map(({ id }) => ({ ...EPOCH_CHANGED, steps: [id] })),
-          ...(partial ? [] : fetched.rejected),
-          ...fetched.failed,
-        ],
-        redo: outdated.map(({ id, name }) => ({ step: id, name })),
+        findings: {
+          reasons: [
+            ...outdated.map(({ id }) => ({ ...EPOCH_CHANGED, steps: [id] })),
+            ...(partial ? [] : fetched.rejected),
+            ...fetched.failed,
+          ],
+          redo: outdated.map(({ id, name }) => ({ step: id, name })),
+        },
         grant: () => handout.grant(fetched, now),
         sequel: async (planned) =>
           isTripped

@@ -44,17 +44,9 @@ export async function resolve(
 }
 
 function recordSeen(context: RequestContext, step: StepRow, items: Item[], attempt?: string): Fact[] {
-  const receipts = items.map(({ provider, id, revision, sourceHash, inputSha256, range }): Receipt => {
-    return {
-      kind: attempt ? 'evidence' : 'read',
-      match: matchOf(context, provider),
-      provider,
-      id,
-      revision,
-      sourceHash,
-      inputSha256,
-      range,
-    }
+  const kind = attempt ? 'evidence' : 'read'
+  const receipts = items.map(({ provider, id, revision, sourceHash, inputSha256, range, passage }): Receipt => {
+    return { kind, match: matchOf(context, provider), provider, id, revision, sourceHash, inputSha256, range, passage }
   })
   return receipts.length > 0 ? [{ kind: 'step.read', ...nextRecord(step), attempt, receipts }] : []
 }

@@ -1,7 +1,7 @@
 // An agent's own edits.
 
 import type { Parsed } from '../../protocol/requests.js'
-import type { Reply, Source } from '../../protocol/types.js'
+import type { Reason, Reply, Source } from '../../protocol/types.js'
 import type { RunState } from '../../store/queries/run-state.js'
 import { runChecks } from '../gate/run-checks.js'
 import type { RequestContext } from '../request/context.js'
@@ -9,20 +9,21 @@ import { assertOpen, nextRecord, requireState } from '../request/find.js'
 import { askUnlessRevoked, type Fetched, fetchedNothing } from './fetch.js'
 import { handOut } from './hand-out.js'
 
+export function notWritable({ reader, project }: RequestContext, provider: string, source?: Source): Reason[] {
+  const settings = reader.settings(project, provider)
+  if (settings?.writable) return []
+  return settings
+    ? [{ code: 'provider_unsupported', source, detail: 'The provider is not configured with writable: true.' }]
+    : [{ code: 'provider_unknown', source, detail: 'No provider of this name is configured for this project.' }]
+}
+
 /** The hash of the source as it stands; `null` if it does not exist. */
 async function readCurrentHash(
   context: RequestContext,
   state: RunState,
   source: Source,
 ): Promise<{ fetched: Fetched; from: string | null; writtenHash?: string | undefined }> {
-  const reasons = runChecks(state)
-  if (context.reader.settings(context.project, source.provider)?.writable === false) {
-    reasons.push({
-      code: 'provider_unsupported',
-      source,
-      detail: 'The provider is not configured with writable: true.',
-    })
-  }
+  const reasons = [...runChecks(state), ...notWritable(context, source.provider, source)]
   if (reasons.length > 0) return { fetched: fetchedNothing(...reasons), from: null }
   const reading = (await askUnlessRevoked(context, state, [source])).of(source)
   if (!reading.ok && reading.code !== 'source_missing') {

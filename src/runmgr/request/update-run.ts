@@ -8,7 +8,7 @@ export interface RunUpdate<State, Result> {
   locks: Lock[]
   /** As for the store's `Write`. */
   exclusive?: boolean | undefined
-  /** May run more than once. It may query `tx` only if the write is exclusive, or the project's version has moved. */
+  /** May run more than once. It may query `tx` only if the write is exclusive, or the state has moved. */
   plan(now: State, at: string, tx: Connection): Promise<Plan<Result>>
 }
 

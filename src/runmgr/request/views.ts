@@ -15,7 +15,10 @@ export const showRun = ({ id, actor, origin, status, labels, createdAt }: Row<'r
   createdAt: timeText(createdAt),
 })
 
-type ShownStep = Pick<Row<'steps'>, 'id' | 'name' | 'status' | 'outputSha256' | 'cited' | 'citedOutside' | 'createdAt'>
+type ShownStep = Pick<
+  Row<'steps'>,
+  'id' | 'name' | 'status' | 'outputSha256' | 'cited' | 'citedOutside' | 'onChange' | 'createdAt'
+>
 
 export const showStep = (step: ShownStep, run: string): Step => ({
   id: step.id,
@@ -24,34 +27,34 @@ export const showStep = (step: ShownStep, run: string): Step => ({
   status: step.status,
   outputSha256: step.outputSha256 ?? undefined,
   drift: step.cited === null ? undefined : (step.citedOutside ?? 0) / Math.max(step.cited, 1),
+  onChange: step.onChange ?? undefined,
   createdAt: timeText(step.createdAt),
 })
 
 export function showDecision(row: Row<'decisions'>): Decision {
   const { id, verdict, consumer, checkedSources, durationMs } = row
-  const { reasons, redo, drop } = JSON.parse(row.details) as DecisionDetails
+  const { reasons, redo, drop, notices, excused } = JSON.parse(row.details) as DecisionDetails
   const about = { run: row.runId ?? undefined, step: row.stepId ?? undefined, createdAt: timeText(row.createdAt) }
-  return { id, verdict, consumer, checkedSources, reasons, redo, drop, durationMs, ...about }
+  return { id, verdict, consumer, checkedSources, reasons, redo, drop, durationMs, notices, excused, ...about }
 }
 
 export const receiptOf = (row: Row<'receipts'>): Receipt => ({
   kind: row.kind,
-  match: row.matchMode,
+  match: row.passage === null ? row.matchMode : 'passage',
   provider: row.provider,
   id: row.sourceId,
   revision: row.revision ?? undefined,
   sourceHash: row.sourceHash ?? undefined,
   inputSha256: row.inputSha256 ?? undefined,
   range: row.rangeStart === null || row.rangeEnd === null ? undefined : { start: row.rangeStart, end: row.rangeEnd },
+  passage: row.passage || undefined,
 })
 
-const itemOf = ({ provider, id, revision = '', sourceHash = '', inputSha256 = '', range }: Receipt): Item => ({
-  provider,
-  id,
+const itemOf = ({ kind: _, match: __, revision = '', sourceHash = '', inputSha256 = '', ...rest }: Receipt): Item => ({
+  ...rest,
   revision,
   sourceHash,
   inputSha256,
-  range,
 })
 
 type ShownAttempt = Pick<AttemptRow, 'id' | 'delivery' | 'promptSha256' | 'model' | 'userInputSha256'>

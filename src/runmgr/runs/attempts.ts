@@ -24,7 +24,7 @@ export async function startAttempt(
 ): Promise<Reply<'startedAttempt'>> {
   const receipts = receiptsOf(context, request)
   const { promptSha256, model, userInputSha256 } = request
-  const manifest = receipts.map((receipt) => ({ ...receipt, match: undefined }))
+  const manifest = receipts.map((receipt) => ({ ...receipt, match: undefined, passage: undefined }))
   const requestSha256 = sha256(canonicalJson({ promptSha256, model, userInputSha256, manifest }))
   const uid = newUid()
   const id = request.id ?? `att_${uid}`

@@ -38,6 +38,7 @@ function receiptOf(context: RequestContext, kind: Receipt['kind'], item: Include
     inputSha256: required(item.inputSha256, entry, 'inputSha256'),
     range: item.range,
   }
+  if (receipt.match === 'passage' && item.range) receipt.passage = item.passage
   checkContent(item, entry)
   return receipt
 }

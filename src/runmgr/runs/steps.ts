@@ -10,7 +10,7 @@ import { newUid } from '../../store/uid.js'
 import { idLock } from '../../store/write.js'
 import { recordUses } from '../gate/consume.js'
 import { gate } from '../gate/gate.js'
-import { LineageLoader, LineageNotLoaded } from '../lineage/load.js'
+import { LineageNotLoaded, sourcesUnder } from '../lineage/load.js'
 import type { RequestContext } from '../request/context.js'
 import { assertOpen, nextRecord, requireState, type StepState } from '../request/find.js'
 import { showStep } from '../request/views.js'
@@ -23,7 +23,9 @@ export function startStep(
   request: Parsed<'step'>,
 ): Promise<Reply<'startedStep'>> {
   const { name, consumer, uses } = request
-  const requestSha256 = sha256(canonicalJson({ name, consumer, uses }))
+  // Left out for `deny`, so that the hash is the one that 0.1.0 stored.
+  const onChange = request.onChange === 'reread' ? request.onChange : undefined
+  const requestSha256 = sha256(canonicalJson({ name, consumer, uses, onChange }))
   const uid = newUid()
   const id = request.id ?? `step_${uid}`
   return gate(context, {
@@ -31,6 +33,7 @@ export function startStep(
     ids: { run, step: request.id },
     consumer,
     uses,
+    onChange: request.onChange,
     stepName: name,
     locks: request.id ? [idLock('step', id)] : [],
     validate(state) {
@@ -43,8 +46,8 @@ export function startStep(
         return { facts: recordUses(step, newEdges), result: { step: showStep(step, run), decision }, stepId: id }
       const place = { run: runUid, step: uid, record: 1, ordinal: stepCount + 1, epoch }
       return {
-        facts: [{ kind: 'step.started', ...place, id, name, requestSha256, uses: newEdges }],
-        result: { step: { id, run, name, status: 'open', createdAt: at }, decision },
+        facts: [{ kind: 'step.started', ...place, id, name, requestSha256, uses: newEdges, onChange }],
+        result: { step: { id, run, name, status: 'open', onChange, createdAt: at }, decision },
         stepId: id,
       }
     },
@@ -52,13 +55,11 @@ export function startStep(
 }
 
 /** Drift is shown and never denies, so a lineage that can't be loaded just has none. */
-async function countCites({ store, deadline }: RequestContext, { uid, run }: StepRow, cites: Source[]) {
+async function countCites(context: RequestContext, step: StepRow, cites: Source[]) {
   try {
-    const { graph } = await new LineageLoader(store.reader, { deadline }).needSteps([uid]).load()
     const outside = new Set(cites.map(sourceKey))
     const total = outside.size
-    for (const { recorded } of graph.covered(run, [{ parent: uid }]))
-      for (const source of recorded) outside.delete(sourceKey(source))
+    for (const source of await sourcesUnder(context, step)) outside.delete(sourceKey(source))
     return { total, outside: outside.size }
   } catch (error) {
     if (error instanceof LineageNotLoaded) return undefined

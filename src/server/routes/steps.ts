@@ -1,5 +1,6 @@
 import { replies } from '../../protocol/replies.js'
 import { requests } from '../../protocol/requests.js'
+import { endMutation, startMutation } from '../../runmgr/reads/mutations.js'
 import { openEvidence, read } from '../../runmgr/reads/reads.js'
 import { announceWrite } from '../../runmgr/reads/writes.js'
 import { settleAttempt, startAttempt } from '../../runmgr/runs/attempts.js'
@@ -59,6 +60,23 @@ export const stepRoutes = [
     output: replies.write,
     status: 201,
     handle: ({ context, id, input }) => announceWrite(context, id, input),
+  }),
+  engineCheck({
+    operationId: 'startMutation',
+    path: `${PROJECT}/steps/{step}/mutations`,
+    summary: "Begin a step's own edit whose result is not known beforehand",
+    input: requests.mutation,
+    output: replies.mutation,
+    status: 201,
+    handle: ({ context, id, input }) => startMutation(context, id, input),
+  }),
+  engineCheck({
+    operationId: 'endMutation',
+    path: `${PROJECT}/mutations/{mutation}/end`,
+    summary: "Take what has changed since a mutation began as its step's own edit",
+    input: requests.empty,
+    output: replies.endedMutation,
+    handle: ({ context, id }) => endMutation(context, id),
   }),
   enginePost({
     operationId: 'finishStep',

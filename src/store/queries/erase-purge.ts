@@ -29,6 +29,7 @@ const deletesOfStep = [
   deleteOfStep('receipts', 'record, position'),
   deleteOfStep('edges', 'record, position'),
   deleteOfStep('writes', 'record'),
+  deleteOfStep('mutations', 'id'),
   deleteOfStep('context_manifests', 'uid'),
 ]
 

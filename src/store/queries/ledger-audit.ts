@@ -85,6 +85,7 @@ const ORPHANS = {
   contextManifests: lacks('step', 'steps', 'uid'),
   receipts: lacks('step', 'steps', 'uid'),
   writes: lacks('step', 'steps', 'uid'),
+  mutations: lacks('step', 'steps', 'uid'),
 } as const
 
 /** Rows that no run's replay comes across, at most `limit` of each table. */

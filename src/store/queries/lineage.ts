@@ -17,10 +17,11 @@ export interface Recorded extends Source {
   sourceHash?: string | undefined
   inputSha256?: string | undefined
   range?: Range | undefined
+  passage?: string | undefined
 }
 
 export type LineageStep = StepState &
-  Pick<Row<'steps'>, 'seq' | 'id' | 'name' | 'run' | 'ordinal' | 'discardNo' | 'outputSha256'> & {
+  Pick<Row<'steps'>, 'seq' | 'id' | 'name' | 'run' | 'ordinal' | 'discardNo' | 'outputSha256' | 'onChange'> & {
     uses: Edge[]
     recorded: Recorded[]
   }
@@ -34,7 +35,17 @@ export interface PageSize {
 
 type Maybe<T> = T | null
 type EdgeCells = [Maybe<string>, Maybe<number>, Maybe<number>, ReasonCode]
-type ReceiptCells = [string, string, Match, Maybe<string>, Maybe<string>, Maybe<string>, Maybe<number>, number]
+type ReceiptCells = [
+  string,
+  string,
+  Match,
+  Maybe<string>,
+  Maybe<string>,
+  Maybe<string>,
+  Maybe<number>,
+  number,
+  Maybe<string>,
+]
 type StepCells = [
   string,
   number,
@@ -47,14 +58,15 @@ type StepCells = [
   Maybe<number>,
   Maybe<string>,
   Run['status'],
+  LineageStep['onChange'],
 ]
 
 const STEP_CELLS = `steps.uid, steps.seq, steps.id, steps.name, steps.run, steps.ordinal, steps.status, steps.epoch,
-  steps.discard_no, steps.output_sha256, runs.status`
+  steps.discard_no, steps.output_sha256, runs.status, steps.on_change`
 const EDGE_CELLS = 'parent, through_step, through_discard, fault'
 // Most receipts hold one hash three times, which is sent once.
 const RECEIPT_CELLS = `provider, source_id, match_mode, source_hash, nullif(revision, source_hash),
-  nullif(input_sha256, source_hash), range_start, range_end`
+  nullif(input_sha256, source_hash), range_start, range_end, passage`
 
 function toEdge([parent, throughStep, throughDiscard, fault]: EdgeCells): Edge {
   if (parent !== null) return { parent }
@@ -63,7 +75,7 @@ function toEdge([parent, throughStep, throughDiscard, fault]: EdgeCells): Edge {
 
 function toRecorded(
   step: string,
-  [provider, id, match, hash, revision, inputSha256, start, end]: ReceiptCells,
+  [provider, id, match, hash, revision, inputSha256, start, end, passage]: ReceiptCells,
 ): Recorded {
   const sourceHash = hash ?? undefined
   const range = start === null ? undefined : { start, end }
@@ -71,19 +83,35 @@ function toRecorded(
     step,
     provider,
     id,
-    match,
+    match: passage === null ? match : 'passage',
     sourceHash,
     revision: revision ?? sourceHash,
     inputSha256: inputSha256 ?? sourceHash,
     range,
+    passage: passage || undefined,
   }
 }
 
 export function parseStep(json: string): LineageStep {
   const [cells, edges, receipts] = JSON.parse(json) as [StepCells, EdgeCells[], ReceiptCells[]]
-  const [uid, seq, id, name, run, ordinal, status, epoch, discardNo, outputSha256, runStatus] = cells
+  const [uid, seq, id, name, run, ordinal, status, epoch, discardNo, outputSha256, runStatus, onChange] = cells
   const [uses, recorded] = [edges.map(toEdge), receipts.map((receipt) => toRecorded(uid, receipt))]
-  return { uid, seq, id, name, run, ordinal, status, epoch, discardNo, outputSha256, runStatus, uses, recorded }
+  return {
+    uid,
+    seq,
+    id,
+    name,
+    run,
+    ordinal,
+    status,
+    epoch,
+    discardNo,
+    outputSha256,
+    runStatus,
+    onChange,
+    uses,
+    recorded,
+  }
 }
 
 /** The table `reached (asker, uid)` of a recursive query: `seeds` first, then all that their edges lead to. */

@@ -18,7 +18,7 @@ export type Target = {
 }
 
 export type RunState = Omit<Row<'runs'>, 'seq' | 'labels' | 'createdAt'> &
-  Pick<Project, 'mode' | 'epoch'> & {
+  Pick<Row<'projects'>, 'mode' | 'epoch' | 'enforce'> & {
     projectStatus: Project['status']
     projectVersion: number
     actorRevoked: 0 | 1
@@ -37,7 +37,7 @@ const exists = (rows: string) => `coalesce((select 1 from ${rows} limit 1), 0)`
 
 const RUN = {
   ...sameNames('runs', 'uid project id actor origin status stepCount discardCount refusals'),
-  ...sameNames('projects', 'mode epoch'),
+  ...sameNames('projects', 'mode epoch enforce'),
   projectStatus: 'projects.status',
   projectVersion: 'projects.version',
   actorRevoked: exists('revocations where project = runs.project and actor = runs.actor'),
@@ -45,7 +45,7 @@ const RUN = {
 }
 const STEP = {
   ...sameNames('steps', 'uid project id run ordinal name status epoch requestSha256 recordCount closedAfter discardNo'),
-  ...sameNames('steps', 'seq finishSha256 outputSha256 cited citedOutside createdAt'),
+  ...sameNames('steps', 'seq finishSha256 outputSha256 cited citedOutside onChange createdAt'),
   hasUnsettledAttempt: exists("context_manifests where step = steps.uid and delivery in ('attempted', 'unknown')"),
 }
 const ATTEMPT = sameNames('context_manifests', ATTEMPT_COLUMNS)
