@@ -77,7 +77,7 @@ export const reasonSchema = z
 
 export const verdictSchema = z.enum(['allow', 'deny', 'would_deny'])
 
-const excuseSchema = z
+export const excuseSchema = z
   .object({ source: sourceSchema, by: z.enum(['passage', 'reread', 'own_edit']) })
   .meta({ id: 'Excuse', description: 'A source that has changed, and why that did not count.' })
 

@@ -18,7 +18,8 @@ import { DECISIONS_AT_ONCE, detailsOf } from './lists.js'
 import { type DrawnLineage, type Marks, namedBy } from './marks.js'
 import { nextSteps } from './next-steps.js'
 import { backwards, type ReportContext } from './paging.js'
-import { headline, requestText, wordsFor } from './words.js'
+import { numberText } from './text.js'
+import { asides, headline, requestText, wordsFor } from './words.js'
 
 export const KINDS = ['decision', 'run', 'step'] as const
 export type Kind = (typeof KINDS)[number]
@@ -43,6 +44,8 @@ export interface Answer {
   summary: string
   /** The first of the decision's reasons. */
   causes: Cause[]
+  /** The first of its notices and excuses, as sentences. */
+  asides: string[]
   /** For the latest denial of a run or a step: how many gates the run has passed since. */
   allowedSince?: number | undefined
 }
@@ -101,10 +104,13 @@ async function answerTo(
   for (const cause of causes.slice(0, MAX_REACHES))
     if (cause.source && !isRetryable(cause)) cause.reach = (await dependents(context, cause.source)).reach
   const request = requestText(row.action, row.consumer, stepName)
+  const all = asides(decision, row.action, actor)
+  const more = all.length > MAX_CAUSES ? [`And ${numberText(all.length - MAX_CAUSES)} more.`] : []
+  const firstAsides = [...all.slice(0, MAX_CAUSES), ...more]
   // An allowed start names the step that it made, which comes after the gate and not before it.
   const step = row.action === 'step' && row.verdict !== 'deny' ? undefined : decision.step
   return [
-    { decision, request, summary: headline(decision, actor), causes, allowedSince },
+    { decision, request, summary: headline(decision, actor), causes, asides: firstAsides, allowedSince },
     { ...decision, uses, step },
   ]
 }

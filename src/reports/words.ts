@@ -1,7 +1,7 @@
 // A decision in plain words.
 import type { Action } from '../protocol/facts.js'
 import type { ReasonCode } from '../protocol/reasons.js'
-import type { Consumer, Decision, Reason } from '../protocol/types.js'
+import type { Consumer, Decision, Excuse, Reason } from '../protocol/types.js'
 import { count, sourceText, visible } from './text.js'
 
 const LATER = 'Then send the request again: nothing has to be redone.'
@@ -71,6 +71,22 @@ export function wordsFor({ code, source }: Reason, actor?: string): { summary: s
     '{actor}': actor === undefined ? 'the actor' : visible(actor),
   }
   return { summary: summary.replace(/\{\w+\}/g, (name) => names[name] ?? name), advice }
+}
+
+const EXCUSE_WORDS: Record<Excuse['by'], string> = {
+  passage: 'the lines that were used still stand in it',
+  reread: 'a later step has read it again',
+  own_edit: "that was an agent's own edit",
+}
+
+/** What a decision found that did not deny it, as sentences. */
+export function asides({ notices = [], excused = [] }: Decision, action: Action, actor?: string): string[] {
+  const outcome =
+    action === 'filter' ? 'The filter reported each output that this affects.' : 'The step must read it again.'
+  return [
+    ...notices.map((notice) => `${wordsFor(notice, actor).summary} ${outcome}`),
+    ...excused.map(({ source, by }) => `${sourceText(source)} has changed, but ${EXCUSE_WORDS[by]}.`),
+  ]
 }
 
 export function headline(decision: Pick<Decision, 'reasons' | 'checkedSources'>, actor?: string): string {

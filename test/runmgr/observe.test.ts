@@ -22,6 +22,25 @@ onBothStores('observe mode', (world) => {
     expect(outcome(await run.gate([started.body.step.id]))).toBe('allow')
   })
 
+  test('the reasons in `enforce` deny all the same, and a filter says what a gate would answer', async () => {
+    const { project, run, shelf } = await observing()
+    expect((await project.put({ enforce: ['source_forbidden'] })).project.mode).toBe('observe')
+    expect(success(await project.post('/epoch')).project.enforce).toEqual(['source_forbidden'])
+    const [changed, hidden] = [await run.step('changed', ['a']), await run.step('hidden', ['b'])]
+    shelf.put('a', 'edited')
+    shelf.put('b', { text: 'second page', only: ['bob'] })
+    expect([outcome(await run.gate([changed])), outcome(await run.gate([hidden]))]).toEqual([
+      'would_deny',
+      ['source_forbidden b'],
+    ])
+    const { results, decision } = success(await run.filter([changed, hidden]))
+    expect(results.map(({ fresh, verdict }) => `${fresh} ${verdict}`)).toEqual(['false would_deny', 'false deny'])
+    expect(decision.notices.map(({ code }) => code)).toEqual(['source_changed', 'source_forbidden'])
+    await project.put({ enforce: [] })
+    expect(outcome(await run.gate([hidden]))).toBe('would_deny')
+    expect(outcome(await project.gateway.call('PUT', project.path, { enforce: ['forbidden'] }))).toBe('invalid_request')
+  })
+
   test('a faulty use stays on its step for good', async () => {
     const { project, run, draft } = await observing()
     const open = await run.start('open')

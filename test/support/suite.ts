@@ -11,6 +11,7 @@ async function open(store: (typeof stores)[number], settings: object) {
   const providers = {
     wiki: { ...wiki.entry, writable: true },
     feed: { ...wiki.entry, match: 'access' },
+    kb: { ...wiki.entry, match: 'passage' },
     paged: { ...wiki.entry, batchSize: 2 },
   }
   const gateway = await startGateway({ store, providers, ...settings })
@@ -24,7 +25,7 @@ export type World = Awaited<ReturnType<Awaited<ReturnType<typeof open>>>>
 
 /**
  * Runs one suite on SQLite and on Postgres. `world()` gives a new project with a run of alice's. The providers
- * `wiki` (writable), `feed` (match: access) and `paged` (batchSize: 2) all serve its shelf.
+ * `wiki` (writable), `feed` (match: access), `kb` (match: passage) and `paged` (batchSize: 2) all serve its shelf.
  */
 export function onBothStores(title: string, suite: (world: (pages?: Pages) => Promise<World>) => void, settings = {}) {
   describe.each(stores)(`${title}, on %s`, (store) => {

@@ -36,10 +36,13 @@ export function toText(explanation: Explanation): string {
   const { run, step, answer, next, lineage } = explanation
   const noDenial = `No denial concerns it among the run's newest ${numberText(SEARCHED_DECISIONS)} decisions.`
   return [
-    ...(step ? [`Step ${visible(step.name)} (${step.id}), ${step.status}`] : []),
+    ...(step
+      ? [`Step ${visible(step.name)} (${step.id}), ${step.status}${step.onChange ? ', rereads what has changed' : ''}`]
+      : []),
     ...(run ? [`Run ${run.id} for ${visible(run.actor)}, ${run.status}, ${count(run.stepCount, 'step')}`, ''] : []),
     ...(answer ? verdictLines(answer) : [noDenial]),
     ...section('Why', answer ? causeLines(answer) : []),
+    ...section('What did not deny', answer?.asides ?? []),
     ...section(
       'What to do',
       next.map((sentence, index) => `${index + 1}. ${sentence}`),

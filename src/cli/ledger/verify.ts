@@ -14,19 +14,35 @@ function parse(text: string): unknown {
 
 function* linesOf({ checkpoint, step, steps, decisions }: VerifiedBundle): Generator<string> {
   yield `Verified step ${step} against ${checkpoint.origin} at ${checkpoint.size} entries.`
-  for (const { id, name, status, outputSha256, run, sources } of steps) {
+  for (const { id, name, status, outputSha256, run, sources, onChange, edits = [] } of steps) {
     yield ''
     yield `Step ${name} (${id}): ${status}, in ${run.status} run ${run.id} of ${run.actor}`
+    if (onChange) yield '  rereads what has changed'
     if (outputSha256) yield `  output    ${outputSha256}`
-    for (const { kind, provider, id, sourceHash = '', range } of sources) {
-      yield `  ${kind.padEnd(8)}  ${provider}:${id}${range ? ` bytes ${range.start}-${range.end}` : ''}  ${sourceHash}`
+    for (const { kind, provider, id, sourceHash = '', range, match } of sources) {
+      const part = range ? ` bytes ${range.start}-${range.end}` : ''
+      yield `  ${kind.padEnd(8)}  ${provider}:${id}${part}  ${sourceHash}${match ? `  match: ${match}` : ''}`
     }
+    for (const { provider, id, from, to, observed } of edits)
+      yield `  ${observed ? 'mutated ' : 'wrote   '}  ${provider}:${id}  ${from ?? 'nothing'} to ${to ?? 'nothing'}`
   }
   yield ''
   yield 'Decisions'
-  for (const { at, verdict, action, consumer, step = '', checkedSources, reasons } of decisions) {
+  for (const {
+    at,
+    verdict,
+    action,
+    consumer,
+    step = '',
+    checkedSources,
+    reasons,
+    notices,
+    excused = [],
+  } of decisions) {
     const why = reasons.length > 0 ? ` (${reasons.join(', ')})` : ''
     yield `  ${at}  ${verdict}${why}  ${action} for ${consumer}, sources checked: ${checkedSources}  ${step}`
+    if (notices) yield `    noticed: ${notices.join(', ')}`
+    for (const { source, by } of excused) yield `    changed, and passed by ${by}: ${source.provider}:${source.id}`
   }
 }
 

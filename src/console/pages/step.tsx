@@ -36,6 +36,7 @@ export const stepPage: PageHandler = async ({ context, http, id, links }) => {
         facts={[
           ['Run', <a href={links.run(step.run)}>{step.run}</a>],
           ['Status', <Status status={step.status} />],
+          ['On a change', step.onChange && 'Reads the source again'],
           ['Started', <Time at={step.createdAt} />],
           ['Output', step.outputSha256 && <Hash value={step.outputSha256} />],
           ['Cites outside its lineage', step.drift === undefined ? undefined : `${Math.round(step.drift * 100)}%`],
@@ -50,7 +51,7 @@ export const stepPage: PageHandler = async ({ context, http, id, links }) => {
             columns={['Source', 'How', 'Part', 'Revision', 'SHA-256']}
             rows={receipts.map((receipt) => [
               <SourceLink source={receipt} links={links} />,
-              receipt.kind + (receipt.match === 'access' ? ', rights only' : ''),
+              receipt.kind + (receipt.match === 'access' ? ', rights only' : receipt.passage ? ', by passage' : ''),
               partText(receipt),
               receipt.revision === receipt.sourceHash ? '–' : <Text value={receipt.revision ?? ''} />,
               <Hash value={receipt.sourceHash} />,

@@ -51,7 +51,7 @@ function OthersHit({ causes, links }: { causes: Cause[]; links: Links }) {
 /** Why, who else, and what to do. */
 export function AnswerCard({ explanation: { kind, answer, next }, links }: { explanation: Explanation; links: Links }) {
   if (!answer) return null
-  const { decision, request, summary, causes, allowedSince } = answer
+  const { decision, request, summary, causes, asides, allowedSince } = answer
   const { id, verdict, createdAt } = decision
   const Title = kind === 'decision' ? 'h1' : 'h2'
   return (
@@ -84,6 +84,16 @@ export function AnswerCard({ explanation: { kind, answer, next }, links }: { exp
             </ol>
           </div>
         </div>
+      )}
+      {asides.length > 0 && (
+        <>
+          <h3>What did not deny</h3>
+          <ul>
+            {asides.map((sentence) => (
+              <li>{sentence}</li>
+            ))}
+          </ul>
+        </>
       )}
     </section>
   )

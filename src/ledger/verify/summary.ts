@@ -1,5 +1,6 @@
 // What a verified bundle says, for people and programs.
 import type { Entry } from '../../protocol/facts.js'
+import type { Reason } from '../../protocol/types.js'
 import { statusOf } from './completeness.js'
 import type { StepHistory } from './trace.js'
 
@@ -12,6 +13,20 @@ export interface ProvenSource {
   sourceHash?: string | undefined
   inputSha256?: string | undefined
   range?: { start: number; end: number } | undefined
+  /** `passage` or `access`. Absent for `exact`. */
+  match?: string | undefined
+  /** Under `passage`: by what the lines around the range are found again. */
+  passage?: string | undefined
+}
+
+/** An own edit, from one version of a source to the next. `null` is no version. */
+export interface ProvenEdit {
+  provider: string
+  id: string
+  from: string | null
+  to: string | null
+  /** The gateway saw it happen during a mutation. If not, the step announced it. */
+  observed: boolean
 }
 
 export interface ProvenStep {
@@ -22,6 +37,8 @@ export interface ProvenStep {
   outputSha256?: string | undefined
   run: { id: string; actor: string; status: string }
   sources: ProvenSource[]
+  onChange?: 'reread' | undefined
+  edits?: ProvenEdit[] | undefined
 }
 
 export interface ProvenDecision {
@@ -34,7 +51,20 @@ export interface ProvenDecision {
   step?: string | undefined
   checkedSources: number
   reasons: string[]
+  /** The codes of the faults that did not deny. */
+  notices?: string[] | undefined
+  /** The changed sources that passed: by `passage`, `reread` or `own_edit`. */
+  excused?: { source: { provider: string; id: string }; by: string }[] | undefined
 }
+
+function editsOf({ records }: StepHistory): ProvenEdit[] | undefined {
+  const edits = records
+    .filter((entry) => entry.kind === 'step.wrote')
+    .map(({ source, fromHash, toHash, mutation }) => ({ ...source, from: fromHash, to: toHash, observed: !!mutation }))
+  return edits.length > 0 ? edits : undefined
+}
+
+const codesOf = (reasons: Reason[]): string[] => [...new Set(reasons.map(({ code }) => code))]
 
 export function showSteps(lineage: readonly StepHistory[], entries: readonly Entry[]): ProvenStep[] {
   const runs = new Map<string, ProvenStep['run']>()
@@ -50,7 +80,9 @@ export function showSteps(lineage: readonly StepHistory[], entries: readonly Ent
     run: runs.get(step.start.run) as ProvenStep['run'],
     sources: step.records
       .flatMap((entry) => ('receipts' in entry ? entry.receipts : []))
-      .map(({ match: _, ...source }) => source),
+      .map(({ match, ...source }) => ({ ...source, match: match === 'exact' ? undefined : match })),
+    onChange: step.start.onChange,
+    edits: editsOf(step),
   }))
 }
 
@@ -58,6 +90,7 @@ export const showDecisions = (entries: readonly Entry[]): ProvenDecision[] =>
   entries
     .filter((entry) => entry.kind === 'decision')
     .map(({ id, at, action, verdict, consumer, stepId: step, checkedSources, details }) => {
-      const reasons = [...new Set(details.reasons.map(({ code }) => code))]
-      return { id, at, action, verdict, consumer, step, checkedSources, reasons }
+      const { reasons, notices, excused } = details
+      const found = { reasons: codesOf(reasons), notices: notices?.length ? codesOf(notices) : undefined, excused }
+      return { id, at, action, verdict, consumer, step, checkedSources, ...found }
     })

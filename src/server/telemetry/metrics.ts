@@ -2,7 +2,7 @@
 import { setTimeout as sleep } from 'node:timers/promises'
 import { AggregatorRegistry, Counter, collectDefaultMetrics, Gauge, Histogram, Registry } from 'prom-client'
 import { reasonCodes } from '../../protocol/reasons.js'
-import { consumerSchema, decisionSchema } from '../../protocol/shapes.js'
+import { consumerSchema, decisionSchema, excuseSchema } from '../../protocol/shapes.js'
 import { listProjectIds } from '../../runmgr/admin/projects.js'
 import type { DecisionEvent, Runtime } from '../../runmgr/request/runtime.js'
 import type { Services } from '../services.js'
@@ -30,6 +30,11 @@ export class Metrics {
   readonly #projects = new Set<string>()
   readonly #decisions = this.#counter('decisions_total', 'Decisions.', ['project', 'verdict', 'consumer'])
   readonly #reasons = this.#counter('reasons_total', 'Decisions that had a reason with this code.', ['project', 'code'])
+  readonly #notices = this.#counter('notices_total', 'Decisions that had a notice with this code.', ['project', 'code'])
+  readonly #excuses = this.#counter('excuses_total', 'Decisions that let a changed source pass in this way.', [
+    'project',
+    'by',
+  ])
   readonly #unrecorded = this.#counter('unrecorded_denials_total', 'Denials that are not in the store.', ['project'])
   readonly #sources = this.#counter('checked_sources_total', 'Sources that decisions covered.', ['project'])
   readonly #durations = this.#histogram('decision_duration_seconds', 'From arrival to verdict.', ['project'])
@@ -72,7 +77,9 @@ export class Metrics {
   #startAtZero(project: string): void {
     for (const verdict of decisionSchema.shape.verdict.options)
       for (const consumer of consumerSchema.options) this.#decisions.inc({ project, verdict, consumer }, 0)
-    for (const code of reasonCodes) this.#reasons.inc({ project, code }, 0)
+    for (const code of reasonCodes)
+      for (const counter of [this.#reasons, this.#notices]) counter.inc({ project, code }, 0)
+    for (const by of excuseSchema.shape.by.options) this.#excuses.inc({ project, by }, 0)
     this.#unrecorded.inc({ project }, 0)
     this.#sources.inc({ project }, 0)
     this.#durations.zero({ project })
@@ -95,10 +102,12 @@ export class Metrics {
     // A denial that was not recorded may name any project: it can come before the key is checked.
     if (decision.id !== null) this.#label(id)
     const project = this.#projects.has(id) ? id : OTHER_PROJECTS
-    const { verdict, consumer, reasons } = decision
+    const { verdict, consumer, reasons, notices = [], excused = [] } = decision
     this.#decisions.inc({ project, verdict, consumer })
     this.#sources.inc({ project }, decision.checkedSources)
     this.#durations.observe({ project }, decision.durationMs / 1000)
+    for (const code of new Set(notices.map(({ code }) => code))) this.#notices.inc({ project, code })
+    for (const by of new Set(excused.map(({ by }) => by))) this.#excuses.inc({ project, by })
     if (reasons.length === 0) return
     for (const code of new Set(reasons.map(({ code }) => code))) this.#reasons.inc({ project, code })
     if (decision.id === null) this.#unrecorded.inc({ project })

@@ -30,7 +30,7 @@ export function decision(verdict: string, faults: Fault[] = [], redo: Step[] = [
   const order = redo.flatMap((child) =>
     redo.filter((it) => lineageOf([child]).has(it) && !lineageOf([it]).has(child)).map((it) => [it.id, child.id]),
   )
-  return { verdict, reasons: linesOf(faults), redo: idsOf(redo), drop: idsOf(drop), order }
+  return { verdict, reasons: linesOf(faults), notices: [] as string[], redo: idsOf(redo), drop: idsOf(drop), order }
 }
 
 export const denial = (faults: Fault[], redo?: Step[], drop?: Step[]) => ({
@@ -43,7 +43,7 @@ export const conflict = (code: string) => ({ status: 409, code })
 
 export const notFound = { status: 404, code: 'not_found' }
 
-const withoutContent = ({ text: _text, ...item }: any) => item
+const withoutContent = ({ text: _text, passage, ...item }: any) => ({ ...item, passage: passage && true })
 
 /** `order` gives pairs of parent and child, and those that `redo` keeps come back. */
 export function summary({ status, body = {} }: Answer, order: string[][] = []) {
@@ -54,11 +54,18 @@ export function summary({ status, body = {} }: Answer, order: string[][] = []) {
     ...(body.decision && {
       verdict: body.decision.verdict,
       reasons: linesOfReasons(body.decision.reasons),
+      notices: linesOfReasons(body.decision.notices ?? []),
       redo: redo.toSorted(),
       drop: body.decision.drop.toSorted(),
       order: order.filter(([parent, child]) => redo.indexOf(parent) < redo.indexOf(child)),
     }),
-    results: body.results?.map(({ fresh, reasons }) => ({ fresh, reasons: linesOfReasons(reasons) })),
+    results: body.results?.map(({ fresh, reasons, verdict, notices = [] }) => ({
+      fresh,
+      reasons: linesOfReasons(reasons),
+      verdict,
+      notices: linesOfReasons(notices),
+    })),
+    changed: body.changed?.map(keyOf).sort(),
     items: (body.item ? [body.item] : body.items)?.map(withoutContent),
     rejected: body.rejected && linesOfReasons(body.rejected),
     step: body.step?.status,

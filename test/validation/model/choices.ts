@@ -1,10 +1,9 @@
 // Turns a move's random numbers into choices that fit the state, so that few requests are wasted on nothing.
 import type { Script } from './script.js'
-import { hash, type Run, type Step } from './state.js'
+import { hash, type Run, type Step, texts } from './state.js'
 
 export const actors = ['alice', 'alice', 'bob']
 export const pageIds = ['a', 'a', 'b', 'b', 'c', 'd']
-export const texts = ['one page', 'two pages', 'one leaf']
 const names = ['plan', 'draft', 'check']
 
 export const outputOf = (step: Step) => hash(step.id)
@@ -19,13 +18,22 @@ export function choices({ state, newId }: Script, dice: number[]) {
   /** Mostly one that fits, and now and then any. */
   const mostly = <T>(list: T[], fits: (it: T) => boolean) => pick(oneIn(12) ? list : list.filter(fits))
 
-  const source = () => ({ provider: oneIn(60) ? 'gone' : oneIn(6) ? 'feed' : 'wiki', id: pick(pageIds) })
+  const source = () => ({
+    provider: oneIn(60) ? 'gone' : oneIn(6) ? 'feed' : oneIn(3) ? 'kb' : 'wiki',
+    id: pick(pageIds),
+  })
   const openIn = (run: Run) => mostly(state.steps, (step) => step.run === run && step.status === 'open')
 
   function ref() {
-    if (!oneIn(4)) return source()
-    const parts = [{ quote: 'one' }, { quote: 'page' }, { range: { start: 2, end: 9 } }, { sourceHash: hash(texts[0]) }]
-    return { ...source(), ...pick(parts) }
+    const whole = source()
+    if (whole.provider === 'kb' ? oneIn(5) : !oneIn(4)) return whole
+    const quotes = ['one', 'page', 'one  page', 'top\none'].map((quote) => ({ quote }))
+    const ranges = [
+      { start: 2, end: 9 },
+      { start: 0, end: 4 },
+    ].map((range) => ({ range }))
+    const indexed = { sourceHash: hash(texts[0]) }
+    return { ...whole, ...pick([...quotes, ...ranges, indexed, { ...indexed, ...pick([...quotes, ...ranges]) }]) }
   }
 
   function use(run: Run) {
@@ -48,7 +56,10 @@ export function choices({ state, newId }: Script, dice: number[]) {
     run: () => mostly(state.runs, ({ status }) => status === 'running'),
     open: () => mostly(state.steps, ({ status }) => status === 'open'),
     attempt: () => mostly(state.attempts, ({ step }) => step.status === 'open'),
-    start: (run: Run) => ({ id: newId('s'), name: pick(names), consumer: consumer(), uses: oneIn(4) ? [] : uses(run) }),
+    start(run: Run) {
+      const kind = oneIn(5) ? { consumer: 'prompt', onChange: 'reread' } : { consumer: consumer() }
+      return { id: newId('s'), name: pick(names), ...kind, uses: oneIn(4) ? [] : uses(run) }
+    },
   }
 }
 

@@ -1,11 +1,11 @@
 // What engines do, well and badly. A move that finds nothing to act on does nothing.
-import { actors, type Choices, outputOf, texts } from './choices.js'
+import { actors, type Choices, outputOf } from './choices.js'
 import type { Script } from './script.js'
-import { hash, type Step } from './state.js'
+import { hash, type Step, texts } from './state.js'
 
 export type Move = (script: Script, choose: Choices) => unknown
 
-const on =
+export const on =
   <T>(
     find: (choose: Choices, script: Script) => T | undefined,
     act: (it: T, ...rest: Parameters<Move>) => unknown,
@@ -15,7 +15,7 @@ const on =
     if (found) act(found, script, choose)
   }
 
-const succeed = (step: Step, script: Script) =>
+export const succeed = (step: Step, script: Script) =>
   script.inStep(step, 'finish', { outcome: 'succeeded', outputSha256: outputOf(step) })
 
 const read = (step: Step, script: Script, choose: Choices) =>
@@ -127,7 +127,10 @@ export const engineMoves: Record<string, [number, Move]> = {
     5,
     on(
       (choose) => choose.run(),
-      (run, script, choose) => script.inRun(run, 'filter', { uses: choose.list(run, 4), ...withStep(run, choose) }),
+      (run, script, choose) => {
+        const asked = choose.oneIn(4) ? { onChange: 'reread' } : withStep(run, choose)
+        script.inRun(run, 'filter', { uses: choose.list(run, 4), ...asked })
+      },
     ),
   ],
   discard: [

@@ -1,5 +1,6 @@
 // The contract's gate, as naively as it can be put.
-import { itemOf, keyOf, lineageOf, type Receipt, type Run, type Source, type State, type Step } from './state.js'
+import { hasCaughtUp, levelOf, passageHolds, reachedFrom, rereads } from './changes.js'
+import { hash, itemOf, keyOf, lineageOf, type Receipt, type Run, type Source, type State, type Step } from './state.js'
 
 export interface Fault {
   code: string
@@ -7,6 +8,8 @@ export interface Fault {
   holder?: Step
   /** The id in a use that names no step. */
   unknown?: string
+  /** It is about which version stands, so a later one can take its place. */
+  isOfVersion?: boolean
 }
 
 export interface Question {
@@ -20,6 +23,9 @@ export interface Question {
   manifest?: Receipt[]
   /** The other steps that a filter covers, whose links count too. */
   beside?: Step[]
+  onChange?: string
+  /** The step of a filter, when one of its uses is judged. */
+  within?: Step
 }
 
 const retryable = ['provider_unavailable', 'provider_invalid']
@@ -28,7 +34,12 @@ const beyondRedo = ['provider_unknown', 'provider_unsupported']
 const neverSoftened = [...standing, 'source_revoked', 'output_halted']
 
 export const isRetryable = ({ code }: Fault) => retryable.includes(code)
-export const isNeverSoftened = ({ code }: Fault) => neverSoftened.includes(code)
+
+export function verdictOf({ project }: State, faults: Fault[]) {
+  if (faults.length === 0) return 'allow'
+  const isEnforced = faults.some(({ code }) => [...neverSoftened, ...project.enforce].includes(code))
+  return project.mode === 'enforce' || isEnforced ? 'deny' : 'would_deny'
+}
 
 export function standingFaults(state: State, run: Run): Fault[] {
   const codes = [
@@ -87,7 +98,8 @@ function reachable(from: string, links: Step['links']) {
   return found
 }
 
-function recheck(state: State, actor: string, { source, version, match }: Receipt, covered: Step[]) {
+function recheck(state: State, actor: string, receipt: Receipt, covered: Step[]) {
+  const { source, version } = receipt
   const page = state.look(source, actor)
   // The model's provider confirms no right to a page that is missing, so only the actor's own deletion can excuse that.
   const counts = (link) => page !== 'source_missing' || link.to !== null || link.actor === actor
@@ -95,15 +107,43 @@ function recheck(state: State, actor: string, { source, version, match }: Receip
     .flatMap((step) => step.links)
     .filter((link) => keyOf(link.source) === keyOf(source) && counts(link))
   const leadsTo = (hash: string | null) => version && reachable(version.sourceHash, links).has(hash)
-  const isExact = version && (match !== 'access' || state.providers[source.provider]?.match !== 'access')
-  const isOwnDeletion = isExact ? leadsTo(null) : links.some(({ from, to }) => from !== null && to === null)
+  const level = levelOf(state, receipt)
+  const isOwnDeletion = level === 'access' ? links.some(({ from, to }) => from !== null && to === null) : leadsTo(null)
   if (page === 'source_missing' && isOwnDeletion) return
-  if (typeof page === 'string') return page
-  if (!isExact) return
+  if (typeof page === 'string') return { code: page, isOfVersion: page === 'source_missing' }
+  if (!version || level === 'access') return
   const now = itemOf(source, page, version.range)
-  if (now.sourceHash === version.sourceHash && now.inputSha256 !== version.inputSha256) return 'source_changed'
-  const isSame = now.sourceHash === version.sourceHash && now.revision === version.revision
-  if (!isSame && !leadsTo(now.sourceHash)) return 'source_changed'
+  const isSameText = now.sourceHash === version.sourceHash
+  if (isSameText && now.inputSha256 !== version.inputSha256) return { code: 'source_changed' }
+  const holds =
+    level === 'exact' ? isSameText && now.revision === version.revision : isSameText || passageHolds(receipt, page.text)
+  if (holds && !isSameText) state.excuses.add('passage')
+  if (!holds && leadsTo(now.sourceHash) && links.every((link) => link.isObserved)) state.excuses.add('mutation')
+  if (!holds && !leadsTo(now.sourceHash)) return { code: 'source_changed', isOfVersion: true }
+}
+
+/** Sorts the faults into those that deny and those that a rereading step is told of. The rest lie behind a catching up. */
+function afterRereading(state: State, question: Question, roots: Step[], faults: Fault[]) {
+  const { run, step, manifest, within = step } = question
+  const isActors = (it?: Step) => it?.run.actor === run.actor
+  const mayBeReplaced = ({ isOfVersion, holder }: Fault) => isOfVersion && isActors(holder)
+  if (question.onChange === 'reread') {
+    const notices = faults.filter((it) => mayBeReplaced(it) && it.code === 'source_changed' && it.holder !== step)
+    return { faults: faults.filter((it) => !notices.includes(it)), notices }
+  }
+  function isReached(fault: Fault) {
+    if (!mayBeReplaced(fault)) return true
+    const page = state.look(fault.source!, run.actor)
+    const current = typeof page === 'string' ? null : hash(page.text)
+    const stopsAt = (it: Step) =>
+      isActors(it) &&
+      (!rereads(within) || it === within) &&
+      hasCaughtUp(state, it, fault.source!, current, it === step ? manifest : undefined)
+    return reachedFrom(roots, stopsAt).has(fault.holder!)
+  }
+  const isDeletion = (fault: Fault) =>
+    faults.some((it) => it.code === 'source_missing' && keyOf(it.source!) === keyOf(fault.source!) && isReached(it))
+  return { faults: faults.filter((it) => isReached(it) || isDeletion(it)), notices: [] }
 }
 
 export function repair({ run, step }: Question, used: Step[], faults: Fault[]) {
@@ -121,14 +161,17 @@ export function repair({ run, step }: Question, used: Step[], faults: Fault[]) {
 export function judge(state: State, question: Question) {
   const { run, step, manifest = [], beside = [] } = question
   const { used, faults: useFaults } = resolveUses(state, question)
-  const covered = [...lineageOf(step ? [...used, step] : used)]
-  const faults = [...useFaults]
+  const roots = step ? [...used, step] : used
+  const covered = [...lineageOf(roots)]
+  const all = [...useFaults]
   for (const holder of covered) {
-    faults.push(...storedFaults(state, holder))
+    all.push(...storedFaults(state, holder))
     for (const receipt of holder === step ? [...holder.receipts, ...manifest] : holder.receipts) {
-      const code = recheck(state, run.actor, receipt, [...covered, ...lineageOf(beside)])
-      if (code) faults.push({ code, source: receipt.source, holder })
+      const fault = recheck(state, run.actor, receipt, [...covered, ...lineageOf(beside)])
+      if (fault) all.push({ ...fault, source: receipt.source, holder })
     }
   }
-  return { used, useFaults, faults, ...repair(question, used, faults) }
+  const { faults, notices } = afterRereading(state, question, roots, all)
+  if (faults.length + notices.length < all.length) state.excuses.add('reread')
+  return { used, useFaults, faults, notices, ...repair(question, used, faults) }
 }

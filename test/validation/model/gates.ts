@@ -1,7 +1,16 @@
 // The model's routes that pass the gate.
 import { isDeepStrictEqual } from 'node:util'
 import { conflict, decision, denial, linesOf, notFound } from './answer.js'
-import { isNeverSoftened, isRetryable, judge, type Question, repair, resolveUses, standingFaults } from './gate.js'
+import {
+  type Fault,
+  isRetryable,
+  judge,
+  type Question,
+  repair,
+  resolveUses,
+  standingFaults,
+  verdictOf,
+} from './gate.js'
 import type { Run, State, Step } from './state.js'
 
 /** What stops all work in this run, or in this step of it. */
@@ -19,13 +28,13 @@ function adopt(step: Step, used: Step[]) {
 function pass(state: State, question: Question, status: number, admit: () => Step | undefined) {
   const refused = refusal(state, question.run, question.step)
   if (refused) return refused
-  const { used, useFaults, faults, redo, drop } = judge(state, question)
-  const isSoftened = state.project.mode === 'observe' && !faults.some(isNeverSoftened)
-  if (faults.length > 0 && !isSoftened) return denial(faults, redo, drop)
+  const { used, useFaults, faults, notices, redo, drop } = judge(state, question)
+  const verdict = verdictOf(state, faults)
+  if (verdict === 'deny') return { ...denial(faults, redo, drop), notices: linesOf(notices) }
   const step = admit()
   if (step) adopt(step, used)
   if (question.uses !== 'all') for (const { code } of useFaults) step?.stains.add(code)
-  return { status, ...decision(faults.length > 0 ? 'would_deny' : 'allow', faults, redo, drop) }
+  return { status, ...decision(verdict, faults, redo, drop), notices: linesOf(notices) }
 }
 
 export function start(state: State, run: Run, request: any) {
@@ -77,13 +86,21 @@ export function filter(state: State, run: Run, request: any) {
   const refused = refusal(state, run, step)
   if (refused) return refused
   const ask = (uses: any[], beside: any[]) =>
-    judge(state, { run, uses, beside: [...resolveUses(state, { run, uses: beside }).used, ...(step ? [step] : [])] })
+    judge(state, {
+      run,
+      uses,
+      onChange: request.onChange,
+      within: step,
+      beside: [...resolveUses(state, { run, uses: beside }).used, ...(step ? [step] : [])],
+    })
   // The fresh uses are the largest set in which each is sound, given the links of them all.
   let fresh = request.uses
   for (const _ of request.uses) fresh = fresh.filter((use) => ask([use], fresh).faults.length === 0)
   const { used } = resolveUses(state, { run, uses: fresh })
   const own = judge(state, { run, step, uses: [], beside: used })
-  const entries = request.uses.map((use) => ask([use], fresh).faults)
+  const judged = request.uses.map((use) => ask([use], fresh))
+  const entries = judged.map(({ faults }) => faults)
+  const changed: Fault[][] = judged.map(({ notices }) => notices.map(({ code, source }) => ({ code, source })))
   const fatal = [...own.faults, ...entries.flat().filter(isRetryable)]
   if (fatal.length > 0) {
     const all = resolveUses(state, { run, uses: request.uses }).used
@@ -94,6 +111,8 @@ export function filter(state: State, run: Run, request: any) {
   const results = entries.map((faults, index) => ({
     fresh: fresh.includes(request.uses[index]),
     reasons: linesOf(faults),
+    verdict: verdictOf(state, faults),
+    notices: linesOf(changed[index]),
   }))
-  return { status: 200, ...decision('allow'), results }
+  return { status: 200, ...decision('allow'), results, notices: linesOf([...entries, ...changed].flat()) }
 }

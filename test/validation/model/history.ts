@@ -1,14 +1,16 @@
 // Random histories: the engines' moves, mixed with what authors, operators and outages do to them.
 import fc from 'fast-check'
-import { actors, choices, pageIds, texts } from './choices.js'
+import { changingMoves } from './changing-moves.js'
+import { actors, choices, pageIds } from './choices.js'
 import { engineMoves, type Move } from './engine-moves.js'
 import { race } from './race.js'
 import { Script } from './script.js'
-import { firstPages, firstProviders, type Providers } from './state.js'
+import { firstPages, firstProviders, type Providers, texts } from './state.js'
 
 const configurations: Providers[] = [
   firstProviders(),
-  { wiki: { match: 'access', writable: true }, feed: { match: 'exact' } },
+  { wiki: { match: 'access', writable: true }, feed: { match: 'exact' }, kb: { match: 'exact' } },
+  { wiki: { match: 'passage', writable: true }, feed: { match: 'passage' }, kb: { match: 'access', writable: true } },
   { wiki: { match: 'exact', writable: true }, gone: { match: 'access' } },
 ]
 
@@ -24,6 +26,7 @@ const spell =
 
 const moves: Record<string, [number, Move]> = {
   ...engineMoves,
+  ...changingMoves,
   race: [12, race],
   edit: [
     5,
@@ -93,7 +96,7 @@ function play(played: { kind: string; dice: number[] }[]) {
     script.listSteps(run)
     script.inRun(run, 'gate', { uses: 'all' })
   }
-  return { lines: script.lines, [fc.toStringMethod]: () => `${played.length} moves` }
+  return { lines: script.lines, excuses: script.state.excuses, [fc.toStringMethod]: () => `${played.length} moves` }
 }
 
 const someMoves = fc.noBias(fc.array(move, { maxLength: 100, size: 'max' }))

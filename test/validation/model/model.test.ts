@@ -45,6 +45,7 @@ test('such histories reach every reason, refusal and kind of repair', patience, 
       erasedRuns > 0 && 'erasure',
     ]),
   )
+  for (const excuse of played.flatMap(({ excuses }) => [...excuses])) seen.add(excuse)
   for (const line of lines) seen.add('release' in line ? `race ${line.release}` : Object.keys(line)[0])
   const ofTimeAndSize = ['limit_exceeded', 'deadline_exceeded', 'store_unavailable', 'overloaded']
   const wanted = [
@@ -52,6 +53,7 @@ test('such histories reach every reason, refusal and kind of repair', patience, 
     ...['id_conflict', 'step_closed', 'attempt_settled', 'receipt_rejected', 'not_found'],
     ...['allow', 'deny', 'would_deny', 'fresh', 'stale', 'succeeded', 'failed', 'unbound'],
     ...['redo in order', 'drop', 'descendants discarded', 'erasure', 'restart', 'race allowed', 'race refused'],
+    ...['passage', 'reread', 'mutation'],
   ]
   expect(wanted.filter((it) => !seen.has(it))).toEqual([])
 })

@@ -63,12 +63,21 @@ export async function openStage(store: (typeof stores)[number]) {
     if (!isDeepStrictEqual(configured, firstProviders())) await restart(firstProviders())
     const project = await newProject(gateway, wiki, firstPages())
     const revocations: string[] = []
+    const mutations: string[] = []
+    const passages = new Map<string, string>()
+    const placeOf = ({ sourceHash, range }) => JSON.stringify([sourceHash, range?.start, range?.end])
+    const withTokens = (_key: string, value: any) =>
+      value?.passage === true ? { ...value, passage: passages.get(placeOf(value)) } : value
     let release: () => Promise<Answer>
 
     /** Gives the gateway's answer and the model's, for a line that has any. */
     async function play(line: Line) {
       if ('path' in line) {
-        const answer = await gateway.call(line.method, project.path + line.path, line.body)
+        const path = line.path.replace(/#(\d+)/, (_, index) => mutations[index])
+        const body = line.body && JSON.parse(JSON.stringify(line.body, withTokens))
+        const answer = await gateway.call(line.method, project.path + path, body)
+        for (const item of answer.body?.items ?? []) if (item.passage) passages.set(placeOf(item), item.passage)
+        if (answer.body?.mutation) mutations.push(answer.body.mutation.id)
         if (answer.body?.revocation) revocations.push(answer.body.revocation.id)
         return [summary(answer, line.expected.order), line.expected].map(defined)
       }

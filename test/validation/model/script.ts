@@ -2,7 +2,16 @@
 import * as gates from './gates.js'
 import * as lifecycle from './lifecycle.js'
 import * as reading from './reading.js'
-import { type Attempt, type Item, type Providers, type Run, type Source, State, type Step } from './state.js'
+import {
+  type Attempt,
+  type Item,
+  type Mutation,
+  type Providers,
+  type Run,
+  type Source,
+  State,
+  type Step,
+} from './state.js'
 
 export type Line =
   | { method: string; path: string; body?: any; expected: any }
@@ -13,7 +22,13 @@ export type Line =
   | { release: 'allowed' | 'refused' }
 
 const runRoutes = { ...lifecycle, ...gates, ...reading, steps: gates.start }
-const stepRoutes = { read: reading.read, attempts: gates.attempt, writes: reading.write, finish: lifecycle.finish }
+const stepRoutes = {
+  read: reading.read,
+  attempts: gates.attempt,
+  writes: reading.write,
+  mutations: reading.startMutation,
+  finish: lifecycle.finish,
+}
 const attemptRoutes = { evidence: reading.evidence, settle: lifecycle.settle }
 
 export class Script {
@@ -41,6 +56,15 @@ export class Script {
 
   inAttempt = (attempt: Attempt, route: keyof typeof attemptRoutes, body: any) =>
     this.#ask('POST', `/attempts/${attempt.id}/${route}`, body, attemptRoutes[route](this.state, attempt, body))
+
+  /** The gateway chooses a mutation's id, so the path holds its number. */
+  endMutation = (mutation: Mutation) =>
+    this.#ask(
+      'POST',
+      `/mutations/#${this.state.mutations.indexOf(mutation)}/end`,
+      {},
+      reading.endMutation(this.state, mutation),
+    )
 
   listSteps = (run: Run) =>
     this.#ask('GET', `/runs/${run.id}/steps?limit=1000`, undefined, lifecycle.listSteps(this.state, run))

@@ -13,6 +13,8 @@ export interface Item extends Source {
   sourceHash: string
   inputSha256: string
   range?: { start: number; end: number }
+  /** The gateway's token is opaque, so the model says only whether there is one. */
+  passage?: true
 }
 
 /** With no `version`, only the right to read counts. */
@@ -42,7 +44,7 @@ export interface Step {
   parents: Set<Step>
   overlaps: Set<Step>
   receipts: Receipt[]
-  links: { source: Source; from: string | null; to: string | null; actor: string }[]
+  links: { source: Source; from: string | null; to: string | null; actor: string; isObserved?: true }[]
   /** The codes of bad uses that observe mode let through. */
   stains: Set<string>
 }
@@ -52,6 +54,12 @@ export interface Attempt {
   step: Step
   request: any
   delivery: string
+}
+
+export interface Mutation {
+  step: Step
+  before: { source: Source; page: Page | undefined }[]
+  changed?: string[]
 }
 
 export interface Page {
@@ -65,20 +73,32 @@ export type Providers = Record<string, { match: string; writable?: boolean }>
 
 export const keyOf = ({ provider, id }: Source) => `${provider}/${id}`
 
+export const texts = [
+  'one page',
+  'two pages',
+  'one leaf',
+  'top\none page',
+  'one page\r\nend\n',
+  'one page\none page',
+  'top\none page\nend',
+  'one\n page',
+]
+
 export const firstPages = (): Record<string, Page> => ({
   a: { text: 'one page' },
   b: { text: 'one page', revision: '1' },
-  c: { text: 'two pages' },
+  c: { text: 'top\none page' },
   d: { text: 'one leaf', only: ['alice'] },
 })
 
 export const firstProviders = (): Providers => ({
   wiki: { match: 'exact', writable: true },
   feed: { match: 'access' },
+  kb: { match: 'passage', writable: true },
 })
 
 export class State {
-  project = { status: 'active', mode: 'enforce', epoch: 1 }
+  project = { status: 'active', mode: 'enforce', epoch: 1, enforce: [] as string[] }
   providers = firstProviders()
   pages = firstPages()
   /** Provider-wide: the answer to every request while it lasts. */
@@ -87,6 +107,9 @@ export class State {
   runs: Run[] = []
   steps: Step[] = []
   attempts: Attempt[] = []
+  mutations: Mutation[] = []
+  /** The ways in which a changed source has passed, so that a test can see that histories reach them. */
+  excuses = new Set<string>()
 
   run = (id: string) => this.runs.find((run) => run.id === id)
   step = (id: string) => this.steps.find((step) => step.id === id)
