@@ -2,6 +2,7 @@
 import { availableParallelism, cpus } from 'node:os'
 import { chain } from './gate/chain.mjs'
 import { chat } from './gate/chat.mjs'
+import { extract } from './gate/extract.mjs'
 import { long, step, trips } from './gate/release.mjs'
 import { length, size } from './gate/scale.mjs'
 import { throughput } from './gate/throughput.mjs'
@@ -10,7 +11,21 @@ import { overload } from './stress/overload.mjs'
 import { silence } from './stress/silence.mjs'
 import { Rig } from './support/rig.mjs'
 
-const benchmarks = { throughput, chain, long, step, trips, chat, length, size, silence, endurance, limits, overload }
+const benchmarks = {
+  throughput,
+  chain,
+  long,
+  step,
+  trips,
+  chat,
+  extract,
+  length,
+  size,
+  silence,
+  endurance,
+  limits,
+  overload,
+}
 const stores = ['sqlite', 'postgres']
 
 const asked = process.argv.slice(2)

@@ -18,12 +18,20 @@ export const flag = z.preprocess(
   z.boolean('must be true or false'),
 )
 
+const pointers = z.array(
+  z.string().regex(/^(\/([^~/]|~[01])*)+$/, 'must be a JSON Pointer, like /lines/*/sku'),
+  'must be a list of JSON Pointers, like [/id, /lines/*/sku]',
+)
+
 /** The keys that every provider takes. */
 export const settingsFields = {
   projects: z.array(idSchema, 'must be a list of projects, like [default]').optional(),
   batchSize: count(limits.maxGateSources).default(1000),
   match: z.enum(['exact', 'passage', 'access'], 'must be exact, passage or access').default('exact'),
   writable: flag.default(false),
+  extract: flag.optional(),
+  pick: pointers.min(1, 'must not be empty').optional(),
+  omit: pointers.optional(),
 }
 
 export const httpUrl = z.string().superRefine((text, context) => {

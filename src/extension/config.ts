@@ -8,6 +8,7 @@ import { gitSchema } from './providers/git/config.js'
 import { mcpSchema } from './providers/mcp/config.js'
 import { sqlSchema } from './providers/sql/config.js'
 import { webSchema } from './providers/web/config.js'
+import { checkRendition } from './renditions/config.js'
 
 const httpSchema = z.strictObject({ type: z.literal('http'), ...settingsFields, url: httpUrl, ...credentialFields })
 
@@ -32,8 +33,8 @@ const valueSchema = z.strictObject({
 
 function asEntry(entry: ProviderEntry): unknown {
   if (!isProvider(entry)) return entry
-  const { projects, batchSize, match, writable }: ProviderSettings = entry
-  return { type: 'value', provider: entry, projects, batchSize, match, writable }
+  const { projects, batchSize, match, writable, extract, pick, omit }: ProviderSettings = entry
+  return { type: 'value', provider: entry, projects, batchSize, match, writable, extract, pick, omit }
 }
 
 const typeNames = configuredSchemas.map(({ shape }) => shape.type.value).join(', ')
@@ -50,7 +51,11 @@ export const providersSchema = z.preprocess(
       context.addIssue('must not have a provider named __proto__')
     return providers
   },
-  z.record(idSchema, z.preprocess(asEntry, entrySchema), 'must be a map from names to providers'),
+  z.record(
+    idSchema,
+    z.preprocess(asEntry, entrySchema.superRefine(checkRendition)),
+    'must be a map from names to providers',
+  ),
 )
 
 export type Entry = z.output<typeof entrySchema>

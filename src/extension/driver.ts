@@ -1,6 +1,7 @@
 import type { ReasonCode } from '../protocol/reasons.js'
 import type { Provider, RecheckRequest, ResolveRequest } from './provider.js'
 import type { Content, Digests, Failure, Version } from './reader.js'
+import type { Described } from './reading/digest.js'
 import type { DriverContext } from './reading/session.js'
 
 export type { DriverContext }
@@ -9,7 +10,18 @@ export type { DriverContext }
  * What a driver found for one source. If the content was asked for, `digestSource` makes it: with the `digests` and the
  * `size` in bytes, and with the `body` only if the source is to be handed out.
  */
-export type Outcome = { ok: true; digests?: Digests; size?: number; body?: Omit<Content, keyof Version> } | Failure
+export type Outcome = Found | Failure
+
+export interface Found {
+  ok: true
+  digests?: Digests
+  size?: number
+  body?: Omit<Content, keyof Version>
+  /** With a `body` that is for a rendition. */
+  described?: Described
+  /** In place of a `body` that a rendition has taken: what the source's outcome will be. */
+  rendering?: Promise<Outcome>
+}
 
 /** A provider of any type, as the reader sees it. A `ProviderError` fails the whole request with its reason. */
 export interface ProviderDriver {

@@ -15,6 +15,12 @@ export type ProviderSettings = {
   match?: Match | undefined
   /** Whether a step may announce its own edits. */
   writable?: boolean | string | undefined
+  /** Whether a PDF, Office or HTML document becomes its text. */
+  extract?: boolean | string | undefined
+  /** JSON Pointers to the only parts of a JSON source that are read. */
+  pick?: string[] | undefined
+  /** JSON Pointers to the parts of a JSON source that are left out. */
+  omit?: string[] | undefined
 }
 
 type Credentials = { token?: string | undefined; headers?: Record<string, Word> | undefined }

@@ -8,9 +8,15 @@ import { mcpWarnings } from './providers/mcp/config.js'
 import { webWarnings } from './providers/web/config.js'
 import type { SourceReader } from './reader.js'
 import { BatchingReader, type OpenProvider, type RequestEvent } from './reading/batching-reader.js'
+import { hasRendition } from './renditions/config.js'
 
 /** Loads only the types in use. It reaches no origin: one that is down must not stop the start. */
 export async function openDriver(entry: Entry, place: Place): Promise<ProviderDriver> {
+  const driver = await openType(entry, place)
+  return hasRendition(entry) ? (await import('./renditions/driver.js')).withRendition(driver, entry) : driver
+}
+
+async function openType(entry: Entry, place: Place): Promise<ProviderDriver> {
   // Checked here, since a child process could not stop the start for a proxy's wrong URL.
   if ('url' in entry && entry.url) proxyFor(new URL(entry.url))
   switch (entry.type) {

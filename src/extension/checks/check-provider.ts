@@ -8,6 +8,8 @@ import { openDriver } from '../open.js'
 import { CheckFailure, CheckSkipped, checks, type Subject } from './checks.js'
 import { recheckWithin, startTimeoutMs } from './direct.js'
 
+const FIRST_EXTRACTION_MS = 60_000
+
 export interface CheckOptions {
   /** An actor who may read every one of `ids`. */
   actor: string
@@ -50,8 +52,10 @@ export async function checkEntry(entry: Entry, place: Place, options: CheckOptio
   const subject: Subject = { driver, project, actor, ids, forbiddenActor, batchSize, deadlineMs }
   const results: CheckResult[] = []
   try {
-    const warmUp = { project, actor, run: 'check-provider', sources: ids.map((id) => ({ id, content: false })) }
-    await recheckWithin(driver, warmUp, startTimeoutMs(entry)).catch(() => {})
+    // The checks time a gate, and not a document's first extraction.
+    const content = entry.extract === true
+    const warmUp = { project, actor, run: 'check-provider', sources: ids.map((id) => ({ id, content })) }
+    await recheckWithin(driver, warmUp, content ? FIRST_EXTRACTION_MS : startTimeoutMs(entry)).catch(() => {})
     for (const [name, check] of Object.entries(checks))
       results.push(
         await check(subject).then(

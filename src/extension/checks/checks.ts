@@ -46,8 +46,10 @@ const isAbsent = (status: string) => status === 'source_missing' || status === '
 
 function expectAll(ids: string[], readings: Outcome[], isRight: (status: string) => boolean, wanted: string): void {
   for (const [index, id] of ids.entries()) {
-    const status = statusOf(readings[index])
-    expect(isRight(status), `${JSON.stringify(id)} is ${status}, but must be ${wanted}.`)
+    const reading = readings[index]
+    const status = statusOf(reading)
+    const cause = reading?.ok === false && status === 'source_unreadable' ? ` ${reading.detail}` : ''
+    expect(isRight(status), `${JSON.stringify(id)} is ${status}, but must be ${wanted}.${cause}`)
   }
 }
 

@@ -2,7 +2,7 @@
 import { isUtf8 } from 'node:buffer'
 import { createHash } from 'node:crypto'
 import { sha256 } from '../../protocol/digest.js'
-import type { Outcome } from '../driver.js'
+import type { Found, Outcome } from '../driver.js'
 import { findParts } from '../passages/passages.js'
 import type { Content, Digests, Part } from '../reader.js'
 import { partOf } from './parts.js'
@@ -18,8 +18,14 @@ export interface Described {
   revision?: string | undefined
   formerRevision?: string | undefined
   mediaType?: string | undefined
+  /** The media type with its parameters, where `mediaType` has lost them. */
+  contentType?: string | undefined
   /** When absent, the bytes decide. */
   isText?: boolean
+  /** The bytes are a selector's text, which no rendition changes again. */
+  isRendered?: boolean
+  /** The hash of the bytes, where the gateway has computed it before. */
+  sourceHash?: string | undefined
 }
 
 async function hashInSlices(bytes: Buffer, context: DriverContext): Promise<string> {
@@ -53,6 +59,14 @@ async function hashParts(
   return hashes
 }
 
+function handOver(bytes: Buffer, digests: Digests, source: Described, { render }: DriverContext): Found {
+  // Field by field, since a caller's object may hold the content once more, and this one may leave a child process.
+  const { id, mediaType, contentType = mediaType, isText = false, isRendered } = source
+  const described = { id, contentType, isText, isRendered }
+  const found: Found = { ok: true, digests, size: bytes.length, body: { bytes, isText, mediaType }, described }
+  return render?.(found) ?? found
+}
+
 /** Whether `digestSource` needs all of a source at once. If not, a `Collector` hashes it as it arrives. */
 export const needsWholeSource = ({ plan }: DriverContext): boolean => plan.keepsContent || plan.parts.size > 0
 
@@ -61,8 +75,10 @@ export const needsWholeSource = ({ plan }: DriverContext): boolean => plan.keeps
  * is freed here unless the plan keeps the content.
  */
 export async function digestSource(bytes: Buffer, described: Described, context: DriverContext): Promise<Outcome> {
-  const { keepsContent, parts } = context.plan
-  const digests = digestsOf(context.isSmall ? sha256(bytes) : await hashInSlices(bytes, context), described)
+  const { keepsContent, isForRendition, parts } = context.plan
+  const sourceHash = described.sourceHash ?? (context.isSmall ? sha256(bytes) : await hashInSlices(bytes, context))
+  const digests = digestsOf(sourceHash, described)
+  if (isForRendition) return handOver(bytes, digests, described, context)
   const ranges = parts.get(described.id) ?? []
   const isText = described.isText ?? ((keepsContent || ranges.length > 0) && isUtf8(bytes))
   if (ranges.length > 0) digests.partHashes = await hashParts({ bytes, isText }, digests.sourceHash, ranges, context)

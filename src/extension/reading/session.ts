@@ -2,7 +2,7 @@ import { setMaxListeners } from 'node:events'
 import { limits } from '../../protocol/limits.js'
 import { ByteSemaphore, Lease } from '../../runtime/byte-semaphore.js'
 import { yieldIfDue } from '../../runtime/yield.js'
-import { gateTooLarge, ProviderError, sourceTooLarge } from '../driver.js'
+import { type Found, gateTooLarge, ProviderError, sourceTooLarge } from '../driver.js'
 import type { Failure, Part } from '../reader.js'
 
 /** A read of up to this size waits neither for memory nor for its share of the event loop. */
@@ -17,6 +17,8 @@ export const sourceMemory = () => new ByteSemaphore(SHARED_BYTES, SMALL_READ_BYT
 /** What to make of the bytes of one batch. It is plain data, so that it can go to a child process. No provider sees it. */
 export interface DigestPlan {
   keepsContent: boolean
+  /** The content goes to a rendition, which also needs what the driver knows of it. */
+  isForRendition?: boolean
   /** The ranges to hash, by source id. Sources without any are left out. */
   parts: ReadonlyMap<string, readonly Part[]>
 }
@@ -52,8 +54,16 @@ export class DriverContext {
     readonly plan: DigestPlan = { keepsContent: false, parts: new Map() },
     /** The trace context, for requests that go out. */
     readonly traceHeaders: Record<string, string> = {},
+    /** Takes each source as soon as it is read, so that a batch need not be held in memory. */
+    readonly render?: (found: Found) => Found,
   ) {
     this.signal = session.signal
+  }
+
+  /** The context for a driver whose bytes go to a rendition. It shares this one's limits and memory. */
+  forRendition(render: (found: Found) => Found): DriverContext {
+    const plan = { keepsContent: true, isForRendition: true, parts: new Map() }
+    return new DriverContext(this.session, this.provider, plan, this.traceHeaders, render)
   }
 
   /** Counts a source towards the gate's limit. Returns the refusal if it is over that, or over a source's limit. */

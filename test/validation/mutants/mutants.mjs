@@ -5,6 +5,7 @@ import { aiSdk } from './ai-sdk.mjs'
 import { client } from './client.mjs'
 import { langchain } from './langchain.mjs'
 import { langgraph } from './langgraph.mjs'
+import { renditions } from './renditions.mjs'
 import { rules } from './rules.mjs'
 import { temporal } from './temporal.mjs'
 
@@ -12,6 +13,7 @@ const of = (rule, list) => list.map((mutant) => ({ rule, ...mutant }))
 
 export const mutants = [
   ...rules,
+  ...of('renditions', renditions),
   ...of('client', client),
   ...of('langgraph', langgraph),
   ...of('langchain', langchain),

@@ -6,6 +6,7 @@ import { ProviderError } from '../../driver.js'
 import { passagesOf } from './passages.js'
 import { fold } from './terms.js'
 
+export const MAX_FILE_BYTES = 4 * 1024 * 1024
 const MAX_INDEXED_BYTES = 64 * 1024 * 1024
 
 interface Passage {
@@ -25,8 +26,10 @@ export class SearchIndex {
     return this.#files.get(id)?.stamp === stamp
   }
 
-  async put(id: string, stamp: string, bytes: Buffer): Promise<void> {
+  /** Without `bytes` the file could not be read, and is tried again by the next search. */
+  async put(id: string, stamp: string, bytes: Buffer | undefined): Promise<void> {
     this.remove(id)
+    if (!bytes) return
     const text = isUtf8(bytes) && !bytes.includes(0) ? bytes : Buffer.alloc(0)
     if (this.#indexedBytes + text.length > MAX_INDEXED_BYTES)
       throw new ProviderError('limit_exceeded', "The provider's text is over the limit of 64 MiB for search.")
@@ -37,6 +40,8 @@ export class SearchIndex {
       passages.push({ id, range, sourceHash, folded: fold(range.start ? words : `${id} ${words}`) })
       await yieldIfDue()
     }
+    // Another version may have been put meanwhile.
+    this.remove(id)
     this.#files.set(id, { stamp, size: text.length, passages })
     this.#indexedBytes += text.length
   }

@@ -6,12 +6,13 @@ import { yieldIfDue } from '../../../runtime/yield.js'
 import { type MayRead, openAccess } from '../../access/access.js'
 import type { EntryOf } from '../../config.js'
 import { type Place, type ProviderDriver, ProviderError } from '../../driver.js'
+import { hasRendition } from '../../renditions/config.js'
 import { Folder, isSkipped, OPEN_FLAGS } from './folder.js'
 import { rank } from './ranking.js'
-import { SearchIndex } from './search-index.js'
+import { RenderedFiles } from './rendered-files.js'
+import { MAX_FILE_BYTES, SearchIndex } from './search-index.js'
 
 const MAX_NAMES = 100_000
-const MAX_FILE_BYTES = 4 * 1024 * 1024
 /** Two writes within one tick of the file system's clock leave the same times. */
 const CLOCK_TICK_MS = 50
 
@@ -44,21 +45,22 @@ async function listFiles(root: string, signal: AbortSignal): Promise<Set<string>
 }
 
 /** Synchronous, because waiting for a thread at each call takes longer than the calls do. */
-function readSmallFile(path: string): Buffer | undefined {
+function readSmallFile(path: string, maxBytes: number): Buffer | undefined {
   const file = openSync(path, OPEN_FLAGS)
   try {
     const stats = fstatSync(file)
-    return stats.isFile() && stats.size <= MAX_FILE_BYTES ? readFileSync(file) : undefined
+    return stats.isFile() && stats.size <= maxBytes ? readFileSync(file) : undefined
   } finally {
     closeSync(file)
   }
 }
 
 /** Runs in a child process. The index is only a hint: the gateway reads what it names through `recheck`. */
-export function openSearch(entry: EntryOf<'files'>, place: Place): Pick<ProviderDriver, 'resolve'> {
+export function openSearch(entry: EntryOf<'files'>, place: Place): Pick<ProviderDriver, 'resolve' | 'close'> {
   const root = resolve(place.baseDir, entry.root)
   const rightsOf = openAccess(entry.access, place)
   const index = new SearchIndex()
+  const rendered = hasRendition(entry) ? new RenderedFiles(entry, index) : undefined
   const slots = new Semaphore(1)
 
   /**
@@ -78,10 +80,11 @@ export function openSearch(entry: EntryOf<'files'>, place: Place): Pick<Provider
       const stamp = `${stats?.ino} ${stats?.size} ${stats?.mtimeMs} ${stats?.ctimeMs}`
       if (index.isCurrent(id, stamp)) continue
       const isSettled = Math.abs(Date.now() - (stats?.ctimeMs ?? 0)) > CLOCK_TICK_MS
-      const bytes = orNothing(() => readSmallFile(join(folder.root, id)))
-      if (bytes) await index.put(id, isSettled ? stamp : '', bytes)
-      else index.remove(id)
+      const read = (maxBytes: number) => orNothing(() => readSmallFile(join(folder.root, id), maxBytes))
+      if (rendered) rendered.add(id, stamp, isSettled, read)
+      else await index.put(id, isSettled ? stamp : '', read(MAX_FILE_BYTES))
     }
+    await rendered?.waitFor(readable, signal)
     return readable
   }
 
@@ -93,5 +96,6 @@ export function openSearch(entry: EntryOf<'files'>, place: Place): Pick<Provider
         const ranked = await rank(index.passagesIn(readable), goal, signal)
         return { candidates: ranked.slice(0, limit).map(({ id, range, sourceHash }) => ({ id, range, sourceHash })) }
       }),
+    close: async () => rendered?.close(),
   }
 }

@@ -34,7 +34,7 @@ export function openSelectingWeb(entry: EntryOf<'web'>): ProviderDriver {
       const mediaType = mediaTypeOf(contentType) ?? ''
       const [format] = [...dataFormats].find(([, pattern]) => pattern.test(mediaType)) ?? []
       if (!format || entry.readWhole?.includes(mediaType))
-        return body.digest({ id, mediaType: mediaTypeOf(contentType) })
+        return body.digest({ id, mediaType: mediaTypeOf(contentType), contentType })
       body.discard()
       return notHtml(format)
     }
@@ -45,7 +45,11 @@ export function openSelectingWeb(entry: EntryOf<'web'>): ProviderDriver {
     await context.hold(bytes.length)
     const reading =
       context.admit(bytes.length) ??
-      (await digestSource(bytes, { id, mediaType: 'text/plain', revision: excerpt.revision }, context))
+      (await digestSource(
+        bytes,
+        { id, mediaType: 'text/plain', revision: excerpt.revision, isRendered: true },
+        context,
+      ))
     return excerpt.isOrdinary ? withFormerRevision(reading) : reading
   })
 }

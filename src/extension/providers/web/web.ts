@@ -48,7 +48,7 @@ export function openWeb(entry: EntryOf<'web'>, readPage?: ReadPage): ProviderDri
     return (
       refusal ??
       readPage?.(collector, { id, contentType }, context) ??
-      collector.digest({ id, mediaType: mediaTypeOf(contentType) })
+      collector.digest({ id, mediaType: mediaTypeOf(contentType), contentType })
     )
   }
 
