@@ -26,7 +26,7 @@ test.each([
   [{ type: 'mcp' }, 'p.command is required'],
   [{ type: 'mcp', command: 'a', url: 'http://localhost' }, "p.command can't be used with url"],
   [{ type: 'mcp', command: 'a', tool: 'read' }, 'p.argument is required with tool'],
-  [{ ...defineProvider({}), match: 'loose' }, 'p.match must be exact or access'],
+  [{ ...defineProvider({}), match: 'loose' }, 'p.match must be exact, passage or access'],
 ])('%j: %s', (entry, expected) => {
   const { path, message } = firstMistake(providersSchema.safeParse({ p: entry }).error!.issues)
   expect(`${pathText(path)} ${message}`).toContain(expected)
