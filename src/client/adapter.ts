@@ -1,10 +1,14 @@
 // What an engine's adapter needs besides the client. The built-in adapters use nothing else.
 import { enclosing } from './ambient.js'
-import type { Handle, Run, StepRecord } from './types.js'
+import { changeNote } from './change-note.js'
+import { DEFAULT_MAX_REREAD_BYTES } from './rereadable.js'
+import type { Handle, RereadOptions, Run, Step, StepRecord } from './types.js'
 
 export { currentStep, inStep } from './current-step.js'
+export { withSiblings } from './edits.js'
 export { isRefused, type RefusedError } from './errors.js'
 export { hashValue } from './hash.js'
+export { assertRereadOptions } from './rereadable.js'
 
 /**
  * Stands for a value that no step is known to have made. The gateway denies it as `provenance_unknown`, so the
@@ -24,3 +28,7 @@ export async function discardCrashed(run: Run, steps: readonly StepRecord[], nam
   const crashed = steps.filter((step) => step.name === name && !['succeeded', 'discarded'].includes(step.status))
   await run.discard(crashed.map(({ id }) => id))
 }
+
+/** Rereads what fits a prompt, and answers with the note that the step's attempts must hold. Empty if nothing changed. */
+export const rereadNote = async (step: Step, { maxRereadBytes }: RereadOptions): Promise<string> =>
+  changeNote(await step.reread({ maxBytes: maxRereadBytes ?? DEFAULT_MAX_REREAD_BYTES }))

@@ -21,6 +21,7 @@ export async function openAttempt(lineage: Lineage, options: CallOptions): Promi
   const userInputSha256 = options.userInput === undefined ? undefined : hashValue(options.userInput)
   shareWithEnclosing(lineage)
   await lineage.addWhatIsInSight()
+  await lineage.gateRecalled()
   const { included, offered, onStored } = await lineage.manifest(options.included, options.offered)
   await routes.send<Reply<'startedAttempt'>>({
     path: `/steps/${step}/attempts`,

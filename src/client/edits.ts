@@ -1,9 +1,47 @@
 // How a step tells the gateway of its own edits.
-import { ignore } from './errors.js'
+import { ignore, isDenied } from './errors.js'
 import { hashContent } from './hash.js'
 import type { Lineage } from './lineage.js'
 import { parts, sourceKey, sourceOf } from './routes.js'
-import type { Source, Step } from './types.js'
+import { shared } from './shared-state.js'
+import type { Source, Step, Use } from './types.js'
+
+const MAX_REPEATS = 1
+
+/** The mutations under way in this process, each with its step. Their links come only when they end. */
+const openMutations = () => shared('open-mutations', () => new Map<Promise<unknown>, Lineage>())
+
+async function mutationsEnded(uses: readonly Use[]): Promise<void> {
+  const ids = new Set(uses.map((use) => ('step' in use ? use.step : use.stepId)))
+  const theirs = [...openMutations()].filter(([, lineage]) => lineage.family().some(({ step }) => ids.has(step)))
+  await Promise.allSettled(theirs.map(([work]) => work))
+}
+
+const mayBeOwnEdit = (error: unknown) =>
+  isDenied(error) && error.decision.reasons.every(({ code }) => code === 'source_changed' || code === 'source_missing')
+
+/**
+ * An own edit counts only for a gate that covers its step. So where `gate` is denied for a change, it is asked again with
+ * the `siblings`: the steps beside it, such as the other tool calls of one answer.
+ */
+export async function withSiblings<T>(
+  siblings: () => Promise<readonly Use[]> | readonly Use[],
+  gate: (siblings: readonly Use[]) => Promise<T>,
+): Promise<T> {
+  let listed: readonly Use[] = []
+  for (let repeats = 0; ; ) {
+    try {
+      return await gate(listed)
+    } catch (error) {
+      if (!mayBeOwnEdit(error)) throw error
+      const more = await siblings()
+      // A sibling that was listed may have been in a mutation meanwhile.
+      if (more.length === 0 || (more.length <= listed.length && repeats++ >= MAX_REPEATS)) throw error
+      await mutationsEnded(more)
+      listed = more
+    }
+  }
+}
 
 function mutationsOf(sources: readonly Source[] | { provider: string }) {
   if (Array.isArray(sources)) return parts(sources.map(sourceOf)).map((part) => ({ sources: part }))
@@ -28,6 +66,15 @@ export function editsOf(lineage: Lineage): Pick<Step, 'write' | 'mutate'> {
     }
   }
 
+  async function perform<T>(work: () => T, mutations: string[]): Promise<Awaited<T>> {
+    try {
+      return await work()
+    } finally {
+      // The work has had its effect, so an error here would make an engine repeat it. Without links, the next gate denies.
+      await end(mutations).catch(ignore)
+    }
+  }
+
   return {
     async write(source, content, save) {
       if (content !== null && typeof content !== 'string' && !ArrayBuffer.isView(content)) {
@@ -47,12 +94,9 @@ export function editsOf(lineage: Lineage): Pick<Step, 'write' | 'mutate'> {
       await lineage.addWhatIsInSight()
       const mutations: string[] = []
       for (const request of requests) mutations.push(await routes.startMutation(step, request, signal))
-      try {
-        return await work()
-      } finally {
-        // The work has had its effect, so an error here would make an engine repeat it. Without links, the next gate denies.
-        await end(mutations).catch(ignore)
-      }
+      const working = perform(work, mutations)
+      openMutations().set(working, lineage)
+      return await working.finally(() => openMutations().delete(working))
     },
   }
 }

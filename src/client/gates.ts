@@ -3,7 +3,7 @@ import { enclosing } from './ambient.js'
 import { type Claim, type Claims, changedMeanwhile, claimAll, claimEach } from './claims.js'
 import { ignore, isDenied } from './errors.js'
 import { claimsFor, type Lineage } from './lineage.js'
-import { changedBehind, filterRereadable } from './rereadable.js'
+import { assertRereadOptions, changedBehind, filterRereadable } from './rereadable.js'
 import type { Routes } from './routes.js'
 import type { Decision, Filtered, FilterOptions, GateOptions, Gates, Uses } from './types.js'
 
@@ -64,17 +64,14 @@ export function gatesOf(routes: Routes, baseSignal: Signal, own?: Lineage): Gate
   }
 
   async function sort(claims: Claim[], options: FilterOptions): Promise<Map<Claim, FilterResult>> {
-    if (![undefined, 'deny', 'reread'].includes(options.onChange))
-      throw new TypeError("`onChange` must be 'deny' or 'reread'.")
+    assertRereadOptions(options)
     if (!options.onlyEnforced) return filterClaims(claims, options)
     const gateOptions = { ...options, consumer: 'recall' } as const
     const results = await filterClaims(claims, options).catch(async (error) => {
       // Observe mode softens no filter, but it does let a gate through an outage.
-      if (
-        !isDenied(error) ||
-        (await routes.gate(claims, undefined, 'recall', options.signal).catch(ignore))?.verdict !== 'would_deny'
-      )
-        throw error
+      if (!isDenied(error)) throw error
+      const decision = await routes.gate(claims, undefined, 'recall', either(baseSignal, options.signal)).catch(ignore)
+      if (decision?.verdict !== 'would_deny') throw error
       return new Map(
         claims.map((claim): [Claim, FilterResult] => [claim, { fresh: false, reasons: [], verdict: 'would_deny' }]),
       )

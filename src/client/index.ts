@@ -1,3 +1,4 @@
+export { changeNote } from './change-note.js'
 export { connect } from './connect.js'
 export { type DeniedError, isDenied } from './errors.js'
 export { isNotFound } from './not-found.js'
@@ -20,6 +21,7 @@ export type {
   Reason,
   Ref,
   Repair,
+  RereadOptions,
   Resolved,
   Run,
   RunOptions,

@@ -1,6 +1,7 @@
 import type { FilterResult } from '../protocol/types.js'
 import { type Claim, type Claims, claimKey, unfinishedClaim } from './claims.js'
 import { isRefused } from './errors.js'
+import { filterUnchanged } from './rereadable.js'
 import { MAX_LIST_ENTRIES, type Routes, sourceOf } from './routes.js'
 import { receiptOf, Sightings } from './sightings.js'
 import type { Consumer, Decision, Item, Ref, Source } from './types.js'
@@ -28,10 +29,14 @@ function closure(first: Iterable<Lineage>, next: (lineage: Lineage) => Iterable<
 export class Lineage {
   isOpen = true
   hasFailed = false
+  /** A rereading step that started on a change. The gateway adds nothing to its lineage until it has caught up. */
+  isOutdated = false
   readonly sightings = new Sightings()
   private usesAll = false
   private hasEdited = false
   private readonly claims = new Map<string, Claim>()
+  /** What such a step has recalled, and the store has yet to be told of. */
+  private readonly recalled = new Map<string, Claim>()
   /** Steps that can hand the body text without a handle: by an error, a stream or a variable. */
   private readonly unfinished = new Set<Lineage>()
 
@@ -93,15 +98,36 @@ export class Lineage {
   }
 
   async gate(claims: Claims, consumer: Consumer | undefined, signal: Signal): Promise<Decision> {
+    if (this.isOutdated && this.isOpen && consumer === 'recall' && claims !== 'all') {
+      const decision = await this.routes.gate(claims, undefined, consumer, signal)
+      this.noteRecalled(claims)
+      return decision
+    }
     await this.addNewUses(await this.claimsOnUnfinished([this]), signal)
     return this.addUses(claims, consumer, signal)
   }
 
   async filter(claims: readonly Claim[], signal: Signal): Promise<Map<Claim, FilterResult>> {
+    if (this.isOutdated && this.isOpen) {
+      const results = await filterUnchanged(this.routes, claims, signal)
+      this.noteRecalled(claims.filter((claim) => results.get(claim)?.fresh === true))
+      return results
+    }
     await this.addNewUses(await this.claimsOnUnfinished([this]), signal)
     const results = await this.routes.filter(claims, { step: this.step }, signal)
     this.noteClaims(claims.filter((claim) => results.get(claim)?.fresh === true))
     return results
+  }
+
+  /** An attempt's own gate does not cover what was recalled and is not yet stored. */
+  async gateRecalled(): Promise<void> {
+    if (this.recalled.size > 0) await this.routes.gate([...this.recalled.values()], undefined, 'recall', this.signal)
+  }
+
+  async addRecalled(): Promise<void> {
+    const claims = [...this.recalled.values()]
+    if (claims.length > 0) await this.addUses(claims, 'recall', this.signal)
+    for (const claim of claims) this.recalled.delete(claimKey(claim))
   }
 
   /** An inner step has succeeded, and the body gets its output without asking a gate. */
@@ -164,9 +190,15 @@ export class Lineage {
     const others = this.unfinishedIn([this])
     const seen = [this, ...others].flatMap(({ isOpen, sightings }) => (isOpen ? sightings.candidates : []))
     const seenSteps = others.map(({ step }) => step).filter((step) => this.isNew(unfinishedClaim(step)))
+    seenSteps.push(...[...this.recalled.values()].map(({ step }) => step))
     this.isOpen = false
     this.hasFailed = true
     return this.routes.failures.report({ step: this.step, seen, seenSteps }, settling)
+  }
+
+  private noteRecalled(claims: readonly Claim[]): void {
+    for (const claim of claims) if (this.isNew(claim)) this.recalled.set(claimKey(claim), claim)
+    this.noteClaims(claims)
   }
 
   private around(): Lineage[] {
@@ -186,6 +218,7 @@ export class Lineage {
   private async claimsOnUnfinished(bodies: readonly Lineage[]): Promise<Claim[]> {
     const others = this.unfinishedIn(bodies)
     for (const other of others) {
+      await other.whileOpen(() => other.addRecalled())
       await other.whileOpen(() => other.recordCandidates(this.signal))
       await other.routes.failures.resend()
     }

@@ -2,6 +2,7 @@
 import { shareWithEnclosing } from './ambient.js'
 import type { Lineage } from './lineage.js'
 import { asNotFound, maskReason, meansNotFound } from './not-found.js'
+import { fitting, sourcesIn } from './rereadable.js'
 import type { StartRequest } from './routes.js'
 import type { Query, Ref, Step } from './types.js'
 
@@ -37,20 +38,17 @@ export function readsOf(lineage: Lineage, start: StartRequest): Pick<Step, 'read
     }
   }
 
-  async function reread() {
+  async function reread({ maxBytes }: { maxBytes?: number | undefined } = {}) {
     if (start.onChange !== 'reread')
       throw new TypeError("reread() is for a step that was started with onChange: 'reread'.")
+    if (maxBytes !== undefined && !(maxBytes >= 0)) throw new TypeError('`maxBytes` must be a number, from 0.')
     shareWithEnclosing(lineage)
     // The gate is asked again, since more may have changed while the body ran.
     const { notices = [] } = await routes.start(start, signal, true)
-    const { items } = await routes.read(
-      step,
-      notices.flatMap(({ source }) => source ?? []),
-      false,
-      signal,
-    )
-    lineage.sightings.noteRead(items)
-    return items
+    const { items } = await routes.read(step, sourcesIn(notices), false, signal)
+    const shown = maxBytes === undefined ? items : fitting(items, maxBytes)
+    lineage.sightings.noteRead(shown)
+    return shown
   }
 
   return { read: read as Step['read'], resolve, reread }

@@ -1,18 +1,34 @@
 import { abandoned, enclosing, shareWithEnclosing, within } from './ambient.js'
 import { iterable, openAttempt, sendAs, settling, type TrackedAttempt } from './attempts.js'
-import { type Claims, claimAll } from './claims.js'
+import { type Claim, type Claims, claimAll } from './claims.js'
 import { editsOf } from './edits.js'
 import { ownDenial, RefusedError } from './errors.js'
 import { gatesOf } from './gates.js'
 import { hashValue } from './hash.js'
 import { Lineage } from './lineage.js'
 import { readsOf } from './reads.js'
-import { newId, parts, type Routes, type StartRequest, sourceOf } from './routes.js'
+import { MAX_LIST_ENTRIES, newId, parts, type Routes, type StartRequest, sourceOf } from './routes.js'
 import type { Attempt, CallOptions, OpenStep, Source, StepOptions } from './types.js'
+
+/** One request takes 1,000 uses. Each part of a longer list becomes a step that makes no attempt, and so hides nothing. */
+async function bundled(routes: Routes, claims: readonly Claim[], signal: AbortSignal | undefined): Promise<Claim[]> {
+  if (claims.length <= MAX_LIST_ENTRIES) return [...claims]
+  const bundles: Claim[] = []
+  for (const uses of parts(claims)) {
+    const [id, outputSha256] = [newId(), hashValue(null)]
+    await routes.start({ id, name: 'uses', consumer: undefined, uses, onChange: 'reread' }, signal)
+    await routes.finish(id, { outcome: 'succeeded', outputSha256 })
+    bundles.push({ step: id, outputSha256 })
+  }
+  return bundled(routes, bundles, signal)
+}
 
 /** Only its start admits what has changed, so a rereading step lists there all that it will inherit. */
 async function claimsOfRereading(lineage: Lineage, own: Claims): Promise<Claims> {
-  return own === 'all' ? own : [...own, ...(await lineage.claimsInSight()).claims]
+  if (own === 'all') return own
+  const claims = [...own, ...(await lineage.claimsInSight()).claims]
+  lineage.noteClaims(claims)
+  return bundled(lineage.routes, claims, lineage.signal)
 }
 
 export async function startStep(routes: Routes, name: string, options: StepOptions): Promise<OpenStep> {
@@ -25,10 +41,12 @@ export async function startStep(routes: Routes, name: string, options: StepOptio
   const claims = onChange === 'reread' ? await claimsOfRereading(lineage, own) : own
   const [first, ...rest] = claims === 'all' ? [claims] : parts(claims)
   const request = { id: lineage.step, name, consumer, uses: first, onChange }
-  await routes.start(request, signal)
+  const { notices = [] } = await routes.start(request, signal)
+  lineage.isOutdated = notices.length > 0
   const step = stepOf(lineage, request)
   try {
     lineage.noteClaims(first)
+    if (onChange === 'reread') lineage.noteClaims(claimAll(options.implied ?? []).claims)
     // Each of these gates covers the step's lineage so far, so the last covers the whole list at one moment.
     if (rest.length > 0) await lineage.gate(rest.flat(), consumer, signal)
     await lineage.addWhatIsInSight()
@@ -63,6 +81,7 @@ function stepOf(lineage: Lineage, request: StartRequest): OpenStep {
 
   async function flush() {
     await lineage.addWhatIsInSight()
+    await lineage.addRecalled()
     await lineage.recordCandidates(signal)
   }
 

@@ -56,6 +56,11 @@ export interface StepOptions extends GateOptions {
    */
   onChange?: OnChange | undefined
   /**
+   * For a rereading step: what the body also sees, and `uses` leave out since they descend from it. A step that is started
+   * in the body lists these, because a step that has caught up would hide their changes from it.
+   */
+  implied?: readonly Use[] | undefined
+  /**
    * For ids that a model chose. In this step and its inner ones, reading a source that is missing, hidden or unreadable
    * throws one and the same plain error, which is no denial: see `isNotFound`.
    */
@@ -80,6 +85,14 @@ export interface Resolved {
   items: Item[]
   references: Source[]
   rejected: Reason[]
+}
+
+/** As the adapters take them. */
+export interface RereadOptions {
+  /** With `reread` a model call goes on after a change, and is shown the current text. Default `deny`. */
+  onChange?: OnChange | undefined
+  /** The most bytes of changed sources that a prompt takes. The turns that need more are cut. Default 100,000. */
+  maxRereadBytes?: number | undefined
 }
 
 export interface FilterOptions {
@@ -172,8 +185,11 @@ export interface Step extends Gates {
    * provider in the step's lineage. Someone else's edit in that time can't be told apart.
    */
   mutate<T>(sources: readonly Source[] | { provider: string }, work: () => T): Promise<Awaited<T>>
-  /** In a step with `onChange: 'reread'`: reads the sources that have changed, for the prompt. */
-  reread(): Promise<Item[]>
+  /**
+   * In a step with `onChange: 'reread'`: reads the sources that have changed, for the prompt. With `maxBytes` it gives
+   * only the texts that fit, and the others then deny the call.
+   */
+  reread(options?: { maxBytes?: number | undefined }): Promise<Item[]>
   /** Names sources that the output cites, from which the step's drift is computed. */
   cite(sources: readonly Source[]): void
 }

@@ -2,6 +2,7 @@ import { isDenied } from '../client/index.js'
 import { messageOf } from './errors.js'
 import type { Execution } from './execution.js'
 import type { CompiledStep } from './link.js'
+import { withOwnEdits } from './own-edits.js'
 import { describeDenial } from './recover.js'
 import { rejectingJudge, runReadySteps } from './schedule.js'
 import type { Outcome, StepText } from './types.js'
@@ -17,7 +18,9 @@ const textOf = ({ id, value }: { id: string; value: string }): StepText => ({ st
 /** Showing is a consumption too, and other steps may have run for long since these passed their gate. */
 async function show(execution: Execution, waiting: CompiledStep[]): Promise<Outcome> {
   const handles = handlesOf(execution, waiting)
-  await execution.run.gate(handles, { consumer: 'interpolation' })
+  await withOwnEdits(execution, (editors) =>
+    execution.run.gate([...handles, ...editors], { consumer: 'interpolation' }),
+  )
   for (const { id } of handles) execution.state.approvals.set(id, 'shown')
   await execution.save()
   return { status: 'waiting', approvals: handles.map(textOf) }

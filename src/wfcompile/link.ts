@@ -1,5 +1,5 @@
 import { isScalar } from 'yaml'
-import type { Ref } from '../client/index.js'
+import type { Ref, RereadOptions } from '../client/index.js'
 import type { Position, YamlFile } from '../userfile/yaml.js'
 import type { Mistake } from './errors.js'
 import type { WrittenStep } from './schema.js'
@@ -10,13 +10,24 @@ interface ModelInput {
   sources: (Omit<Ref, 'id'> & { id: Template })[]
 }
 
+/** Without an `id`: all of that provider's sources that are behind the step. */
+interface Mutated {
+  provider: string
+  id: Template | undefined
+}
+
 /** A step whose templates are parsed. Each `board` slot in them has become the `step` that fills it. */
 export type CompiledStep = { id: string; uses: string[]; readsBoard: boolean } & (
-  | ({ kind: 'prompt' } & ModelInput)
+  | ({ kind: 'prompt' } & ModelInput & RereadOptions)
   | ({ kind: 'judge'; pass: string } & ModelInput)
   | { kind: 'approval'; show: Template }
-  | { kind: 'tool'; command: Template[]; stdin: Template; repeatable: boolean }
+  | { kind: 'tool'; command: Template[]; stdin: Template; repeatable: boolean; mutates: Mutated[] }
 )
+
+export const rereads = (step: CompiledStep): step is Extract<CompiledStep, { kind: 'prompt' }> =>
+  step.kind === 'prompt' && step.onChange === 'reread'
+
+export const mutates = (step: CompiledStep): boolean => step.kind === 'tool' && step.mutates.length > 0
 
 export interface LinkContext {
   yaml: YamlFile
@@ -89,7 +100,11 @@ export function linkStep(step: WrittenStep, index: number, context: LinkContext)
     if (step.kind === 'approval') return { kind: step.kind, show: template(step.show, ['show']) }
     if (step.kind === 'tool') {
       const command = step.command.map((word, nth) => template(word, ['command', nth], nth === 0))
-      return { kind: step.kind, command, stdin: template(step.stdin, ['stdin']), repeatable: step.repeatable }
+      const mutates = (step.mutates ?? []).map(({ provider, id }, nth) => ({
+        provider,
+        id: id === undefined ? undefined : template(id, ['mutates', nth, 'id'], true),
+      }))
+      return { kind: step.kind, command, stdin: template(step.stdin, ['stdin']), repeatable: step.repeatable, mutates }
     }
     const modelInput = {
       prompt: template(step.prompt, ['prompt']),
@@ -97,7 +112,7 @@ export function linkStep(step: WrittenStep, index: number, context: LinkContext)
     }
     return step.kind === 'judge'
       ? { kind: step.kind, pass: step.pass.trim(), ...modelInput }
-      : { kind: step.kind, ...modelInput }
+      : { kind: step.kind, onChange: step.onChange, maxRereadBytes: step.maxRereadBytes, ...modelInput }
   }
 
   for (const [nth, id] of (step.needs ?? []).entries()) useStep(id, yaml.positionOf(['steps', index, 'needs', nth]))

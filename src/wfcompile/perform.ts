@@ -1,22 +1,30 @@
+import { rereadNote } from '../client/adapter.js'
 import { CommandError, runCommand } from './child.js'
 import type { Execution } from './execution.js'
-import type { CompiledStep } from './link.js'
+import { type CompiledStep, rereads } from './link.js'
 import { Renderer } from './renderer.js'
 
 type OfKind<Kind> = Extract<CompiledStep, { kind: Kind }>
 
 async function ask({ model, signal }: Execution, planned: OfKind<'prompt' | 'judge'>, renderer: Renderer) {
   await renderer.read(planned.sources)
-  const prompt = renderer.fill(planned.prompt)
+  const note = rereads(planned) ? await rereadNote(renderer.step, planned) : ''
+  const prompt = (note && `${note}\n\n`) + renderer.fill(planned.prompt)
   const answer = await renderer.step.call({ prompt }, () => model?.(prompt, { signal }))
   if (typeof answer !== 'string') throw new Error('The model must answer with a string.')
   return answer
 }
 
+/** Runs `work` within a mutation of the listed sources, and one of each whole provider. */
+function mutating({ mutates }: OfKind<'tool'>, renderer: Renderer, work: () => Promise<string>): Promise<string> {
+  const sources = mutates.flatMap(({ provider, id }) => (id ? { provider, id: renderer.fill(id) } : []))
+  const providers = mutates.flatMap(({ provider, id }) => (id ? [] : { provider }))
+  const mutations = sources.length > 0 ? [sources, ...providers] : providers
+  return mutations.reduce((inner, each) => () => renderer.step.mutate(each, inner), work)()
+}
+
 /** Notes the start and the end on disk, so that no crash and no outage of the gateway runs a tool twice. */
 async function runTool({ state, save, signal }: Execution, planned: OfKind<'tool'>, renderer: Renderer) {
-  const earlier = state.tools.get(planned.id)?.output
-  if (earlier !== undefined) return earlier
   const command = planned.command.map((word) => renderer.fill(word))
   const stdin = renderer.fill(planned.stdin)
   state.tools.set(planned.id, {})
@@ -38,7 +46,9 @@ export async function perform(execution: Execution, planned: CompiledStep): Prom
   execution.report({ step: planned.id, event: 'started' })
   const handle = await Renderer.admit(execution, planned, async (renderer) => {
     if (planned.kind === 'approval') return renderer.fill(planned.show)
-    return planned.kind === 'tool' ? runTool(execution, planned, renderer) : ask(execution, planned, renderer)
+    if (planned.kind !== 'tool') return ask(execution, planned, renderer)
+    const earlier = execution.state.tools.get(planned.id)?.output
+    return earlier ?? mutating(planned, renderer, () => runTool(execution, planned, renderer))
   })
   execution.state.handles.set(planned.id, handle)
   execution.state.tools.delete(planned.id)

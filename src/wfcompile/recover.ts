@@ -2,6 +2,8 @@ import { type DeniedError, isDenied } from '../client/index.js'
 import { WorkflowError } from './errors.js'
 import type { Execution } from './execution.js'
 import { withDescendants } from './graph.js'
+import { rereads } from './link.js'
+import { editorsOf, withOwnEdits } from './own-edits.js'
 import type { Denied, ResumeWorkflowOptions } from './types.js'
 
 export function describeDenial(
@@ -24,13 +26,48 @@ export function describeDenial(
   return { status: 'denied', decision, retryable, step, affected: ids(affected), unrepeatable: ids(unrepeatable) }
 }
 
+/** The saved outputs that are shown no more, and reach what is left to run only through steps that reread. */
+function supersededIn({ steps, state }: Execution, isApproving: boolean): Set<string> {
+  const isToBeShown = (id: string) =>
+    state.approvals.get(id) !== 'approved' && !(isApproving && state.approvals.has(id))
+  const saved = steps.filter(({ id, kind }) => state.handles.has(id) && !(kind === 'approval' && isToBeShown(id)))
+  const consumers = new Map(saved.map(({ id }) => [id, steps.filter(({ uses }) => uses.includes(id))]))
+  const superseded = new Set<string>()
+  for (let size = -1; size < superseded.size; ) {
+    size = superseded.size
+    for (const [id, all] of consumers) {
+      if (all.length > 0 && all.every((step) => rereads(step) || superseded.has(step.id))) superseded.add(id)
+    }
+  }
+  return superseded
+}
+
+/** A change is let through only where a step will reread it, or has. All else is checked for every saved output. */
+async function gateSaved(execution: Execution, isApproving: boolean): Promise<void> {
+  const { run, steps, state } = execution
+  const superseded = supersededIn(execution, isApproving)
+  const listed = new Set([...state.handles.keys()].filter((id) => !superseded.has(id)))
+  const handlesOf = (ids: Iterable<string>) => [...ids].flatMap((id) => state.handles.get(id) ?? [])
+  for (const { id, uses, maxRereadBytes } of steps.filter(rereads)) {
+    if (state.handles.has(id)) continue
+    const options = { onChange: 'reread', maxRereadBytes, onlyEnforced: true } as const
+    const { dropped } = await run.filter([...handlesOf(uses), ...editorsOf(execution)], options)
+    // Listed, they are denied with all that a repair needs to know.
+    for (const used of uses) if (dropped.some((handle) => handle === state.handles.get(used))) listed.add(used)
+  }
+  await withOwnEdits(execution, (editors) => run.gate([...handlesOf(listed), ...editors], { consumer: 'resume' }))
+}
+
 /** Rechecks every saved output. With `repair` it drops the stale ones, so that they run again. */
-export async function passResumeGate(execution: Execution, repair: boolean): Promise<Denied | undefined> {
+export async function passResumeGate(
+  execution: Execution,
+  { repair, approve = false }: ResumeWorkflowOptions,
+): Promise<Denied | undefined> {
   const { run, state } = execution
   // Each round but the last drops a handle, so this ends.
   for (;;) {
     try {
-      await run.gate([...state.handles.values()], { consumer: 'resume' })
+      await gateSaved(execution, approve)
       return undefined
     } catch (error) {
       if (!isDenied(error)) throw error

@@ -1,6 +1,7 @@
 import type { Consumer, Handle, Ref, Step } from '../client/index.js'
 import type { Execution } from './execution.js'
-import type { CompiledStep } from './link.js'
+import { type CompiledStep, rereads } from './link.js'
+import { withOwnEdits } from './own-edits.js'
 import type { Template } from './template.js'
 
 const consumerOf = ({ kind, readsBoard }: CompiledStep): Consumer =>
@@ -19,10 +20,19 @@ export class Renderer {
     private readonly outputs: ReadonlyMap<string, Handle<string>>,
   ) {}
 
-  static admit({ run, state }: Execution, planned: CompiledStep, body: (renderer: Renderer) => Promise<string>) {
+  static async admit(execution: Execution, planned: CompiledStep, body: (renderer: Renderer) => Promise<string>) {
+    const { run, state } = execution
     const outputs = new Map(planned.uses.map((id) => [id, required(state.handles.get(id), id)]))
-    const options = { uses: [...outputs.values()], consumer: consumerOf(planned) }
-    return run.step(planned.id, options, (step) => body(new Renderer(step, state.inputs, outputs)))
+    const options = { consumer: consumerOf(planned), onChange: rereads(planned) ? planned.onChange : undefined }
+    const step = await withOwnEdits(execution, (editors) =>
+      run.start(planned.id, { ...options, uses: [...outputs.values(), ...editors] }),
+    )
+    try {
+      return await step.finish(await step.within(() => body(new Renderer(step, state.inputs, outputs))))
+    } finally {
+      // Does nothing to a step that has finished.
+      await step.fail()
+    }
   }
 
   async read(refs: readonly (Omit<Ref, 'id'> & { id: Template })[]): Promise<void> {

@@ -63,7 +63,7 @@ export async function startPlan(
 
 async function resumeExecution(execution: Execution, options: ResumeWorkflowOptions): Promise<Outcome> {
   await discardLeftovers(execution)
-  const denied = await passResumeGate(execution, options.repair ?? false)
+  const denied = await passResumeGate(execution, options)
   if (denied) return denied
   decideUnknownTools(execution, options)
   // Approves only what was shown before. A repair has already removed the approvals of the steps that it dropped.

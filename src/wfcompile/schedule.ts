@@ -1,5 +1,5 @@
 import type { Execution } from './execution.js'
-import type { CompiledStep } from './link.js'
+import { type CompiledStep, mutates } from './link.js'
 import { judgePasses, perform } from './perform.js'
 
 const MAX_PARALLEL_STEPS = 8
@@ -16,6 +16,13 @@ export function rejectingJudge({ steps, state }: Execution): CompiledStep | unde
   })
 }
 
+/** A tool that edits sources runs alone: a step beside it would meet edits that are not yet linked. */
+function startable(ready: CompiledStep[], running: CompiledStep[]): CompiledStep[] {
+  if (running.some(mutates)) return []
+  const others = ready.filter((step) => !mutates(step))
+  return others.length + running.length > 0 ? others.slice(0, MAX_PARALLEL_STEPS - running.length) : ready.slice(0, 1)
+}
+
 /** Runs all that can run, side by side. After a failure nothing new starts, and what is under way is kept. */
 export async function runReadySteps(execution: Execution): Promise<StepFailure[]> {
   const { steps, state } = execution
@@ -28,7 +35,10 @@ export async function runReadySteps(execution: Execution): Promise<StepFailure[]
 
   for (;;) {
     const ready = failures.length > 0 || rejectingJudge(execution) ? [] : steps.filter(isReady)
-    for (const step of ready.slice(0, MAX_PARALLEL_STEPS - running.size)) {
+    for (const step of startable(
+      ready,
+      steps.filter(({ id }) => running.has(id)),
+    )) {
       const work = perform(execution, step).catch((error) => failures.push({ step: step.id, error }))
       running.set(
         step.id,

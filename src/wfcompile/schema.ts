@@ -10,9 +10,11 @@ const listOf = <Entry extends z.ZodType>(entry: Entry) => z.array(entry).max(MAX
 const name = z.string().regex(new RegExp(`^${NAME}$`, 'u'), 'must be 1 to 100 letters, digits, _ or -')
 const text = z.string().regex(/\S/, 'must not be empty')
 
+const provider = z.string().regex(/^[A-Za-z0-9][A-Za-z0-9._:@-]{0,127}$/, 'must be the name of a provider')
+
 const source = z
   .strictObject({
-    provider: z.string().regex(/^[A-Za-z0-9][A-Za-z0-9._:@-]{0,127}$/, 'must be the name of a provider'),
+    provider,
     id: text,
     quote: text.optional(),
     range: z
@@ -28,7 +30,12 @@ const modelInput = { ...common, prompt: text, sources: listOf(source).nullish() 
 const step = z.discriminatedUnion(
   'kind',
   [
-    z.strictObject({ ...modelInput, kind: z.literal('prompt') }),
+    z.strictObject({
+      ...modelInput,
+      kind: z.literal('prompt'),
+      onChange: z.enum(['deny', 'reread'], 'must be deny or reread').default('deny'),
+      maxRereadBytes: z.int().min(0, 'must not be negative').optional(),
+    }),
     z.strictObject({ ...modelInput, kind: z.literal('judge'), pass: text.default('PASS') }),
     z.strictObject({ ...common, kind: z.literal('approval'), show: z.string().default('') }),
     z.strictObject({
@@ -37,6 +44,7 @@ const step = z.discriminatedUnion(
       command: listOf(z.string()).refine(([program]) => program, 'must start with a program'),
       stdin: z.string().default(''),
       repeatable: z.boolean().default(false),
+      mutates: listOf(z.strictObject({ provider, id: text.optional() })).nullish(),
     }),
   ],
   { error: (issue) => (issue.code === 'invalid_union' ? 'must be prompt, judge, approval or tool' : undefined) },
@@ -46,7 +54,7 @@ const file = z.strictObject({ steps: listOf(step).min(1, 'must hold a step') })
 
 export type WrittenStep = z.output<typeof step>
 
-const NON_TEXT_FIELDS = new Set<unknown>(['repeatable', 'start', 'end'])
+const NON_TEXT_FIELDS = new Set<unknown>(['repeatable', 'start', 'end', 'maxRereadBytes'])
 
 /** `[sleep, 1.0]`, `id: 007` and `pass: true` mean the text as it was typed. */
 function keepScalarsAsText({ document }: YamlFile): void {

@@ -24,7 +24,7 @@ export class Answer {
   constructor(
     private readonly session: Session,
     private readonly round: RoundStart,
-    private readonly step: OpenStep,
+    private readonly admitted: { step: OpenStep; hasNote: boolean },
     private readonly attempt: OpenAttempt,
     private readonly stamper: Stamper,
   ) {}
@@ -34,7 +34,10 @@ export class Answer {
     const { callers } = this.session
     if (part.type === 'tool-call') {
       this.calls.set(part.toolCallId, part)
-      callers.set(String(part.toolCallId), { handle: this.stamper.handle, finished: this.round.finished })
+      const { finished, toolUses } = this.round
+      callers.set(String(part.toolCallId), { handle: this.stamper.handle, finished, toolUses })
+      // In a stream the call's hooks run before the answer ends, and pass only once its step has caught up.
+      if (this.admitted.hasNote) await this.attempt.settle('responded')
     }
     const forms = await formsOf(part, this.session, this.calls.get(part.toolCallId))
     return { ...part, providerMetadata: await this.stamper.stamp(forms, part.providerMetadata) }
@@ -42,13 +45,13 @@ export class Answer {
 
   async finish(): Promise<void> {
     await this.attempt.settle('responded')
-    await this.step.finish(this.stamper.handle.value)
+    await this.admitted.step.finish(this.stamper.handle.value)
   }
 
   stampedStream(stream: Stream, signal: AbortSignal | undefined): Stream {
     const { readable, writable } = this.stamping()
     // However the stream ends, a step that has not finished by then has failed.
-    const fail = () => this.step.fail()
+    const fail = () => this.admitted.step.fail()
     stream.pipeTo(writable, { signal }).then(fail, fail)
     return readable
   }
@@ -71,7 +74,7 @@ export class Answer {
         if (chunk.type !== 'finish') return controller.enqueue(await this.stamped(chunk))
         for (const unended of blocks.values()) controller.enqueue(await this.endOf(unended))
         try {
-          await (hasFailed ? this.step.fail() : this.finish())
+          await (hasFailed ? this.admitted.step.fail() : this.finish())
           controller.enqueue(chunk)
         } catch (error) {
           controller.enqueue({ type: 'error', error: withFinished(error, this.round.finished) })

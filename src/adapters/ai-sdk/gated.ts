@@ -8,6 +8,7 @@ import type {
   ToolSet,
 } from 'ai'
 import QuickLRU from 'quick-lru'
+import { assertRereadOptions } from '../../client/adapter.js'
 import { isDenied, type Run } from '../../client/index.js'
 import { usesOfSummaries } from './history.js'
 import { gateModel } from './model.js'
@@ -72,10 +73,11 @@ function gateSettings(gate: Gate, settings: Settings): Settings {
     refinements: settings.experimental_refineToolInput ?? {},
     callers: new QuickLRU({ maxSize: 10_000 }),
     denials: new QuickLRU({ maxSize: 10_000 }),
+    siblings: new QuickLRU({ maxSize: 10_000 }),
   }
   const rounds = gateRounds(session, unwrap(gate, prepareStep), unwrap(gate, settings.experimental_onStart))
   // For generateObject and streamObject, which have no rounds.
-  const onlyRound = { uses: usesOfSummaries(gate.run, messagesOf(settings) ?? []), finished: [] }
+  const onlyRound = { uses: usesOfSummaries(gate.run, messagesOf(settings) ?? []), toolUses: [], finished: [] }
   const changes: Settings = { model: gateModel(session, model, onlyRound), ...rounds }
   if (tools) changes.tools = gateTools(session)
   // An agent, which has no prompt yet, has another default.
@@ -92,8 +94,11 @@ function gateSettings(gate: Gate, settings: Settings): Settings {
 /** An agent's call has its final settings only after `prepareCall`, so they are gated there. */
 async function gateAgentCall(gate: Gate, prepareCall: Settings['prepareCall'], call: Settings): Promise<Settings> {
   if (!prepareCall) return gateSettings(gate, call)
-  const { result, uses } = await runHook(gate, 'prepareCall', call, () => prepareCall(call))
-  return gateSettings({ ...gate, uses: [...gate.uses, ...uses] }, result ?? call)
+  const { result, uses, toolUses } = await runHook(gate, 'prepareCall', call, () => prepareCall(call))
+  return gateSettings(
+    { ...gate, uses: [...gate.uses, ...uses], toolUses: [...gate.toolUses, ...toolUses] },
+    result ?? call,
+  )
 }
 
 /** The settings of `generateText`, `streamText` or an agent, with a gate before each model call and each tool. */
@@ -105,7 +110,9 @@ export function gated<Given extends { model: object | string }, Tools extends To
   supportedSpecifications()
   if (typeof run?.start !== 'function') throw new TypeError('Call it as gated(run, settings). Did you forget an await?')
   const settings = given as Settings
-  const gate: Gate = { ...options, run, uses: options.uses ?? [], originals: new WeakMap(), subjects: new WeakMap() }
+  assertRereadOptions(options)
+  const { uses = [] } = options
+  const gate: Gate = { ...options, run, uses, toolUses: uses, originals: new WeakMap(), subjects: new WeakMap() }
   const prepareCall = (call: Settings) => gateAgentCall(gate, settings.prepareCall, call)
   return { ...given, ...gateSettings(gate, settings), prepareCall }
 }

@@ -2,6 +2,7 @@
 import type { ModelMessage } from 'ai'
 import { hashValue, unknownHandle } from '../../client/adapter.js'
 import type { Handle, Run } from '../../client/index.js'
+import type { JudgedRound } from '../shared/stale-rounds.js'
 import { type Message, type Part, partsOf } from './parts.js'
 import { isUnstampedSummary, resultKey, rewriteOf, summaryKey } from './rewrites.js'
 import { claimOf, outputOf, stampOf } from './stamp.js'
@@ -18,7 +19,7 @@ export interface HistoryOptions {
 }
 
 /** An answer of the model with the results of its tool calls, or a user's or system message. */
-export interface Round<M> {
+export interface Round<M> extends JudgedRound {
   messages: M[]
   uses: Handle[]
 }
@@ -54,13 +55,18 @@ function assertModelMessages(messages: readonly Message[]): void {
   }
 }
 
+function isWaiting(parts: readonly Part[]): boolean {
+  const answered = new Set(parts.filter(({ type }) => type === 'tool-result').map(({ toolCallId }) => toolCallId))
+  return parts.some((part) => part.type === 'tool-call' && !part.providerExecuted && !answered.has(part.toolCallId))
+}
+
 export async function roundsOf<M extends Message>(run: Run, messages: readonly M[], { inputs = [] }: HistoryOptions) {
   assertModelMessages(messages)
   const steps = messages.some(({ role }) => role === 'tool') ? await RunSteps.of(run) : new RunSteps()
   const callers = new Map<string | undefined, string | undefined>()
   const rounds: Round<M>[] = []
   for (const message of messages) {
-    const round = (message.role === 'tool' && rounds.pop()) || { messages: [], uses: [] }
+    const round = (message.role === 'tool' && rounds.pop()) || { messages: [], uses: [], isWaiting: false }
     rounds.push(round)
     round.messages.push(message)
     if (message.role !== 'tool') round.uses.push(...(await usesOfStamps(message)), ...usesOfSummaries(run, [message]))
@@ -73,23 +79,32 @@ export async function roundsOf<M extends Message>(run: Run, messages: readonly M
       else if (!isInput) round.uses.push(...steps.usesOfResult(call, part.output))
     }
   }
-  return rounds
+  return rounds.map((round) => ({ ...round, isWaiting: isWaiting(round.messages.flatMap(partsOf)) }))
 }
+
+/** What a rereading call binds in place of the digest. */
+export const asReread = (digest: string): string => `reread:${digest}`
 
 /**
  * An answer binds the digest of the history that passed its gate. If that history still stands before it, unedited,
- * the answer's step stands for all of it: so a chat stores a few edges for each call, however long it is.
+ * the answer's step stands for all of it: so a chat stores a few edges for each call, however long it is. An answer that
+ * reread hides the changes behind it, so it stands for its history only where the consumer `rereads` too.
  */
-export async function traceHistory(run: Run, messages: readonly Message[], options: HistoryOptions) {
+export function traceRounds(rounds: readonly JudgedRound[], rereads: boolean) {
   let uses: Handle[] = []
   let digest = hashValue(['history'])
-  for (const use of (await roundsOf(run, messages, options)).flatMap((round) => round.uses)) {
-    if (Array.isArray(use.value) && use.value.includes(digest)) uses = []
+  for (const use of rounds.flatMap((round) => round.uses)) {
+    const bound = Array.isArray(use.value) ? use.value : []
+    if (bound.includes(digest) || (rereads && bound.includes(asReread(digest)))) uses = []
     uses.push(use)
     digest = hashValue(['history', digest, use.step, use.value])
   }
   return { uses, digest }
 }
+
+/** For a consumer that sees all of `messages` and does not reread. */
+export const traceHistory = async (run: Run, messages: readonly Message[], options: HistoryOptions) =>
+  traceRounds(await roundsOf(run, messages, options), false)
 
 /** The handles behind `messages`: the `uses` of a step of yours that consumes them. */
 export const usesOf = (run: Run, messages: readonly ModelMessage[], options: HistoryOptions = {}): Promise<Handle[]> =>

@@ -1,5 +1,5 @@
 export { currentStep } from '../../client/adapter.js'
-export { dropStale } from './drop-stale.js'
+export { type DropOptions, dropStale } from './drop-stale.js'
 export { finishedMessages } from './finished.js'
 export { gated } from './gated.js'
 export { type HistoryOptions, usesOf } from './history.js'

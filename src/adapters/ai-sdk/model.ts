@@ -2,10 +2,10 @@
 import type { LanguageModel, LanguageModelMiddleware } from 'ai'
 import * as ai from 'ai'
 import { inStep } from '../../client/adapter.js'
-import type { OpenStep, Use } from '../../client/index.js'
+import type { OpenStep } from '../../client/index.js'
+import { admit, MODEL } from './admission.js'
 import { Answer, type ModelCall } from './answer.js'
 import { withFinished } from './finished.js'
-import { traceHistory } from './history.js'
 import { usesOfHeldHistory } from './hook-history.js'
 import { refuseAddedTools, refuseVendorHistory } from './refusals.js'
 import { isGatedAlready, type RoundStart, type Session, unwrap, wrapping } from './session.js'
@@ -16,8 +16,6 @@ import { supportedSpecifications } from './version.js'
 type Params = ModelCall['params']
 type Provider = Parameters<typeof ai.wrapProvider>[0]['provider']
 
-const MODEL = 'model'
-
 const withoutStamps = (prompt: Params['prompt']): Params['prompt'] =>
   prompt.map((message) =>
     message.role === 'system' ? message : Object.assign({ ...message }, { content: message.content.map(withoutStamp) }),
@@ -25,16 +23,6 @@ const withoutStamps = (prompt: Params['prompt']): Params['prompt'] =>
 
 function refuseUntraceable({ vendorHistory }: Session, request: unknown): void {
   if (!vendorHistory) refuseVendorHistory(request)
-}
-
-async function startStep(session: Session, uses: Use[], signal: AbortSignal | undefined): Promise<OpenStep> {
-  if (!session.vendorHistory) return session.run.start(MODEL, { uses, signal })
-  const step = await session.run.start(MODEL, { uses: 'all', signal })
-  await step.gate(uses).catch(async (error) => {
-    await step.fail()
-    throw error
-  })
-  return step
 }
 
 /** Passes the gate and runs `send` within the step, so that what a middleware reads is lineage too. */
@@ -49,13 +37,12 @@ async function call<T>(
     refuseAddedTools(params.tools ?? [], [...Object.keys(session.tools), ...(session.inputs ?? [])])
     refuseUntraceable(session, params)
     throwToolDenial(session, params.prompt)
-    const history = await traceHistory(session.run, params.prompt, session)
-    const uses = [...session.uses, ...round.uses, ...(await usesOfHeldHistory()), ...history.uses]
-    step = await startStep(session, uses, params.abortSignal)
+    const admitted = await admit(session, params, [...session.uses, ...round.uses, ...(await usesOfHeldHistory())])
+    step = admitted.step
     session.subjects.set(step, MODEL)
-    const stamper = await newStamper(step.id, history.digest)
-    const prompt = withoutStamps(params.prompt)
-    const answer = new Answer(session, round, step, await step.attempt({ prompt, model: model.modelId }), stamper)
+    const stamper = await newStamper(step.id, admitted.digest)
+    const prompt = withoutStamps(admitted.prompt)
+    const answer = new Answer(session, round, admitted, await step.attempt({ prompt, model: model.modelId }), stamper)
     return await inStep(step, () => send(answer, { ...params, prompt }))
   } catch (error) {
     await step?.fail()
@@ -67,6 +54,22 @@ async function call<T>(
 function passThrough<T>(session: Session, { params }: ModelCall, send: () => T): T {
   refuseUntraceable(session, params)
   return send()
+}
+
+/**
+ * A stream's consumer runs in the context of whoever enqueues. Relayed from out here, the hooks of a tool call are not
+ * taken for a part of the model's step, which holds the outdated messages.
+ */
+function relayed<Chunk>(stream: ReadableStream<Chunk>): ReadableStream<Chunk> {
+  const reader = stream.getReader()
+  return new ReadableStream({
+    async pull(controller) {
+      const { done, value } = await reader.read()
+      if (done) controller.close()
+      else controller.enqueue(value)
+    },
+    cancel: (reason) => reader.cancel(reason),
+  })
 }
 
 const middlewareOf = (session: Session, round: RoundStart): LanguageModelMiddleware => ({
@@ -85,7 +88,7 @@ const middlewareOf = (session: Session, round: RoundStart): LanguageModelMiddlew
 
   async wrapStream(request) {
     if (isGatedAlready(session, MODEL)) return passThrough(session, request, request.doStream)
-    return call(session, round, request, async (answer, params) => {
+    const answered = await call(session, round, request, async (answer, params) => {
       const result = await request.model.doStream(params)
       try {
         refuseUntraceable(session, result.request?.body)
@@ -95,6 +98,7 @@ const middlewareOf = (session: Session, round: RoundStart): LanguageModelMiddlew
       }
       return { ...result, stream: answer.stampedStream(result.stream, params.abortSignal) }
     })
+    return session.onChange === 'reread' ? { ...answered, stream: relayed(answered.stream) } : answered
   },
 })
 

@@ -10,7 +10,7 @@ import { isNote } from './notes.js'
 import { partsOf } from './parts.js'
 import { refuseUngatedSettings } from './refusals.js'
 import { noteRewrites, rewriteFinder } from './rewrites.js'
-import { type Gate, type Session, unwrap, wrapping } from './session.js'
+import { type Gate, type RoundStart, type Session, unwrap, wrapping } from './session.js'
 import { throwToolDenial } from './tools.js'
 
 /** What a hook is given of the prompt, and may give back. */
@@ -37,21 +37,23 @@ export function messagesOf({ messages, prompt }: Prompt): ModelMessage[] | undef
   return messages ?? (typeof prompt === 'string' ? [{ role: 'user', content: prompt }] : prompt)
 }
 
+const contextsIn = ({ experimental_context, runtimeContext, toolsContext }: Prompt): unknown[] =>
+  [experimental_context, runtimeContext, toolsContext].filter(Boolean)
+
 /** The content of a prompt that carries no stamp. */
 function untracedIn(prompt: Prompt): unknown[] {
   const typed = (messagesOf(prompt) ?? []).filter(isTyped).flatMap(partsOf)
-  const { system, instructions, providerOptions, experimental_context, runtimeContext, toolsContext } = prompt
-  const settings = [system, instructions, providerOptions, experimental_context, runtimeContext, toolsContext]
+  const settings = [prompt.system, prompt.instructions, prompt.providerOptions, ...contextsIn(prompt)]
   return [...settings, ...typed.map((part) => part.text ?? part)].filter(Boolean)
 }
 
 /** The hook is not gated on the history, since it may be the one that drops what is stale. */
 export async function runHook<Result extends Prompt | undefined>(
-  { run, inputs }: Gate,
+  { run, inputs, onChange }: Gate,
   name: string,
   given: Prompt & Originals,
   hook: () => PromiseLike<Result> | Result,
-): Promise<{ result: Result; uses: Use[]; hasWritten: boolean }> {
+): Promise<{ result: Result; uses: Use[]; toolUses: Use[]; hasWritten: boolean }> {
   // Copied first, since the hook may change the lists in place.
   const current = [...(messagesOf(given) ?? [])]
   const original = [...(given.initialMessages ?? []), ...(given.responseMessages ?? [])]
@@ -71,13 +73,16 @@ export async function runHook<Result extends Prompt | undefined>(
     const rewrites = rewritesIn(messagesOf(result ?? {}) ?? messagesOf(given) ?? [])
     const hasWritten = hasNewText || rewrites.length > 0
     const uses = [handle, ...(hasWritten ? await usesOfHistory() : [])]
-    if (rewrites.length > 0) noteRewrites(run, rewrites, await run.step('rewrite', { uses }, () => null))
-    return { result, uses, hasWritten }
+    // It makes no attempt, so under `reread` it excuses nothing.
+    if (rewrites.length > 0) noteRewrites(run, rewrites, await run.step('rewrite', { uses, onChange }, () => null))
+    const hasNewContext = [given, result ?? {}].flatMap(contextsIn).some((context) => !known.has(context))
+    return { result, uses, toolUses: hasNewContext ? uses : [], hasWritten }
   } finally {
     await step.fail()
   }
 }
 
+type HookUses = Pick<RoundStart, 'uses' | 'toolUses'>
 type StepState = Parameters<PrepareStepFunction>[0] & Originals
 export type OnStart = (event: Prompt) => unknown
 
@@ -97,18 +102,19 @@ export function gateRounds(
 ) {
   const callersOwn = new WeakSet<object>()
   /** By a call's list of steps. What the hook wrote in one round may still stand in a later one. */
-  const carried = new WeakMap<object, Use[]>()
+  const carried = new WeakMap<object, HookUses>()
 
-  async function runPrepareStep(state: StepState): Promise<{ result?: PrepareStepResult; uses: Use[] }> {
-    if (!prepareStep) return { uses: [] }
-    const { result, uses: own, hasWritten } = await runHook(session, 'prepareStep', state, () => prepareStep(state))
+  async function runPrepareStep(state: StepState): Promise<HookUses & { result?: PrepareStepResult }> {
+    if (!prepareStep) return { uses: [], toolUses: [] }
+    const { result, hasWritten, ...own } = await runHook(session, 'prepareStep', state, () => prepareStep(state))
     const given: Record<string, unknown> = { ...state }
     refuseUngatedSettings(
       Object.fromEntries(Object.entries(result ?? {}).filter(([key, value]) => value !== given[key])),
     )
-    const uses = [...(carried.get(state.steps) ?? []), ...own]
-    if (hasWritten) carried.set(state.steps, uses)
-    return { result, uses }
+    const { uses = [], toolUses = [] } = carried.get(state.steps) ?? {}
+    const all = { uses: [...uses, ...own.uses], toolUses: [...toolUses, ...own.toolUses] }
+    if (hasWritten) carried.set(state.steps, all)
+    return { result, ...all }
   }
 
   function noteStart(event: Prompt) {
@@ -122,11 +128,11 @@ export function gateRounds(
       // Before the hook, which might prune the denial away.
       throwToolDenial(session, state.messages)
       const model = unwrap(session, state.model)
-      const { result, uses } = await runPrepareStep({ ...state, model })
+      const { result, uses, toolUses } = await runPrepareStep({ ...state, model })
       const summaries = usesOfSummaries(session.run, result?.messages ?? state.messages)
       return {
         ...result,
-        model: gateModel(session, result?.model ?? model, { uses: [...uses, ...summaries], finished }),
+        model: gateModel(session, result?.model ?? model, { uses: [...uses, ...summaries], toolUses, finished }),
       }
     } catch (error) {
       throw withFinished(error, finished)

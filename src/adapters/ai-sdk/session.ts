@@ -1,10 +1,10 @@
 import type { ModelMessage, ToolSet } from 'ai'
 import type QuickLRU from 'quick-lru'
 import { currentStep } from '../../client/adapter.js'
-import type { DeniedError, Handle, Run, Step, Use } from '../../client/index.js'
+import type { DeniedError, Handle, RereadOptions, Run, Step, Use } from '../../client/index.js'
 import type { HistoryOptions } from './history.js'
 
-export interface GateOptions extends HistoryOptions {
+export interface GateOptions extends HistoryOptions, RereadOptions {
   /** Outputs of other steps that you put in the prompt, such as retrieved passages in `system`. */
   uses?: readonly Use[]
   /** A tool's read of a missing or hidden source comes back to the model as "not found", and the call goes on. */
@@ -17,6 +17,8 @@ export interface GateOptions extends HistoryOptions {
 export interface Gate extends GateOptions {
   run: Run
   uses: readonly Use[]
+  /** Those of `uses` whose text can reach a tool by another way than the messages. */
+  toolUses: readonly Use[]
   /** By each of our wrappers: the model or function that it wraps. */
   originals: WeakMap<object, unknown>
   /** By step: what it gates. A wrapper of ours inside a wrapper of the user's then knows not to gate it again. */
@@ -32,17 +34,21 @@ export interface Session extends Gate {
   callers: QuickLRU<string, Caller>
   /** By the name of a tool's step: its denial, which the SDK has turned into a result for the model. */
   denials: QuickLRU<string, DeniedError>
+  /** By the step of an answer: the steps of its tools so far. */
+  siblings: QuickLRU<string | undefined, { name: string; use: Use }[]>
 }
 
 /** What is known of one round before its model is called. */
 export interface RoundStart {
   /** What `prepareStep` put in the prompt. */
   uses: readonly Use[]
+  /** Those of `uses` whose text can reach a tool by another way than the messages. */
+  toolUses: readonly Use[]
   /** The messages that the call has added to the history so far. */
   finished: readonly ModelMessage[]
 }
 
-export interface Caller extends Pick<RoundStart, 'finished'> {
+export interface Caller extends Pick<RoundStart, 'finished' | 'toolUses'> {
   handle: Handle
 }
 

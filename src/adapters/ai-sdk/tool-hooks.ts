@@ -2,7 +2,7 @@
 import type { ToolCallRepairFunction, ToolSet } from 'ai'
 import { inStep } from '../../client/adapter.js'
 import { isDenied, type OpenStep } from '../../client/index.js'
-import { type CallContext, callerOf, usesOfCall } from './caller.js'
+import { type CallContext, type CallOrigin, callerOf, handed, usesOfCall } from './caller.js'
 import { withFinished } from './finished.js'
 import { formsOf, validInput } from './forms.js'
 import { ERROR_RESULT } from './parts.js'
@@ -11,11 +11,12 @@ import { newStamper } from './stamp.js'
 import { repairStepName, toolStepName } from './tool-steps.js'
 
 /** In a stream these hooks run while the answer's step is still open. */
-const usesOfHook = (session: Session, context: CallContext, { handles }: ReturnType<typeof callerOf>) =>
+const usesOfHook = (session: Session, context: CallContext, caller: CallOrigin) =>
   usesOfCall(
     session,
     context,
-    handles.map(({ step }) => ({ stepId: step, unfinished: true as const })),
+    caller,
+    caller.handles.map(({ step }) => ({ stepId: step, unfinished: true as const })),
   )
 
 /** `contextOf` tells from the hook's last argument which call it is for. */
@@ -32,7 +33,7 @@ export function gateHook<Args extends unknown[], Result>(
     } catch (error) {
       throw withFinished(error, caller.finished)
     }
-    return await hook(...args)
+    return await hook(...(args.with(-1, handed(session, args.at(-1) as object)) as Args))
   })
 }
 
@@ -67,14 +68,16 @@ export function gateRepair(session: Session, repair: Repair): Repair {
     try {
       const { uses, digest } = await usesOfHook(session, context, caller)
       step = await session.run.start(repairStepName(call), { uses })
-      const repaired = await inStep(step, () => repair(options))
+      // A hook may have summed up the history in the instructions.
+      const withheld = session.onChange === 'reread' && { system: undefined, instructions: undefined }
+      const repaired = await inStep(step, () => repair({ ...handed(session, options), ...withheld }))
       if (!repaired || !(await validInput(repaired, toolbox))) {
         await step.finish(ERROR_RESULT)
         return repaired
       }
       const { handle, stamp } = await newStamper(step.id, digest)
       await step.finish(handle.value)
-      session.callers.set(repaired.toolCallId, { handle, finished: caller.finished })
+      session.callers.set(repaired.toolCallId, { handle, finished: caller.finished, toolUses: caller.toolUses })
       const providerMetadata = await stamp(await formsOf(repaired, toolbox), repaired.providerMetadata)
       return { ...repaired, providerMetadata }
     } catch (error) {

@@ -1,8 +1,8 @@
 // Each execution of a tool is a step. An approved tool runs before any middleware, so it has its own gate.
 import type { ToolExecutionOptions, ToolSet } from 'ai'
-import { discardCrashed, inStep } from '../../client/adapter.js'
+import { discardCrashed, inStep, withSiblings } from '../../client/adapter.js'
 import { isDenied, type OpenStep } from '../../client/index.js'
-import { callerOf, usesOfCall } from './caller.js'
+import { callerOf, handed, usesOfCall } from './caller.js'
 import { ERROR_RESULT, isError, type Message, partsOf, resultOf } from './parts.js'
 import { isGatedAlready, type Session, unwrap, wrapping } from './session.js'
 import { gateHook } from './tool-hooks.js'
@@ -47,21 +47,28 @@ async function* outputsOf(step: OpenStep, execute: () => unknown): AsyncGenerato
 }
 
 async function* runTool(session: Session, toolName: string, tool: Tool, input: never, options: ToolExecutionOptions) {
-  const { run, denials, reportNotFound } = session
-  const { toolCallId, messages, abortSignal: signal } = options
+  const { run, denials, siblings, reportNotFound } = session
+  const { toolCallId, abortSignal: signal } = options
+  const shownOptions = handed(session, options)
   const caller = callerOf(session, options)
   const name = toolStepName({ toolName, toolCallId, caller: caller.step })
   let step: OpenStep | undefined
   try {
     denials.delete(name)
-    const { uses } = await usesOfCall(session, options, caller.handles)
-    step = await run.start(name, { uses, consumer: 'tool', signal, reportNotFound })
-    session.subjects.set(step, messages)
+    const { uses } = await usesOfCall(session, options, caller, caller.handles)
+    const started = () => siblings.get(caller.step) ?? []
+    // The edits of an earlier try of this very call must not let it run again.
+    const beside = () => (started().some((each) => each.name === name) ? [] : started().map(({ use }) => use))
+    step = await withSiblings(beside, (more) =>
+      run.start(name, { uses: [...uses, ...more], consumer: 'tool', signal, reportNotFound }),
+    )
+    siblings.set(caller.step, [...started(), { name, use: { stepId: step.id, unfinished: true } }])
+    session.subjects.set(step, shownOptions.messages)
     const isSpent = caller.isApproved && (await isApprovalSpent(session, step, name))
     let output: unknown
     try {
       if (isSpent) throw new Error(ALREADY_RUN)
-      for await (output of outputsOf(step, () => tool.execute?.(input, options))) yield output
+      for await (output of outputsOf(step, () => tool.execute?.(input, shownOptions))) yield output
     } catch (error) {
       // The model is shown the error, which may quote what the tool read: so it is an output like any other.
       if (!isDenied(error)) await step.finish(ERROR_RESULT)
@@ -103,12 +110,16 @@ function ungated(session: Session, given: Tool): Tool {
 
 function gateTool(session: Session, name: string, given: Tool): Tool {
   const tool = ungated(session, given)
-  const { needsApproval, onInputAvailable } = tool
+  const { needsApproval, onInputAvailable, onInputStart, onInputDelta } = tool
+  const withoutMessages = <Options extends object>(hook: (options: Options) => unknown) =>
+    wrapping(session, hook, (options: Options) => hook.call(tool, handed(session, options)))
   return wrapping(session, tool, {
     ...tool,
     ...(tool.execute && { execute: gateExecute(session, name, tool) }),
     ...(typeof needsApproval === 'function' && { needsApproval: gateHook(session, needsApproval.bind(tool)) }),
     ...(onInputAvailable && { onInputAvailable: gateHook(session, onInputAvailable.bind(tool)) }),
+    ...(onInputStart && { onInputStart: withoutMessages(onInputStart) }),
+    ...(onInputDelta && { onInputDelta: withoutMessages(onInputDelta) }),
   } as Tool)
 }
 

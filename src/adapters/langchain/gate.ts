@@ -2,14 +2,20 @@ import type { BaseMessage } from '@langchain/core/messages'
 import type { LangGraphRunnableConfig } from '@langchain/langgraph'
 import * as langchain from 'langchain'
 import manifest from 'langchain/package.json' with { type: 'json' }
+import { assertRereadOptions } from '../../client/adapter.js'
+import type { RereadOptions } from '../../client/index.js'
 import type { CompiledGraph } from '../langgraph/refusals.js'
 import type { Rewind } from '../langgraph/repair.js'
-import { type GateOptions, Runner } from '../langgraph/runner.js'
+import { type GateOptions as GraphOptions, Runner } from '../langgraph/runner.js'
 import type { Graph } from '../langgraph/snapshots.js'
+import type { StaleOptions } from '../langgraph/stale-messages.js'
 import { LANGGRAPH } from '../langgraph/version.js'
+import { TOOL_CALL } from '../langgraph/views.js'
 import { assertSupported } from '../shared/versions.js'
 import { gatedMiddleware } from './middleware.js'
-import { gateNodes, TOOL_CALL } from './nodes.js'
+import { gateNodes } from './nodes.js'
+
+export interface GateOptions extends GraphOptions, RereadOptions {}
 
 export interface Gate {
   /** As LangChain's `createAgent`. Each model call, tool call and hook runs only if what it sees passes the gate. */
@@ -18,7 +24,7 @@ export interface Gate {
   staleMessages(
     agent: { graph: Graph },
     config: LangGraphRunnableConfig,
-    options?: { noteEffects?: boolean },
+    options?: StaleOptions,
   ): Promise<BaseMessage[]>
   /** Discards the stale steps and finds the checkpoint before them. Throws `error` if running again can't help. */
   repair(agent: { graph: Graph }, config: LangGraphRunnableConfig, error: unknown): Promise<Rewind>
@@ -31,11 +37,12 @@ interface Agent {
 
 export function createGate(options: GateOptions): Gate {
   assertSupported('LangChain', [{ name: 'langchain', installed: manifest.version, oldest: ['1.6.0'] }, ...LANGGRAPH])
-  const { inputs = [] } = options
+  assertRereadOptions(options)
+  const { inputs = [], onChange, maxRereadBytes } = options
   const runner = new Runner({ ...options, inputs: Array.isArray(inputs) ? [...inputs, TOOL_CALL] : inputs })
 
   function gated(agent: Agent): Agent {
-    gateNodes(agent.graph as CompiledGraph, runner)
+    gateNodes(agent.graph as CompiledGraph, runner, { onChange, maxRereadBytes })
     // It builds the graph anew.
     const withConfig = agent.withConfig.bind(agent)
     return Object.assign(agent, { withConfig: (config: object) => gated(withConfig(config)) })
@@ -46,7 +53,8 @@ export function createGate(options: GateOptions): Gate {
 
   return {
     createAgent: createAgent as unknown as typeof langchain.createAgent,
-    staleMessages: ({ graph }, config, cut) => runner.staleMessages(graph, config, cut?.noteEffects),
+    staleMessages: ({ graph }, config, cut) =>
+      runner.staleMessages(graph, config, { onChange, maxRereadBytes, ...cut }),
     repair: ({ graph }, config, error) => runner.repair(graph, config, error),
   }
 }

@@ -1,4 +1,4 @@
 export { currentStep } from '../../client/adapter.js'
 export type { Rewind } from '../langgraph/repair.js'
-export type { GateOptions } from '../langgraph/runner.js'
-export { createGate, type Gate } from './gate.js'
+export type { StaleOptions } from '../langgraph/stale-messages.js'
+export { createGate, type Gate, type GateOptions } from './gate.js'

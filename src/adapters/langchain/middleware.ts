@@ -6,6 +6,7 @@ import type { Consumer, DeniedError } from '../../client/index.js'
 import { digest } from '../langgraph/digest.js'
 import { denialIn } from '../langgraph/errors.js'
 import { mergeLineage } from '../langgraph/lineage.js'
+import { isNodeStep, withChangeNote } from '../langgraph/rereading.js'
 import { isRecord } from '../shared/values.js'
 import { vendorStateIn } from '../shared/vendor-state.js'
 
@@ -39,7 +40,13 @@ function recheckMiddleware(): AgentMiddleware {
     stateSchema: new langgraph.StateSchema({ lineage: new langgraph.ReducedValue(anyList, { reducer: mergeLineage }) }),
     wrapModelCall(request, handler) {
       refuseVendorHistory(request)
-      return currentStep().call({ prompt: digest([request.systemMessage, request.messages]) }, () => handler(request))
+      const step = currentStep()
+      const note = isNodeStep(step) ? step.note : undefined
+      // A middleware may have trimmed or rewritten the messages.
+      const isLost = note && !request.messages.some(({ content }) => content === note.content)
+      const messages = isLost ? withChangeNote(request.messages, note) : request.messages
+      const prompt = digest([request.systemMessage, messages])
+      return step.call({ prompt: note ? [prompt, note.content] : prompt }, () => handler({ ...request, messages }))
     },
   }
 }
@@ -61,7 +68,7 @@ function regated<Request, Next, Inner, Result>(
       if (denial && !denial.retryable) throw denial
       denial = undefined
       try {
-        if (tries++ > 0 || gatesFirstTry) await step.gate([], { consumer })
+        if (tries++ > 0 || gatesFirstTry) await (isNodeStep(step) ? step.regate(consumer) : step.gate([], { consumer }))
         return await handler(next)
       } catch (error) {
         denial ??= denialIn(error)

@@ -1,6 +1,6 @@
 // Makes each node of an agent's graph a gated node: the model, the tools, and every middleware's hooks. A middleware
 // can't do that, since the hooks of others run in nodes of their own, and may call a model there.
-import { isNotFound } from '../../client/index.js'
+import { isNotFound, type RereadOptions } from '../../client/index.js'
 import { channelOf } from '../langgraph/channels.js'
 import { gateGraph, Untraced } from '../langgraph/compile.js'
 import { type Config, readChannel, type Values } from '../langgraph/engine.js'
@@ -9,9 +9,9 @@ import { lineageIn, mergeLineage } from '../langgraph/lineage.js'
 import type { CompiledGraph, GraphNode } from '../langgraph/refusals.js'
 import type { NodeTask, Runner } from '../langgraph/runner.js'
 import { isToolNode, type ToolRunner } from '../langgraph/tools.js'
+import { TOOL_CALL } from '../langgraph/views.js'
 
-/** The key under which the agent sends one call to the tools node. */
-export const TOOL_CALL = 'lg_tool_call'
+const MODEL_NODE = 'model_request'
 
 /** The next node, and the counts of LangChain's limits, which must outlast the messages that were counted. */
 const BOOKKEEPING = ['jumpTo', 'threadModelCallCount', 'runModelCallCount', 'threadToolCallCount', 'runToolCallCount']
@@ -19,6 +19,7 @@ const BOOKKEEPING = ['jumpTo', 'threadModelCallCount', 'runModelCallCount', 'thr
 function taskOf(config: Config, isHook: boolean): Omit<NodeTask, 'body'> {
   return {
     untraced: BOOKKEEPING,
+    role: isHook ? 'hook' : undefined,
     binds(written, seen) {
       const [key] = written
       if (key === null) return true
@@ -49,12 +50,12 @@ function toolsOf(node: ToolRunner): ToolRunner {
   return Object.assign(Object.create(node), { runTool: node.runTool.bind(node), invoke: node.run })
 }
 
-function gatedNode(name: string, { bound }: GraphNode, keys: readonly string[], runner: Runner) {
+function gatedNode(name: string, { bound }: GraphNode, keys: readonly string[], runner: Runner, reread: RereadOptions) {
   const tools = isToolNode(bound) ? toolsOf(bound) : undefined
   const isHook = /\.(before|after)_(agent|model)$/.test(name)
   return async (input: Values, config: Config) => {
     const state = stateOf(input, config, keys)
-    const task = taskOf(config, isHook)
+    const task = { ...taskOf(config, isHook), ...(name === MODEL_NODE && reread) }
     try {
       if (tools) return await runner.runTools(tools, state, config, { ...task, consumer: 'tool' })
       return await runner.runNode(state, config, { ...task, body: (view, gated) => bound.invoke(view, gated) })
@@ -65,13 +66,13 @@ function gatedNode(name: string, { bound }: GraphNode, keys: readonly string[], 
   }
 }
 
-export function gateNodes(graph: CompiledGraph, runner: Runner): void {
+export function gateNodes(graph: CompiledGraph, runner: Runner, reread: RereadOptions): void {
   if (Reflect.get(graph.channels.lineage ?? {}, 'operator') !== mergeLineage) {
     throw new TypeError("The gate needs the key `lineage` of the agent's state. Give yours another name.")
   }
   const keys = Object.keys(graph.builder?.channels ?? {}).filter((key) => key !== 'jumpTo')
   for (const [name, node] of Object.entries(graph.nodes)) {
-    if (name !== '__start__') node.bound = new Untraced(gatedNode(name, node, keys, runner), [node.bound])
+    if (name !== '__start__') node.bound = new Untraced(gatedNode(name, node, keys, runner, reread), [node.bound])
   }
   gateGraph(graph, runner)
 }

@@ -10,10 +10,14 @@ import { writtenBy } from './update.js'
 /** It covers the value too, so a handle that was edited is not taken for the one that passed a gate. */
 export const nameOf = ({ step, value }: Handle): string => hashValue([step, value])
 
-/** Leaves out each handle that another of `uses` descends from, since a gate on that one covers it. */
-export function withoutAncestors(uses: readonly Handle[], lineage: Lineage): Handle[] {
+/**
+ * Leaves out each handle that another of `uses` descends from, since a gate on that one covers it. A step that reread hides
+ * the changes behind it, so it stands for its ancestors only where the consumer `rereads` too.
+ */
+export function withoutAncestors(uses: readonly Handle[], lineage: Lineage, rereads: boolean): Handle[] {
   const names = new Map([...new Set([...lineage, ...uses])].map((handle) => [handle, nameOf(handle)]))
-  const parents = new Map(lineage.map((handle) => [names.get(handle), handle.value.parents ?? []]))
+  const standing = lineage.filter(({ value }) => rereads || !value.rereads)
+  const parents = new Map(standing.map((handle) => [names.get(handle), handle.value.parents ?? []]))
   const ancestors = new Set(uses.flatMap((handle) => parents.get(names.get(handle)) ?? []))
   for (const name of ancestors) for (const parent of parents.get(name) ?? []) ancestors.add(parent)
   return uses.filter((handle) => !ancestors.has(names.get(handle) ?? ''))

@@ -77,14 +77,17 @@ function needsNoStep([key, value]: Written, state: Values, config: Config, input
 function watchedNode({ bound, cachePolicy }: GraphNode, runner: Runner): Action {
   return async (state, config) => {
     const result: unknown = await bound.invoke(state, config)
-    const given = new Set(lineageIn(state).map(({ step }) => step))
+    // A node's own input schema, or a `Send`, may leave the channel out.
+    const isTraced = isRecord(state) && 'lineage' in state
+    const lineage = lineageIn(isTraced ? state : { lineage: readChannel(config, 'lineage') })
+    const given = new Set(lineage.map(({ step }) => step))
     const isGated = lineageAddedBy(result).some(({ step }) => !given.has(step))
     if (isGated && cachePolicy) throw cacheRefusal(nodeOf(config))
     if (isGated || given.size === 0 || !isUpdate(result)) return result
     const binds = (written: Written) => needsNoStep(written, state, config, runner.inputs)
     if (!writtenBy(result).some(binds)) return result
     if (cachePolicy) throw cacheRefusal(nodeOf(config))
-    return runner.runNode(state, config, { body: () => result, binds })
+    return runner.runNode(isTraced ? state : { ...state, lineage }, config, { body: () => result, binds })
   }
 }
 

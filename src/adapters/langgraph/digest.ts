@@ -25,16 +25,20 @@ export function piecesOf(value: unknown): unknown[] {
   return isRecord(value) && Object.getPrototypeOf(value) === Object.prototype ? Object.entries(value) : [value]
 }
 
-/** The message that the messages reducer would make of `{ role, content }` or `[role, content]`. */
+/** The message that the messages reducer would make of `{ role, content }`, `[role, content]` or a message's JSON. */
 function asMessage(value: unknown): unknown[] {
-  const isPair = Array.isArray(value) && value.length === 2 && typeof value[0] === 'string'
-  if (isBaseMessage(value) || !(isPair || (isRecord(value) && 'content' in value))) return []
+  const isPair = Array.isArray(value) && value.length >= 2 && typeof value[0] === 'string'
+  const hasType = isRecord(value) && ('role' in value || 'type' in value)
+  if (isBaseMessage(value) || !(isPair || hasType)) return []
   try {
     return [coerceMessageLikeToMessage(value as BaseMessageLike)]
   } catch {
     return []
   }
 }
+
+export const holdsOnlyMessages = (value: unknown): boolean =>
+  (Array.isArray(value) ? value : [value]).every((each) => isBaseMessage(each) || asMessage(each).length > 0)
 
 /** The forms in which a written value may turn up in a reduced one. */
 export const formsOf = (value: unknown): unknown[] => [

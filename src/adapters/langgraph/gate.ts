@@ -1,5 +1,6 @@
 import type { BaseMessage, RemoveMessage } from '@langchain/core/messages'
 import type { LangGraphRunnableConfig } from '@langchain/langgraph'
+import { assertRereadOptions } from '../../client/adapter.js'
 import { assertSupported } from '../shared/versions.js'
 import type { Body } from './body.js'
 import { knowsChannels } from './channels.js'
@@ -10,6 +11,7 @@ import { type CompiledGraph, gatedNodes, isGraph } from './refusals.js'
 import type { Rewind } from './repair.js'
 import { type GateOptions, Runner } from './runner.js'
 import type { Graph } from './snapshots.js'
+import type { StaleOptions } from './stale-messages.js'
 import { isToolNode } from './tools.js'
 import { LANGGRAPH } from './version.js'
 
@@ -28,11 +30,7 @@ export interface Gate<GraphState = unknown> {
   /** Removals for the thread's `messages` that no longer pass. Send them ahead of the next input. */
   staleMessages(graph: Graph, config: LangGraphRunnableConfig): Promise<RemoveMessage[]>
   /** With `noteEffects`, here or on the gate, a note takes the place of each round in which a tool ran. */
-  staleMessages(
-    graph: Graph,
-    config: LangGraphRunnableConfig,
-    options: { noteEffects?: boolean },
-  ): Promise<BaseMessage[]>
+  staleMessages(graph: Graph, config: LangGraphRunnableConfig, options: StaleOptions): Promise<BaseMessage[]>
 }
 
 const NOT_COMPILED =
@@ -43,9 +41,19 @@ const NOT_COMPILED =
 const exposing = <Node extends object>(node: Node, graph: object): Node =>
   Object.assign(node, { lc_runnable: true, invoke: node, steps: [graph], getName: () => 'gated' })
 
+function assertMayReread(action: object, options: NodeOptions): void {
+  assertRereadOptions(options)
+  const { onChange, effect, consumer = 'prompt' } = options
+  if (onChange !== 'reread' || !(effect || consumer !== 'prompt' || isToolNode(action) || isGraph(action))) return
+  throw new TypeError(
+    "onChange: 'reread' is for a node that only calls a model: not for tools, a graph, an effect or another consumer.",
+  )
+}
+
 /** `createGate<typeof State.State>(…)` types the state of nodes that are written inline. */
 export function createGate<GraphState = unknown>(gateOptions: GateOptions): Gate<GraphState> {
   assertSupported('LangGraph', LANGGRAPH)
+  if ('onChange' in gateOptions) throw new TypeError('Give `onChange` to gate.node, for each node that calls a model.')
   const runner = new Runner(gateOptions)
 
   async function runAction(action: Body | { invoke: Body }, options: NodeOptions, state: Values, given: Config) {
@@ -63,6 +71,7 @@ export function createGate<GraphState = unknown>(gateOptions: GateOptions): Gate
         throw new TypeError('This ToolNode would show a denial to the model. Create it with handleToolErrors: false.')
       }
       if (!Array.isArray(options.reads ?? [])) throw new TypeError('`reads` must be a list of keys of the state.')
+      assertMayReread(action, options)
       const node = (state: State, config: Config) =>
         runAction(action as Body, options, state as Values, config) as Promise<Awaited<Update>>
       gatedNodes.add(node)
@@ -79,7 +88,7 @@ export function createGate<GraphState = unknown>(gateOptions: GateOptions): Gate
 
     repair: (graph, config, error) => runner.repair(graph, config, error),
 
-    staleMessages: (graph: Graph, config: Config, options?: { noteEffects?: boolean }) =>
-      runner.staleMessages(graph, config, options?.noteEffects) as Promise<RemoveMessage[]>,
+    staleMessages: (graph: Graph, config: Config, options?: StaleOptions) =>
+      runner.staleMessages(graph, config, options) as Promise<RemoveMessage[]>,
   }
 }

@@ -13,6 +13,8 @@ export interface Write {
   pieces: string[]
   /** Known only in a graph from `gate.compile`. */
   channel?: ChannelKind
+  /** Where `channel` reduces: the value is no message, so a message that the reducer makes of it can't be found. */
+  raw?: true
   /** Where `channel` is unknown: the key held a value, which a reducer may have taken in. */
   follows?: true
   /** Hashes that were written before and were gone from the key, so that their earlier writers no longer count. */
@@ -28,6 +30,8 @@ export interface NodeOutput {
   madeFrom?: string
   /** The node has done something that must not be repeated. */
   effect?: true
+  /** The node was started with `onChange: 'reread'`. */
+  rereads?: true
   /** The tools whose results the node took out of the messages, as a summary does. */
   removedTools?: string[]
   /** The handles that its step listed, by `nameOf`. */

@@ -1,7 +1,7 @@
 // One try of a gated node: the gate, the node's own code, and the binding of what it wrote.
 import { isGraphInterrupt, isParentCommand } from '@langchain/langgraph'
-import { discardCrashed, unknownHandle } from '../../client/adapter.js'
-import type { Consumer, Run, Use } from '../../client/index.js'
+import { discardCrashed, hashValue, unknownHandle, withSiblings } from '../../client/adapter.js'
+import type { Consumer, OpenStep, RereadOptions, Run, Use } from '../../client/index.js'
 import { ignore, isRecord } from '../shared/values.js'
 import { type Body, runBody } from './body.js'
 import { nameOf, withoutAncestors } from './compact.js'
@@ -10,12 +10,15 @@ import { noteThrower } from './errors.js'
 import { type Lineage, lineageIn } from './lineage.js'
 import { toolsRemovedBy } from './notes.js'
 import { findPause, isAnswered, withholdAnswers } from './pause.js'
+import { type NodeStep, rereading, withChangeNote } from './rereading.js'
 import { SavedState } from './saved-state.js'
+import type { Siblings } from './siblings.js'
 import { type Sight, trace } from './trace.js'
-import { isPlainUpdate, type Written, withLineage, writtenBy } from './update.js'
+import { isPlainUpdate, type Written, withLineage, withoutNotes, writtenBy } from './update.js'
+import { callView, currentView, isChat, rereadableView, type View, wholeView } from './views.js'
 import { describeWrites, Seen } from './writes.js'
 
-export interface NodeOptions {
+export interface NodeOptions extends RereadOptions {
   /** The keys of the state that the node gets, and so depends on. Default: all. */
   reads?: readonly string[]
   consumer?: Consumer
@@ -29,6 +32,10 @@ export interface Task extends NodeOptions, Omit<Sight, 'reads'> {
   run: Run
   body: Body
   warn(message: string): void
+  noteEffects?: boolean | undefined
+  /** A node that does not reread, and yet is not stopped by the outdated messages of a chat that does. */
+  role?: 'tools' | 'hook' | undefined
+  siblings?: Siblings
   /** What the body gets apart from the state. */
   alsoUses?: readonly Use[]
   /** Which of the body's writes the step answers for. Default: all. */
@@ -49,10 +56,26 @@ function takeKept(config: Config, madeFrom: string): KeptUpdate | undefined {
   return index < 0 ? undefined : kept.splice(index, 1)[0]
 }
 
+function regating(step: OpenStep, siblings: () => Promise<Use[]>): NodeStep {
+  const others = async () => (await siblings()).filter((use) => !('stepId' in use && use.stepId === step.id))
+  return { ...step, regate: (consumer) => withSiblings(others, (more) => step.gate(more, { consumer })) }
+}
+
+async function viewOf(state: Values, task: Task, rereads: boolean): Promise<View> {
+  const { run, role, reads } = task
+  if (!isChat(state.messages) || reads?.includes('messages') === false) return wholeView(state)
+  if (rereads) return rereadableView(run, state, task)
+  if (!role || !lineageIn(state).some(({ value }) => value.rereads)) return wholeView(state)
+  return role === 'tools' ? callView(state) : currentView(run, state, task)
+}
+
 export async function runNode(state: Values, task: Task): Promise<unknown> {
   const { run, config, consumer, reportNotFound } = task
   scratchpadOf(config)
-  const { view, uses, used, madeFrom, paused } = trace(state, task)
+  // An answer to `interrupt` counts only while the sources of what was shown stand.
+  const rereads = task.onChange === 'reread' && !isAnswered(config)
+  const shown = await viewOf(state, task, rereads)
+  const { view, uses, used, madeFrom, paused } = trace(shown.state, { ...task, notBuilt: shown.notBuilt })
   const name = stepNameOf(config)
   const superstep = String(config.configurable?.checkpoint_map?.[''])
 
@@ -66,25 +89,41 @@ export async function runNode(state: Values, task: Task): Promise<unknown> {
   const pause = isAnswered(config) ? findPause(steps, name, paused) : undefined
   const hasStrayAnswer = isAnswered(config) && !pause
   if (hasStrayAnswer) withholdAnswers(config)
-  const seen = (firstSeen.get(state) ?? new Seen()).add(view)
-  const wasChanged = firstSeen.has(state) && seen.changedInPlace(view).length > 0
+  // A list that was made for this try is not the state's own, so a change to it stays here.
+  const held = 'messages' in view ? { ...view, messages: state.messages } : view
+  const seen = (firstSeen.get(state) ?? new Seen()).add(held)
+  const wasChanged = firstSeen.has(state) && seen.changedInPlace(held).length > 0
   const changers = wasChanged ? steps.filter((each) => each.name === name) : []
   const inherited = [...(pause ? [pause] : []), ...changers.map(({ id }) => ({ stepId: id, unfinished: true }))]
   firstSeen.set(state, seen)
-  const listed = withoutAncestors(uses, lineageIn(state))
-  const allUses = [...listed, ...inherited, ...(task.alsoUses ?? [])]
-  const step = await run.start(name, { uses: allUses, consumer: consumer ?? (pause && 'resume'), reportNotFound })
+  const listed = withoutAncestors(uses, lineageIn(state), rereads)
+  // The edits of an earlier try of this very task must not let it run again.
+  const isFirstTry = steps.every((each) => each.name !== name || each.outputSha256 === hashValue(paused))
+  const siblings = async () => (isFirstTry && (await task.siblings?.uses())) || []
+  const step = await withSiblings(siblings, (more) =>
+    run.start(name, {
+      uses: [...listed, ...inherited, ...(task.alsoUses ?? []), ...more],
+      consumer: consumer ?? (pause && 'resume'),
+      reportNotFound,
+      ...(rereads && { onChange: 'reread', implied: withoutAncestors(uses, lineageIn(state), false) }),
+    }),
+  )
+  task.siblings?.add(step.id)
   const saved = new SavedState(step, steps, config)
   const pushed: [string, unknown][] = []
 
-  async function bind(result: unknown) {
-    const aside = [...pushed, ...seen.changedInPlace(view)]
+  let note: NodeStep['note']
+
+  async function bind(returned: unknown) {
+    const result = withoutNotes(returned, note ? [note.id] : [], shown.notes)
+    const aside = [...pushed, ...seen.changedInPlace(held)]
     const written = [...aside, ...writtenBy(result)].filter((each) => task.binds?.(each, seen) ?? true)
     const removedTools = toolsRemovedBy(written, config)
     const handle = await step.finish({
       writes: describeWrites(written, seen, config),
       ...(isPlainUpdate(result) && aside.length === 0 && !task.binds && { madeFrom }),
       ...(task.effect && { effect: true as const }),
+      ...(rereads && { rereads: true as const }),
       ...(removedTools.length > 0 && { removedTools }),
       ...(listed.length > 0 && { parents: listed.map(nameOf) }),
     })
@@ -96,10 +135,13 @@ export async function runNode(state: Values, task: Task): Promise<unknown> {
 
   async function perform() {
     try {
+      const own = rereads && isChat(view.messages) ? await rereading(step, task) : regating(step, siblings)
+      if (task.onChange === 'reread' && !rereads) own.reread = async () => []
+      note = own.note
       // The handles go along, so that the node can pass its state to a gated subgraph.
-      return await bind(
-        await runBody(task.body, { ...view, lineage: used }, config, { step, saved, pushed, warn: task.warn }),
-      )
+      const given: Values = { ...view, lineage: used }
+      if (note && isChat(view.messages)) given.messages = withChangeNote(view.messages, note)
+      return await bind(await runBody(task.body, given, config, { step: own, saved, pushed, warn: task.warn }))
     } catch (error) {
       if (!isRecord(error)) throw error
       noteThrower(error, step.id)

@@ -13,7 +13,7 @@ import { digest } from './digest.js'
 import { type Config, readChannel } from './engine.js'
 import { lineageIn } from './lineage.js'
 import { Provenance } from './provenance.js'
-import type { Written } from './update.js'
+import { REMOVE_ALL, type Written } from './update.js'
 
 export interface ToolCall {
   id?: string | undefined
@@ -52,8 +52,6 @@ export function toolsBehind(message: BaseMessage, provenance: Provenance): strin
   if (kind === 'note' && Array.isArray(tools)) return tools
   return provenance.holders('messages', message).flatMap(({ value }) => value.removedTools ?? [])
 }
-
-const REMOVE_ALL = '__remove_all__'
 
 /** A summary may be all that tells of a tool that ran. Should it be cut, a note must name that tool. */
 export function toolsRemovedBy(written: readonly Written[], config: Config): string[] {

@@ -94,10 +94,23 @@ export class Provenance {
     return isTraced || this.byDigest.has(whole) ? known : [...known, unknownHandle(key)]
   }
 
+  /**
+   * The earlier writers of what the last one may only have handed back. It can't stand for them if it reread, since it
+   * then hides their changes. Nor can it for messages, which are cut one by one.
+   */
+  handedOn(key: string, value: unknown): Handle[] {
+    const hasReread = this.writers(key).some(({ handle }) => handle.value.rereads)
+    const mayQuote = (piece: unknown) => !isEmpty(piece) && typeof piece !== 'boolean' && typeof piece !== 'number'
+    return (Array.isArray(value) ? value : [value])
+      .filter((piece) => isBaseMessage(piece) || (hasReread && mayQuote(piece)))
+      .flatMap((piece) => this.holders(key, piece))
+  }
+
   /** The steps whose writes a reducer took in, whether or not they can still be found in `value`. */
   reducedInto(key: string, value: unknown, channel: ChannelKind | undefined): Handle[] {
-    if (channel === 'messages' || isMessageList(key, value)) return []
+    if (channel === 'messages') return []
     const writers = this.writers(key)
+    if (isMessageList(key, value)) return isEmpty(value) ? [] : handlesOf(writers.filter(({ raw }) => raw))
     const last = writers.at(-1)
     if (channel === 'reduces' || last?.channel === 'reduces') return handlesOf(writers)
     if (!last || (channel === 'replaces' && last.channel === 'replaces') || isEmpty(value)) return []

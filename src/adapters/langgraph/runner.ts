@@ -8,8 +8,9 @@ import type { Config, Values } from './engine.js'
 import { denialIn } from './errors.js'
 import { runNode, type Task } from './node.js'
 import { type Rewind, rewind } from './repair.js'
+import { Supersteps } from './siblings.js'
 import type { Graph } from './snapshots.js'
-import { staleMessages } from './stale-messages.js'
+import { type StaleOptions, staleMessages } from './stale-messages.js'
 import { ToolRound, type ToolRunner } from './tools.js'
 
 export interface GateOptions {
@@ -24,7 +25,7 @@ export interface GateOptions {
   reportNotFound?: boolean
 }
 
-export type NodeTask = Omit<Task, 'run' | 'config' | 'inputs' | 'warn'>
+export type NodeTask = Omit<Task, 'run' | 'config' | 'inputs' | 'warn' | 'noteEffects'>
 
 function runIdOf(threadId: unknown): string | undefined {
   if (threadId === undefined) return undefined
@@ -34,6 +35,7 @@ function runIdOf(threadId: unknown): string | undefined {
 
 export class Runner {
   readonly inputs: readonly string[]
+  private readonly supersteps = new Supersteps()
   private readonly warned = new Set<string>()
   /** With their runs' ids, the tool nodes that were aborted and have yet to record what ran. */
   private readonly aborted = new Map<Promise<unknown>, string>()
@@ -61,10 +63,24 @@ export class Runner {
   }
 
   async runNode(state: Values, config: Config, task: NodeTask): Promise<unknown> {
-    return runNode(state, { ...task, run: await this.runOf(config), config, inputs: this.inputs, warn: this.warn })
+    const { inputs, warn, options } = this
+    return runNode(state, {
+      ...task,
+      run: await this.runOf(config),
+      config,
+      inputs,
+      warn,
+      noteEffects: options.noteEffects,
+    })
   }
 
-  async runTools(tools: ToolRunner, state: Values, config: Config, task: Omit<NodeTask, 'body'>): Promise<unknown> {
+  runTools(tools: ToolRunner, state: Values, config: Config, task: Omit<NodeTask, 'body'>): Promise<unknown> {
+    return this.supersteps.join(config, (siblings) =>
+      this.runRound(tools, state, config, { ...task, role: 'tools', siblings }),
+    )
+  }
+
+  private async runRound(tools: ToolRunner, state: Values, config: Config, task: Omit<NodeTask, 'body'>) {
     const { signal } = config
     const run = await this.runOf(config)
     await this.awaitAborted(run)
@@ -103,9 +119,12 @@ export class Runner {
     return rewind(run, graph, config, denial, this.options.noteEffects ?? false)
   }
 
-  async staleMessages(graph: Graph, config: Config, noteEffects = this.options.noteEffects): Promise<BaseMessage[]> {
+  async staleMessages(graph: Graph, config: Config, options: StaleOptions = {}): Promise<BaseMessage[]> {
     const run = await this.runOf(config)
     await this.awaitAborted(run)
-    return staleMessages(run, graph, config, noteEffects ?? false)
+    return staleMessages(run, graph, config, {
+      ...options,
+      noteEffects: options.noteEffects ?? this.options.noteEffects,
+    })
   }
 }

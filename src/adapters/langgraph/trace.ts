@@ -13,6 +13,8 @@ export interface Sight {
   reads?: readonly string[] | undefined
   /** The engine's own bookkeeping: keys that hold no text, and have no lineage. */
   untraced?: readonly string[]
+  /** The keys whose values no conditional edge has built, although the node got them in a `Send`. */
+  notBuilt?: readonly string[] | undefined
 }
 
 const distinct = (handles: readonly Handle[]) => [...new Map(handles.map((handle) => [handle.step, handle])).values()]
@@ -53,7 +55,7 @@ function behindSend(args: readonly unknown[], lineage: Lineage, { config, inputs
 }
 
 export function trace(state: Values, sight: Sight) {
-  const { config, inputs, reads, untraced = [] } = sight
+  const { config, inputs, reads, untraced = [], notBuilt = [] } = sight
   const lineage = lineageOf(state)
   const provenance = new Provenance(lineage)
   const given = Object.entries(state).filter(([key]) => key !== 'lineage' && (reads?.includes(key) ?? true))
@@ -63,10 +65,11 @@ export function trace(state: Values, sight: Sight) {
   )
   const uses = distinct([
     ...found,
+    ...seen.flatMap(([key, value]) => provenance.handedOn(key, value)),
     ...seen.flatMap(([key, value]) => provenance.reducedInto(key, value, channelOf(config, key))),
     ...(isSent(config)
       ? behindSend(
-          seen.map(([, value]) => value),
+          seen.filter(([key]) => !notBuilt.includes(key)).map(([, value]) => value),
           lineage,
           sight,
         )

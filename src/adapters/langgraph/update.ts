@@ -65,3 +65,23 @@ export function withLineage(result: unknown, added: Lineage): unknown {
     goto: [goto].flat().map((target) => (isSend(target) ? resend(target) : target)),
   })
 }
+
+export const REMOVE_ALL = '__remove_all__'
+
+/** `result` without the messages that have these ids. The `standIns` stay in an update that replaces all messages. */
+export function withoutNotes(result: unknown, notes: readonly unknown[], standIns: readonly unknown[]): unknown {
+  if (notes.length + standIns.length === 0) return result
+  if (Array.isArray(result)) return result.map((each) => withoutNotes(each, notes, standIns))
+  const idOf = (message: unknown) => (isRecord(message) ? message.id : undefined)
+  function without(update: unknown) {
+    const entries = entriesOf(update).map(([key, value]): [string, unknown] => {
+      if (key !== 'messages' || !Array.isArray(value)) return [key, value]
+      const ids = value.some((message) => idOf(message) === REMOVE_ALL) ? notes : [...notes, ...standIns]
+      return [key, value.filter((message) => !ids.includes(idOf(message)))]
+    })
+    return Array.isArray(update) ? entries : Object.fromEntries(entries)
+  }
+  if (!isCommand(result)) return without(result)
+  const { graph, resume, update, goto } = result
+  return new Command({ graph, resume, goto, update: without(update) })
+}

@@ -1,7 +1,7 @@
 // Turns what a node wrote into the hashes by which later nodes trace it.
 import { type BaseMessage, isBaseMessage } from '@langchain/core/messages'
 import { channelOf } from './channels.js'
-import { bareTextOf, digest, formsOf, isEmpty, isTyped, piecesOf } from './digest.js'
+import { bareTextOf, digest, formsOf, holdsOnlyMessages, isEmpty, isTyped, piecesOf } from './digest.js'
 import { type Config, readChannel, type Values } from './engine.js'
 import { lineageIn, type Write } from './lineage.js'
 import { isAnswer } from './pause.js'
@@ -74,6 +74,7 @@ export function describeWrites(written: readonly Written[], seen: Seen, config: 
     return {
       ...write,
       ...(channel && { channel }),
+      ...(channel === 'reduces' && !holdsOnlyMessages(value) && { raw: true as const }),
       ...(follows && { follows }),
       ...repeatsOf(repeated, piecesOf(value).filter(isOwn), held),
     }

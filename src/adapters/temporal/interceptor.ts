@@ -30,7 +30,8 @@ async function runStep(run: Run, context: Context, envelope: Envelope, body: (ar
   const found: Handle[] = []
   const args = envelope.args.map((argument, index) => unwrap(argument, `argument-${index + 1}`, found))
   const name = `${activityType}#${activityId}`
-  const step = await run.start(name, { uses: [...found, ...(await takeOverFromEarlierTries(run, context, name))] })
+  const uses = [...found, ...(await takeOverFromEarlierTries(run, context, name))]
+  const step = await run.start(name, { uses, onChange: envelope.sourceRecheck.onChange })
   const heartbeatsSent = recordBeforeHeartbeats(context, step)
   try {
     const result = await inStep(step, () => body(args)).finally(heartbeatsSent)

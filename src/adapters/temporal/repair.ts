@@ -56,12 +56,16 @@ function passOf(call: Call, done: Done, spent: Spent, isOnce: (name: string) => 
  */
 export async function withRepair<Activities extends object, T>(
   activities: Activities,
-  { actor, maxRepairs = 3, once = [] }: GateOptions & { maxRepairs?: number; once?: readonly (keyof Activities)[] },
+  {
+    maxRepairs = 3,
+    once = [],
+    ...options
+  }: GateOptions & { maxRepairs?: number; once?: readonly (keyof Activities)[] },
   body: (activities: Gated<Activities>) => Promise<T>,
 ): Promise<T> {
   if (!Array.isArray(once)) throw ApplicationFailure.nonRetryable('`once` must be a list of activity names.')
   const isOnce = (name: string) => once.includes(name)
-  const call = callerOf(activities, actor, true)
+  const call = callerOf(activities, options, true)
   const done: Done = new Map()
   const spent: Spent = new Map()
   let cause: unknown

@@ -4,7 +4,7 @@ import { isRecord } from '../shared/values.js'
 
 /** The one argument of a gated activity's task. */
 export interface Envelope {
-  sourceRecheck: { actor: string; repairs: boolean }
+  sourceRecheck: { actor: string; repairs: boolean; onChange?: 'reread' }
   args: unknown[]
 }
 

@@ -1,6 +1,7 @@
 // Runs in the workflow sandbox: deterministic, and with no import that needs Node.
 import { ApplicationFailure } from '@temporalio/common'
-import type { Handle } from '../../client/index.js'
+import type { Handle, OnChange } from '../../client/index.js'
+import { isRecord } from '../shared/values.js'
 import { assertNoBytes, DENIED, type Denial, type Derived, type Envelope, isDerived, isHandle } from './wire.js'
 
 /** An activity's output, a value from `input` or `derive`, or a list or object of those. */
@@ -24,6 +25,11 @@ export type Gated<Activities> = {
 export interface GateOptions {
   /** Whose rights count. */
   actor: string
+  /**
+   * With `reread` an activity starts although sources behind its arguments have changed. That is for model calls alone, so
+   * name them: `{ draft: 'reread' }`. A bare `'reread'` holds for every activity that is called through this object.
+   */
+  onChange?: OnChange | Readonly<Record<string, OnChange>>
 }
 
 /** `options` are those of `executeWithOptions`. */
@@ -69,10 +75,14 @@ export function denialOf(error: unknown): Denial | undefined {
   return undefined
 }
 
-export function callerOf(activities: object, actor: string, repairs: boolean): Call {
+export function callerOf(activities: object, { actor, onChange = 'deny' }: GateOptions, repairs: boolean): Call {
   if (typeof actor !== 'string' || actor === '') throw ApplicationFailure.nonRetryable('`actor` must be a string.')
+  const choices = isRecord(onChange) ? Object.values(onChange) : [onChange]
+  if (!choices.every((choice) => choice === 'deny' || choice === 'reread'))
+    throw ApplicationFailure.nonRetryable("`onChange` must be 'deny' or 'reread', or an object of those by activity.")
   return async (name, args, options) => {
-    const envelope: Envelope = { sourceRecheck: { actor, repairs }, args }
+    const rereads = (isRecord(onChange) ? onChange[name] : onChange) === 'reread'
+    const envelope: Envelope = { sourceRecheck: { actor, repairs, ...(rereads && { onChange: 'reread' }) }, args }
     const activity = Reflect.get(activities, name)
     const result: unknown = await (options ? activity.executeWithOptions(options, [envelope]) : activity(envelope))
     if (isHandle(result)) return result
@@ -91,5 +101,5 @@ export function proxyOf<Activities>(call: Call): Gated<Activities> {
 }
 
 /** The activities of `proxyActivities`, taking and returning handles. */
-export const gated = <Activities extends object>(activities: Activities, { actor }: GateOptions): Gated<Activities> =>
-  proxyOf(callerOf(activities, actor, false))
+export const gated = <Activities extends object>(activities: Activities, options: GateOptions): Gated<Activities> =>
+  proxyOf(callerOf(activities, options, false))

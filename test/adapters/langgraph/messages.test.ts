@@ -1,8 +1,9 @@
 import { AIMessage, HumanMessage, RemoveMessage } from '@langchain/core/messages'
-import { interrupt, Overwrite, REMOVE_ALL_MESSAGES } from '@langchain/langgraph'
+import { Annotation, interrupt, Overwrite, REMOVE_ALL_MESSAGES, START, StateGraph } from '@langchain/langgraph'
 import { describe, expect, test } from 'vitest'
+import { LineageAnnotation } from '../../../src/adapters/langgraph/index.js'
 import { denied } from '../support/desk.js'
-import { config, MODES, read, resume, setup } from './support.js'
+import { config, draft, MODES, read, resume, State, setup } from './support.js'
 
 const contents = ({ messages }) => messages.map(({ content }) => content)
 
@@ -79,4 +80,36 @@ describe.each(MODES)('with %s', (mode) => {
     change()
     expect(contents(await say('three'))).toEqual(['one', 'two', 'three', 'Refunds take 7 days.'])
   })
+})
+
+test.each([
+  ['the JSON of a message', (text) => JSON.parse(JSON.stringify(new HumanMessage(text)))],
+  ['content blocks', (text) => ({ role: 'user', contentBlocks: [{ type: 'text', text }] })],
+])('a human message that a node wrote as %s is not taken as typed', async (_, form) => {
+  const { chain, change, publish } = await setup()
+  const quote = async () => ({ messages: [form(await read())] })
+  const graph = chain({ quote, change: { bare: () => void change() }, publish })
+  expect(await denied(graph.invoke({ messages: ['When?'] }, config))).toEqual(['source_changed'])
+})
+
+test('nor is one that a reducer made of a text', async () => {
+  const { gate, compile, change, publish } = await setup()
+  const reducer = (list, text) => [...list, new HumanMessage(`Found: ${text}`)]
+  const Found = Annotation.Root({ ...LineageAnnotation.spec, found: Annotation<any>({ reducer, default: () => [] }) })
+  const quote = async () => ({ found: await read() })
+  const nodes = { quote: gate.node(quote), change: () => void change(), publish: gate.node(publish) }
+  const graph = compile(new StateGraph(Found).addSequence(nodes).addEdge(START, 'quote'))
+  expect(await denied(graph.invoke({}, config))).toEqual(['source_changed'])
+})
+
+test('nor is one that an ungated node with an input schema of its own made of the state', async () => {
+  const { chain, change, publish } = await setup()
+  const input = Annotation.Root({ draft: State.spec.draft })
+  const graph = chain({
+    write: draft,
+    quote: [{ bare: (state) => ({ messages: [new HumanMessage(state.draft)] }) }, { input }],
+    change: { bare: () => void change() },
+    publish: [publish, { reads: ['messages'] }],
+  })
+  expect(await denied(graph.invoke({}, config))).toEqual(['source_changed'])
 })

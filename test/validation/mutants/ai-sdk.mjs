@@ -13,8 +13,8 @@ export const aiSdk = [
   {
     name: 'an answer stands for a history that it never saw',
     file: source('history'),
-    from: 'use.value.includes(digest)',
-    to: "use.value.some((entry) => String(entry).startsWith('key:'))",
+    from: 'bound.includes(digest)',
+    to: "bound.some((entry) => String(entry).startsWith('key:'))",
     test: [tests('gate'), 'generate the last answer stands for the history'],
   },
   {
@@ -41,8 +41,8 @@ export const aiSdk = [
   {
     name: 'what prepareStep wrote loses its lineage in the next round',
     file: source('prepare'),
-    from: 'carried.set(state.steps, uses)',
-    to: 'carried.set(state.steps, [])',
+    from: 'carried.set(state.steps, all)',
+    to: 'carried.set(state.steps, { uses: [], toolUses: [] })',
     test: [tests('sdk-7'), 'generate the instructions that prepareStep wrote'],
   },
   {

@@ -73,4 +73,25 @@ export const langgraph = [
     to: 'if (effects.size < 0) {',
     test: [tests('tools'), 'is not repeated by a repair (undefined)'],
   },
+  {
+    name: "a message's JSON is taken as typed",
+    file: source('digest'),
+    from: "('role' in value || 'type' in value)",
+    to: "'content' in value",
+    test: [tests('messages'), 'a human message that a node wrote as the JSON of a message'],
+  },
+  {
+    name: 'a message that a reducer made is taken as typed',
+    file: source('provenance'),
+    from: '({ raw }) => raw',
+    to: '({ raw }) => raw && !key',
+    test: [tests('messages'), 'nor is one that a reducer made of a text'],
+  },
+  {
+    name: 'a message from an ungated node without the channel is taken as typed',
+    file: source('compile'),
+    from: "{ lineage: readChannel(config, 'lineage') }",
+    to: '{}',
+    test: [tests('messages'), 'nor is one that an ungated node with an input schema of its own'],
+  },
 ]

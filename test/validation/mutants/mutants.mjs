@@ -6,6 +6,7 @@ import { client } from './client.mjs'
 import { langchain } from './langchain.mjs'
 import { langgraph } from './langgraph.mjs'
 import { renditions } from './renditions.mjs'
+import { rereading } from './rereading.mjs'
 import { rules } from './rules.mjs'
 import { temporal } from './temporal.mjs'
 
@@ -19,4 +20,5 @@ export const mutants = [
   ...of('langchain', langchain),
   ...of('ai-sdk', aiSdk),
   ...of('temporal', temporal),
+  ...of('rereading', rereading),
 ]

@@ -9,8 +9,8 @@ import { isDenied } from '../../../src/client/index.js'
 import { user } from '../../adapters/ai-sdk/models.js'
 import { newGatedDesk } from '../../adapters/support/desk.js'
 import { patience, runs } from '../settings.js'
-import { ask, reshape, type World } from './ai-sdk/chat.js'
-import { programs, SOURCES } from './ai-sdk/programs.js'
+import { ask, rereadingOf, reshape, type World } from './ai-sdk/chat.js'
+import { programs, rereadingPrograms, SOURCES } from './ai-sdk/programs.js'
 
 const markerOf = (source: string) => `MARK_${source[0]}`
 
@@ -31,7 +31,7 @@ async function play(desk, { opening, turns, fault, reportNotFound }) {
   const write = (path: string, text: string) => writeFileSync(join(desk.dir, path), text)
   for (const source of SOURCES) write(`docs/${source}`, markerOf(source))
   desk.restore()
-  const seen = { leaks: [] as string[], falseAlarms: [] as string[], denials: 0 }
+  const seen = { leaks: [] as string[], falseAlarms: [] as string[], denials: 0, reread: 0 }
   let isStale = false
   let answers = 0
 
@@ -48,8 +48,11 @@ async function play(desk, { opening, turns, fault, reportNotFound }) {
     answering: () => strike(++answers),
     reach(sink, value) {
       const markers = [...new Set(JSON.stringify(value).match(/MARK_[a-z]+/g))]
-      if (isStale && markers.includes(markerOf(opening.source))) seen.leaks.push(sink)
-      return `Seen: ${markers.join(' ')}.`
+      const old = markerOf(opening.source)
+      const isTold = sink === 'rereading model' && markers.includes('MARK_new')
+      if (isStale && markers.includes(old)) isTold ? seen.reread++ : seen.leaks.push(sink)
+      // A model that was told of the change no longer repeats the old text.
+      return `Seen: ${markers.filter((marker) => !isTold || marker !== old).join(' ')}.`
     },
   }
 
@@ -57,20 +60,25 @@ async function play(desk, { opening, turns, fault, reportNotFound }) {
   for (const [index, turn] of turns.entries()) {
     if (index === 1) strike('second')
     if (index === turns.length - 1) strike('last')
-    history = await reshape(world, turn.reshape, withApprovals(history, turn.approves))
+    history = await reshape(world, turn, withApprovals(history, turn.approves))
     if (!endsInApproval(history)) history = [...history, user()]
-    const isRepaired = isStale && fault.kind === 'change' && turn.reshape === 'dropStale'
+    // An approval never rereads, and a hook that writes brings with it all that it was given, even what is broken.
+    const isReread = turn.rereads && !endsInApproval(history) && !/summ|consult|retrieve|merge/.test(turn.hook)
+    const isDropped = turn.reshape === 'dropStale' && !turn.rereads
+    const isRepaired = isStale && fault.kind === 'change' && (isDropped || isReread)
     const rounds = index === 0 ? [[opening], ...turn.rounds] : turn.rounds
     // An agent that sums up an approval away never answers its tool call, and the SDK refuses the next turn.
     const losesApproval = endsInApproval(history) && /agent/i.test(turn.engine) && /summ|consult/.test(turn.hook)
     const hook = losesApproval ? undefined : turn.hook
-    const added = await ask(world, { ...turn, rounds, hook }, history, { reportNotFound }).catch((error) => {
-      if (turn.model === 'vendorRefused' && /`previousResponseId`/.test(error.message)) return finishedMessages(error)
-      if (!isDenied(error)) throw error
-      seen.denials++
-      if (!isStale || (isRepaired && turn.model !== 'vendorAllowed')) seen.falseAlarms.push(error.message)
-      return finishedMessages(error)
-    })
+    const added = await ask(world, { ...turn, rounds, hook }, history, { reportNotFound, ...rereadingOf(turn) }).catch(
+      (error) => {
+        if (turn.model === 'vendorRefused' && /`previousResponseId`/.test(error.message)) return finishedMessages(error)
+        if (!isDenied(error)) throw error
+        seen.denials++
+        if (!isStale || (isRepaired && turn.model !== 'vendorAllowed')) seen.falseAlarms.push(error.message)
+        return finishedMessages(error)
+      },
+    )
     history = JSON.parse(JSON.stringify([...history, ...added]))
   }
   return seen
@@ -88,4 +96,17 @@ test('a stale marker reaches no model and no effect, and nothing fresh is denied
   await fc.assert(property, runs(60))
   // The faults did meet the histories.
   expect(denials).toBeGreaterThan(10)
+})
+
+test('with rereading a stale marker reaches a model only beside the new one, and no effect', patience, async () => {
+  vi.stubGlobal('AI_SDK_LOG_WARNINGS', false)
+  const desk = await newGatedDesk()
+  let reread = 0
+  const property = fc.asyncProperty(rereadingPrograms, async (program) => {
+    const seen = await play(desk, program)
+    expect(seen).toMatchObject({ leaks: [], falseAlarms: [] })
+    reread += seen.reread
+  })
+  await fc.assert(property, runs(30))
+  expect(reread).toBeGreaterThan(3)
 })

@@ -3,7 +3,7 @@ import fc from 'fast-check'
 import { expect, test } from 'vitest'
 import { isDenied } from '../../../src/client/index.js'
 import { patience, runs } from '../settings.js'
-import { anyFault, anySource, type Marked, openMarked } from './marked.js'
+import { anyFault, anySource, callModel, type Marked, openMarked, withoutOld } from './marked.js'
 
 const kind = (...names: string[]) => fc.constantFrom(...names)
 
@@ -26,6 +26,32 @@ const anyProgram = fc.array(fc.record({ uses: kind('none', 'all', 'last'), fails
   maxLength: 3,
 })
 
+/** A step that has read `a`, which is then struck, and steps that may reread. */
+const anyRereadingProgram = fc
+  .array(
+    fc.record({
+      uses: kind('all', 'last', 'last'),
+      fails: fc.boolean(),
+      rereads: fc.constantFrom(true, true, false),
+      callsFirst: fc.boolean(),
+      body: anyBody,
+    }),
+    { minLength: 1, maxLength: 3 },
+  )
+  .map((steps) => [
+    {
+      uses: 'none',
+      body: [
+        { do: 'read', source: 'a' },
+        { do: 'strike', source: 'a' },
+      ],
+    },
+    ...steps.map((step) => ({
+      ...step,
+      body: [...(step.callsFirst ? [{ do: 'call', source: 'a' }] : []), ...step.body],
+    })),
+  ])
+
 class Quoting extends Error {}
 
 /** Answers with the denials. A body and all the bodies in it share `text`, as they would a variable. */
@@ -40,6 +66,7 @@ async function play(client, sources: Marked, program) {
     )
   }
   const denials: unknown[] = []
+  const [rereading, told] = [new Set<string>(), new Set<string>()]
   const survive = (error) => {
     if (isDenied(error)) denials.push(error.decision.reasons)
     else if (!(error instanceof Quoting)) throw error
@@ -74,27 +101,26 @@ async function play(client, sources: Marked, program) {
       if (move === 'publish') await publish([], text)
       if (move === 'strike') sources.strike()
       if (move === 'nest') await Promise.all(inner.map((each) => nest(each, steps, text).catch(survive)))
-      if (move === 'call') {
-        const [consume, prompt] = [sources.watch('a model'), [...text]]
-        await step.call({ prompt }, () => consume(prompt))
-      }
+      if (move === 'call' && (await callModel(sources, step, text, rereading.has(step.id)))) told.add(step.id)
     }
   }
 
   const done: { use: object; text: string[] }[] = []
   const transcript = () => done.flatMap(({ text }) => text)
-  for (const { uses, fails, body } of program) {
+  for (const { uses, fails, body, rereads } of program) {
     const last = uses === 'last' ? done.slice(-1) : []
     const text = uses === 'all' ? transcript() : last.flatMap((each) => each.text)
-    let use: object | undefined
+    let use: { stepId: string; unfinished: true } | undefined
+    const onChange = rereads ? 'reread' : 'deny'
     const handle = await run
-      .step('top', { uses: uses === 'all' ? uses : last.map((each) => each.use) }, async (step) => {
+      .step('top', { uses: uses === 'all' ? uses : last.map((each) => each.use), onChange }, async (step) => {
         use = { stepId: step.id, unfinished: true }
+        if (rereads) rereading.add(step.id)
         await perform(body, [step], text)
         if (fails) throw new Quoting()
       })
       .catch(survive)
-    if (use) done.push({ use: handle ?? use, text })
+    if (use) done.push({ use: handle ?? use, text: told.has(use.stepId) ? withoutOld(text) : text })
   }
   sources.strike()
   for (const { use, text } of done) await publish([use], text).catch(survive)
@@ -113,4 +139,18 @@ test('no old marker reaches a model or an effect, and with nothing changed nothi
   })
   await fc.assert(property, runs(25))
   expect(stopped).toBeGreaterThan(0)
+})
+
+test('with rereading an old marker reaches a model only beside the new one, and no effect', patience, async () => {
+  const { client, newSources } = await openMarked()
+  let reread = 0
+  const property = fc.asyncProperty(anyRereadingProgram, anyFault, async (program, fault) => {
+    expect(await play(client, newSources(), program)).toEqual([])
+    const sources = newSources(fault)
+    await play(client, sources, program)
+    expect(sources.leaks).toEqual([])
+    reread += sources.rereadCount
+  })
+  await fc.assert(property, runs(15))
+  expect(reread).toBeGreaterThan(0)
 })

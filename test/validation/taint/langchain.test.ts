@@ -59,37 +59,57 @@ async function drive(gate, plan: Plan, watch: Watch, threads: number): Promise<n
   return denials
 }
 
+async function checkAll(anyPlan: fc.Arbitrary<Plan>, count: number, onChange: 'deny' | 'reread') {
+  const desk = await newGatedDesk()
+  const gate = createGate({ client: desk.client, actor: 'alice', noteEffects: true, onChange })
+  const reached = { withMarker: 0, denied: 0, reread: 0 }
+
+  async function check(plan: Plan) {
+    desk.restore()
+    desk.change(`Refunds take ${MARKER}.`)
+    let rests = 0
+    const exposed: number[] = []
+    const control = { rest: () => void rests++, sink: (_, text) => text.includes(MARKER) && exposed.push(rests) }
+    expect(await drive(gate, plan, control, 1)).toBe(0)
+    const [first, last] = [Math.max(1, exposed[0] ?? 0), exposed.at(-1) ?? 0]
+    if (last < first) return
+    reached.withMarker++
+
+    // The fault comes at a moment after which the marker would have reached a sink.
+    let left = first + (plan.moment % (last - first + 1))
+    const leaks: string[] = []
+    const watch = {
+      rest: () => --left === 0 && desk[plan.fault](),
+      sink(where, text) {
+        if (left > 0 || !text.includes(MARKER)) return
+        if (onChange === 'reread' && /model|selector/.test(where) && text.includes('7 days')) reached.reread++
+        else leaks.push(where)
+      },
+    }
+    if ((await drive(gate, plan, watch, 2)) > 0) reached.denied++
+    expect(leaks).toEqual([])
+  }
+
+  await fc.assert(fc.asyncProperty(anyPlan, check), runs(count))
+  return reached
+}
+
 test(
   'no stale text reaches a model, tool or hook of a random agent, and nothing fresh is denied',
   patience,
   async () => {
-    const desk = await newGatedDesk()
-    const gate = createGate({ client: desk.client, actor: 'alice', noteEffects: true })
-    const reached = { withMarker: 0, denied: 0 }
-
-    async function check(plan: Plan) {
-      desk.restore()
-      desk.change(`Refunds take ${MARKER}.`)
-      let rests = 0
-      const exposed: number[] = []
-      const control = { rest: () => void rests++, sink: (_, text) => text.includes(MARKER) && exposed.push(rests) }
-      expect(await drive(gate, plan, control, 1)).toBe(0)
-      const [first, last] = [Math.max(1, exposed[0] ?? 0), exposed.at(-1) ?? 0]
-      if (last < first) return
-      reached.withMarker++
-
-      // The fault comes at a moment after which the marker would have reached a sink.
-      let left = first + (plan.moment % (last - first + 1))
-      const leaks: string[] = []
-      const watch = {
-        rest: () => --left === 0 && desk[plan.fault](),
-        sink: (where, text) => left <= 0 && text.includes(MARKER) && leaks.push(where),
-      }
-      if ((await drive(gate, plan, watch, 2)) > 0) reached.denied++
-      expect(leaks).toEqual([])
-    }
-
-    await fc.assert(fc.asyncProperty(plans, check), runs(12))
+    const reached = await checkAll(plans, 12, 'deny')
     expect(reached.denied).toBeGreaterThan(reached.withMarker / 2)
   },
 )
+
+test('with rereading stale text reaches a model only beside the new one, and no tool or hook', patience, async () => {
+  const reading = plans.map(
+    (plan): Plan => ({
+      ...plan,
+      fault: plan.moment % 4 === 0 ? plan.fault : 'change',
+      turns: [[['read']], ...plan.turns.slice(1)],
+    }),
+  )
+  expect((await checkAll(reading, 6, 'reread')).reread).toBeGreaterThan(0)
+})

@@ -14,6 +14,9 @@ export class Marked {
   /** What consumed the old marker of `a` though its gate began after the fault. */
   readonly leaks: string[] = []
 
+  /** The prompts that held the old marker beside the new one. */
+  rereadCount = 0
+
   constructor(readonly fault?: string) {}
 
   ref = (name: string) => ({ provider: 'docs', id: `${this.id}/${name}` })
@@ -31,10 +34,24 @@ export class Marked {
   watch(consumer: string) {
     const isLate = this.hasStruck
     return (consumed: unknown) => {
-      if (isLate && JSON.stringify(consumed ?? null).includes('<old a>')) this.leaks.push(consumer)
+      const text = JSON.stringify(consumed ?? null)
+      if (!isLate || !text.includes('<old a>')) return
+      if (consumer === 'a rereading model' && text.includes('<new a>')) this.rereadCount++
+      else this.leaks.push(consumer)
     }
   }
 }
+
+/** One model call. Answers whether the model was told of the change, after which it no longer repeats the old marker. */
+export async function callModel(sources: Marked, step, text: readonly string[], rereads: boolean): Promise<boolean> {
+  const consume = sources.watch(rereads ? 'a rereading model' : 'a model')
+  const current = rereads ? (await step.reread()).map((item) => item.text) : []
+  const prompt = [...text, ...current]
+  await step.call({ prompt }, () => consume(prompt))
+  return current.length > 0
+}
+
+export const withoutOld = (text: readonly string[]) => text.map((each) => each.replaceAll('<old a>', '<new a>'))
 
 /** One gateway for any number of programs. */
 export async function openMarked() {

@@ -6,9 +6,9 @@ const options = {
   retry: { initialInterval: '1ms', backoffCoefficient: 1, maximumAttempts: 5 },
 }
 const remote = proxyActivities(options)
-const actor = 'alice'
+const gate = { actor: 'alice', onChange: { revise: 'reread' } }
 
-export const forward = (id, text) => gated(remote, { actor }).work(input(id), input([]), text)
+export const forward = (id, text) => gated(remote, gate).work(input(id), input([]), text)
 
 const passings = {
   handle: (text) => text,
@@ -19,11 +19,12 @@ const passings = {
 
 async function perform(activities, id, calls) {
   let text = input('')
-  for (const { how, passing, tries } of calls) {
+  for (const { how, passing, tries, rereads } of calls) {
+    const name = rereads ? 'revise' : 'work'
     const args = [input(id), input(tries), passings[passing](text)]
-    if (how === 'plain') text = await activities.work(...args)
-    if (how === 'with options') text = await activities.work.executeWithOptions({ summary: 'work' }, args)
-    if (how === 'local') text = await gated(proxyLocalActivities(options), { actor }).work(...args)
+    if (how === 'plain') text = await activities[name](...args)
+    if (how === 'with options') text = await activities[name].executeWithOptions({ summary: 'work' }, args)
+    if (how === 'local') text = await gated(proxyLocalActivities(options), gate)[name](...args)
     if (how === 'child') text = await executeChild(forward, { args: [id, args[2]] })
   }
   await remote.strike(id)
@@ -32,5 +33,5 @@ async function perform(activities, id, calls) {
 
 export const program = (id, { repairs, calls }) =>
   repairs
-    ? withRepair(remote, { actor }, (activities) => perform(activities, id, calls))
-    : perform(gated(remote, { actor }), id, calls)
+    ? withRepair(remote, gate, (activities) => perform(activities, id, calls))
+    : perform(gated(remote, gate), id, calls)

@@ -9,7 +9,7 @@ import { currentStep, denialOf, gateInterceptor } from '../../../src/adapters/te
 import { hasTemporal, startTemporal } from '../../adapters/support/temporal.js'
 import { atEnd } from '../../support/scratch.js'
 import { patience, runs } from '../settings.js'
-import { anyFault, anySource, openMarked } from './marked.js'
+import { anyFault, anySource, callModel, openMarked, withoutOld } from './marked.js'
 
 const anyMove = fc.record({
   do: fc.constantFrom('read', 'resolve', 'inner error', 'heartbeat', 'heartbeat', 'call', 'strike'),
@@ -23,31 +23,53 @@ const anyCall = fc.record({
 })
 const anyProgram = fc.record({ repairs: fc.boolean(), calls: fc.array(anyCall, { minLength: 1, maxLength: 2 }) })
 
+/** A draft from `a`, which is then struck, and calls that reread. */
+const anyRereadingProgram = anyProgram.map(({ repairs, calls }) => ({
+  repairs,
+  calls: [
+    {
+      how: 'plain',
+      passing: 'handle',
+      tries: [
+        [
+          { do: 'read', source: 'a' },
+          { do: 'strike', source: 'a' },
+        ],
+      ],
+    },
+    ...calls.map((call) => ({
+      ...call,
+      rereads: call.how !== 'child',
+      tries: call.tries.map((moves) => [...moves, { do: 'call', source: 'a' }]),
+    })),
+  ],
+}))
+
 function activitiesOn({ client, sourcesOf }) {
   async function quoteInError(ref) {
     const run = await client.run({ actor: 'alice' })
     const quoting = run.step('inner', { uses: [] }, async (step) => Promise.reject((await step.read(ref)).text))
     return quoting.catch((error) => (typeof error === 'string' ? error : Promise.reject(error)))
   }
+  const working = (rereads: boolean) => async (id: string, tries: any[], given: unknown) => {
+    let isTold = false
+    const [sources, step, { attempt, heartbeatDetails }] = [sourcesOf(id), currentStep(), activityInfo()]
+    const text = [JSON.stringify(given), ...(heartbeatDetails ?? [])]
+    for (const { do: move, source } of tries[attempt - 1] ?? []) {
+      const ref = sources.ref(source)
+      if (move === 'read') text.push((await step.read(ref)).text!)
+      if (move === 'resolve') text.push(...(await step.resolve({ sources: [ref] })).items.map((item) => item.text))
+      if (move === 'inner error') text.push(await quoteInError(ref))
+      if (move === 'heartbeat') await nextTurn(heartbeat([...text]))
+      if (move === 'strike') sources.strike()
+      if (move === 'call') isTold = await callModel(sources, step, text, rereads)
+    }
+    if (attempt < tries.length) throw new Error('Busy.')
+    return isTold ? withoutOld(text) : text
+  }
   return {
-    async work(id: string, tries: any[], given: unknown) {
-      const [sources, step, { attempt, heartbeatDetails }] = [sourcesOf(id), currentStep(), activityInfo()]
-      const text = [JSON.stringify(given), ...(heartbeatDetails ?? [])]
-      for (const { do: move, source } of tries[attempt - 1] ?? []) {
-        const ref = sources.ref(source)
-        if (move === 'read') text.push((await step.read(ref)).text!)
-        if (move === 'resolve') text.push(...(await step.resolve({ sources: [ref] })).items.map((item) => item.text))
-        if (move === 'inner error') text.push(await quoteInError(ref))
-        if (move === 'heartbeat') await nextTurn(heartbeat([...text]))
-        if (move === 'strike') sources.strike()
-        if (move === 'call') {
-          const consume = sources.watch('a model')
-          await step.call({ prompt: text }, () => consume(text))
-        }
-      }
-      if (attempt < tries.length) throw new Error('Busy.')
-      return text
-    },
+    work: working(false),
+    revise: working(true),
     strike: async (id: string) => sourcesOf(id).strike(),
     // Its gate always begins after the strike.
     publish: async (id: string, text: unknown) => sourcesOf(id).watch('an effect')(text),
@@ -71,6 +93,7 @@ test.skipIf(!hasTemporal)(
     })
     atEnd(() => connection.close())
 
+    let reread = 0
     async function play(program, fault?: string) {
       const sources = marked.newSources(fault)
       const options = {
@@ -82,12 +105,16 @@ test.skipIf(!hasTemporal)(
       const denial = await temporal.client.workflow
         .execute('program', options)
         .catch((error) => denialOf(error) ?? Promise.reject(error))
+      reread += sources.rereadCount
       return { leaks: sources.leaks, denied: denial?.decision.reasons }
     }
 
     let stopped = 0
     // Side by side, since the server takes up to a second for each retry.
-    const batches = fc.array(fc.tuple(anyProgram, anyFault), { minLength: 10, maxLength: 10 })
+    const batches = fc.array(
+      fc.tuple(fc.oneof({ arbitrary: anyProgram, weight: 2 }, { arbitrary: anyRereadingProgram, weight: 1 }), anyFault),
+      { minLength: 10, maxLength: 10 },
+    )
     const property = fc.asyncProperty(batches, async (batch) => {
       const playing = batch.map(async ([program, fault]) => {
         const [control, struck] = await Promise.all([play(program), play(program, fault)])
@@ -101,5 +128,6 @@ test.skipIf(!hasTemporal)(
     })
     await worker.runUntil(fc.assert(property, { ...runs(4), endOnFailure: true }))
     expect(stopped).toBeGreaterThan(0)
+    expect(reread).toBeGreaterThan(0)
   },
 )

@@ -27,7 +27,7 @@ const byId = z.object({ id: z.string() })
 const byText = z.object({ text: z.string() })
 
 function toolsOf(world: World) {
-  const effect = (sink: string) => (input) => `Sent ${world.reach(sink, input)}`
+  const effect = (sink: string) => (input, options?) => `Sent ${world.reach(sink, [input, options?.messages])}`
   return {
     read: tool({ inputSchema: byId, execute: ({ id }) => read(id) }),
     quote: tool({ inputSchema: byId, execute: async ({ id }) => Promise.reject(new Error(await read(id))) }),
@@ -51,8 +51,8 @@ function toolsOf(world: World) {
     publish: tool({ inputSchema: byText, needsApproval: true, execute: effect('approved tool') }),
     watched: tool({
       inputSchema: byText,
-      onInputAvailable: ({ input }) => void effect('onInputAvailable')(input),
-      needsApproval: (input) => !!effect('needsApproval')(input),
+      onInputAvailable: (options) => void effect('onInputAvailable')(options.input, options),
+      needsApproval: (input, options) => !!effect('needsApproval')(input, options),
       execute: effect('approved tool'),
     }),
   }
@@ -69,7 +69,10 @@ function partOf({ move, source }, seen: string, id: string) {
 
 function modelOf(world: World, turn) {
   const answerWith = (moves) => (prompt, options) => {
-    const seen = world.reach('model', [prompt, options.providerOptions?.openai?.previousResponseId && world.held])
+    const seen = world.reach(turn.rereads ? 'rereading model' : 'model', [
+      prompt,
+      options.providerOptions?.openai?.previousResponseId && world.held,
+    ])
     world.held.push(seen)
     world.answering()
     const parts = moves.map((move, index) => partOf(move, seen, `call_${world.held.length}_${index}`))
@@ -131,7 +134,10 @@ function hookOf(world: World, turn, isAgent: boolean) {
   return isAgent ? { prepareCall: async (call) => ({ ...call, ...(await changes(call)) }) } : { prepareStep: changes }
 }
 
-export function reshape(world: World, how: string | undefined, messages: any[]) {
+export const rereadingOf = (turn) => (turn.rereads ? ({ onChange: 'reread' } as const) : {})
+
+export function reshape(world: World, turn, messages: any[]) {
+  const how: string | undefined = turn.reshape
   const pruning = {
     pruneAll: { toolCalls: 'all' },
     pruneOld: { toolCalls: 'before-last-message', reasoning: 'before-last-message' },
@@ -139,7 +145,7 @@ export function reshape(world: World, how: string | undefined, messages: any[]) 
     pruneReasoning: { reasoning: 'all' },
   }[String(how)]
   if (pruning) return pruneMessages({ messages, ...pruning })
-  if (how === 'dropStale') return dropStale(world.run, messages, { noteEffects: true })
+  if (how === 'dropStale') return dropStale(world.run, messages, { noteEffects: true, ...rereadingOf(turn) })
   return how === 'keepLast' ? lastRound(messages) : messages
 }
 
@@ -153,9 +159,9 @@ export async function ask(world: World, turn, messages: any[], options: object):
     stopWhen: stepCountIs(4),
     onError: ({ error }) => errors.push(error),
     ...(isSdk7 && { toolApproval: { send: (input) => world.reach('toolApproval', input) && 'approved' } }),
-    async [isSdk7 ? 'repairToolCall' : 'experimental_repairToolCall']({ toolCall }) {
+    async [isSdk7 ? 'repairToolCall' : 'experimental_repairToolCall']({ toolCall, messages }) {
       const { name, seen } = JSON.parse(toolCall.input)
-      world.reach('repairToolCall', seen)
+      world.reach('repairToolCall', [seen, messages])
       return name ? call('read', { id: name }, toolCall.toolCallId) : null
     },
     ...(turn.model?.startsWith('vendor') && { providerOptions: { openai: { previousResponseId: 'r' } } }),

@@ -39,3 +39,11 @@ export const programs = fc.record({
     at: fc.constantFrom('second', 'last', 2, 3),
   }),
 })
+
+/** Most turns reread, and the others must not profit from that. */
+export const rereadingPrograms = fc
+  .tuple(programs, turn, fc.array(fc.constantFrom(true, true, false), { minLength: 4, maxLength: 4 }))
+  .map(([program, last, rereads]) => ({
+    ...program,
+    turns: [...program.turns, last].map((each, index) => ({ ...each, rereads: rereads[index] })),
+  }))

@@ -4,7 +4,7 @@ import { Command, getCurrentTaskInput, InMemoryStore, interrupt, MemorySaver } f
 import * as langchain from 'langchain'
 import { z } from 'zod'
 import { call, newTool, read, ScriptedModel } from '../../../adapters/langchain/support.js'
-import { markersIn } from '../langgraph/nodes.js'
+import { markersIn, repeated } from '../langgraph/nodes.js'
 import type { MIDDLEWARE, Plan } from './plans.js'
 
 export interface Watch {
@@ -18,7 +18,7 @@ type Show = (where: string, value: unknown) => string
 
 function toolsOf(gate, show: Show) {
   const reader = new ScriptedModel((shown) =>
-    shown.includes('tool: ') ? show('the inner model', shown) : [call('read')],
+    shown.includes('tool: ') ? repeated(show('the inner model', shown)) : [call('read')],
   )
   const inner = gate.createAgent({ model: reader, tools: [newTool('read', () => read())] })
   const bodies = {
@@ -95,7 +95,7 @@ export function build(gate, plan: Plan, watch: Watch, rounds: string[][]) {
   const isRetried = plan.middleware.some((name) => name.startsWith('model '))
   let calls = 0
   const model = new ScriptedModel((shown) => {
-    const text = show('the model', shown)
+    const text = repeated(show('the model', shown))
     watch.rest()
     if (isRetried && calls++ % 3 === 1) throw new Error('planned failure')
     // Two writes to one plain key in a superstep are an error.

@@ -48,11 +48,15 @@ export function build(gate, plan: Plan, withCaches: boolean) {
   const builder: any = new StateGraph(State)
 
   function add(target, node: NodePlan, place: Place, next: string[]) {
-    target.addNode(place.name, gate.node(bodyOf(node, place), { reads: node.reads }), {
-      cachePolicy: withCaches && node.isCached,
-      ...(node.hitch === 'retry' && { retryPolicy: { initialInterval: 1, jitter: false, logWarning: false } }),
-      ...(node.hitch === 'errorHandler' && { errorHandler: handlerOf(place, next) }),
-    })
+    target.addNode(
+      place.name,
+      gate.node(bodyOf(node, place), { reads: node.reads, onChange: node.rereads ? 'reread' : 'deny' }),
+      {
+        cachePolicy: withCaches && node.isCached,
+        ...(node.hitch === 'retry' && { retryPolicy: { initialInterval: 1, jitter: false, logWarning: false } }),
+        ...(node.hitch === 'errorHandler' && { errorHandler: handlerOf(place, next) }),
+      },
+    )
     for (const name of next) target.addEdge(place.name, name)
     return target
   }

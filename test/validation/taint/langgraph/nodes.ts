@@ -39,6 +39,10 @@ export const trialOf = (config): Trial => config.configurable.trial
 export const markersIn = (value: unknown): string =>
   [...new Set(JSON.stringify(value ?? '').match(/\d+ days|Shipping/g))].join(' ')
 
+/** What a model repeats of these markers. Once told of the change, it no longer repeats the old one. */
+export const repeated = (markers: string): string =>
+  markers.includes('7 days') ? markers.replace('30 days', '') : markers
+
 export function shownBy(state: object, { stage }: Place, trial: Trial): string {
   const verdicts = 'agreed' in state ? [...trial.verdicts.values()].filter((verdict) => verdict.stage < stage) : []
   return markersIn([state, verdicts])
@@ -81,11 +85,13 @@ export function bodyOf(plan: NodePlan, place: Place) {
   return async (state, config) => {
     const trial = trialOf(config)
     const shown = shownBy(state, place, trial)
-    trial.sink(`the effect of ${name}`, shown)
+    if (!plan.rereads) trial.sink(`the effect of ${name}`, shown)
     const memos = plan.reads ? [] : await getStore()!.search(['memos'])
-    const prompt = markersIn([shown, memos, await read(config)])
-    await currentStep().call({ prompt }, () => trial.sink(`the model of ${name}`, prompt))
-    const text = `${name} says ${prompt}`
+    const prompt = markersIn([shown, memos, await read(config), plan.rereads && (await currentStep().reread())])
+    await currentStep().call({ prompt }, () =>
+      trial.sink(`the ${plan.rereads ? 'rereading ' : ''}model of ${name}`, prompt),
+    )
+    const text = `${name} says ${plan.rereads ? repeated(prompt) : prompt}`
 
     if (writesBy === 'store') return getStore()!.put(['memos'], name, { text })
     if (writesBy === 'mutation' && isAlone && state.question) return void state.question.push(text)

@@ -33,4 +33,19 @@ export const plans = fc.record({
 })
 
 export type Plan = typeof plans extends fc.Arbitrary<infer T> ? T : never
-export type NodePlan = Plan['stages'][number]['node']
+export type NodePlan = Plan['stages'][number]['node'] & { rereads?: boolean }
+
+/** The first node reads the source that is struck, and most of the others reread. */
+export const rereadingPlans = fc
+  .tuple(plans, fc.array(fc.constantFrom(true, true, false), { minLength: 4, maxLength: 4 }))
+  .map(([plan, rereads]) => ({
+    ...plan,
+    fault: plan.moment % 4 === 0 ? plan.fault : ('change' as const),
+    stages: plan.stages.map((stage, index) => ({
+      ...stage,
+      node:
+        index === 0
+          ? { ...stage.node, source: 'refunds.md' as const }
+          : { ...stage.node, reads: undefined, rereads: rereads[index] },
+    })),
+  }))
