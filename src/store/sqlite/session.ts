@@ -39,7 +39,8 @@ export class Session {
   }
 
   #prepare(sql: string) {
-    const statement = this.#db.prepare<Value[], Value[]>(sql)
+    // SQLite plans with the value of a bare `limit ?`, and so would compile the statement again for every run.
+    const statement = this.#db.prepare<Value[], Value[]>(sql.replaceAll('limit ?', 'limit cast(? as integer)'))
     const columns = statement.reader ? statement.raw().columns() : []
     const prepared = { statement, columns: columns.map(({ name }) => camelCase(name)) }
     // Some pragmas act when they are prepared, not when they run.
