@@ -18,6 +18,8 @@ const VENDOR_HEADERS = [
   'cdn-cache',
 ]
 
+const CACHE_HEADERS = ['age', 'cache-status', 'warning', ...VENDOR_HEADERS]
+
 function isMarkedAsCopy(headers: Headers): boolean {
   // RFC 9211. A cache that asked the origin, and got an error, has served what it had.
   const status = headerOf(headers, 'cache-status').replace(/"(?:[^"\\]|\\.)*"/g, '')
@@ -34,6 +36,7 @@ function isMarkedAsCopy(headers: Headers): boolean {
  * 9111, 4.2.3), so an age within `waitedMs` is no such sign.
  */
 export function ageOfCopy(headers: Headers, waitedMs: number): number | undefined {
+  if (!CACHE_HEADERS.some((name) => name in headers)) return undefined
   const ages = headerOf(headers, 'age').split(',')
   if (!ages.every((age) => /^\s*\d+\s*$/.test(age)))
     return headers.age || isMarkedAsCopy(headers) ? Number.POSITIVE_INFINITY : undefined

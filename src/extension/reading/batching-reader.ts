@@ -130,7 +130,8 @@ export class BatchingReader implements SourceReader {
     this.#requests++
     const startedMs = performance.now()
     const span = startSpan(operation, provider.name, batch.length)
-    const parts = new Map(batch.flatMap(({ id, parts }) => (parts?.length ? [[id, parts]] : [])))
+    const parts = new Map<string, Probe['parts']>()
+    for (const slot of batch) if (slot.parts?.length) parts.set(slot.id, slot.parts)
     const start = () => task(new DriverContext(session, provider.name, { keepsContent, parts }, traceHeaders()))
     let failed: Failure | undefined
     try {

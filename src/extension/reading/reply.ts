@@ -1,7 +1,9 @@
+import { sha256 } from '../../protocol/digest.js'
 import { limits } from '../../protocol/limits.js'
 import { type DriverContext, invalid, type Outcome, outcomes } from '../driver.js'
 import type { RecheckRequest } from '../provider.js'
-import { type Described, digestSource } from './digest.js'
+import { type Described, digestSource, digestsOf, needsWholeSource } from './digest.js'
+import { SMALL_READ_BYTES } from './session.js'
 
 /** An entry that has passed its checks, and whose content is still to be read. */
 export interface Unread extends Described {
@@ -91,13 +93,25 @@ export async function readReply(
   context: DriverContext,
 ): Promise<Outcome[]> {
   const answers = new Answers(asked)
-  const unread = entriesOf(reply).flatMap((entry) => answers.accept(entry) ?? [])
+  const unread = entriesOf(reply).map((entry) => answers.accept(entry))
   answers.assertComplete()
-  for (const source of unread) answers.outcomes[source.index] = await readEntry(source, context)
+  for (const source of unread)
+    if (source) answers.outcomes[source.index] = readAtOnce(source, context) ?? (await readInSlices(source, context))
   return answers.outcomes
 }
 
-async function readEntry(source: Unread, context: DriverContext): Promise<Outcome> {
-  const size = Buffer.byteLength(source.encoded, source.isText ? 'utf8' : 'base64')
+const sizeOf = ({ encoded, isText }: Unread): number => Buffer.byteLength(encoded, isText ? 'utf8' : 'base64')
+
+/** What most gates need: the hash of a short text, which takes no memory and no waiting. */
+function readAtOnce(source: Unread, context: DriverContext): Outcome | undefined {
+  const { encoded, isText } = source
+  if (!isText || encoded.length > SMALL_READ_BYTES || !context.isSmall || needsWholeSource(context)) return undefined
+  if (!encoded.isWellFormed()) throw illFormedText()
+  const size = sizeOf(source)
+  return context.admit(size) ?? { ok: true, digests: digestsOf(sha256(encoded), source), size }
+}
+
+async function readInSlices(source: Unread, context: DriverContext): Promise<Outcome> {
+  const size = sizeOf(source)
   return context.admit(size) ?? context.hold(size).then(() => digestSource(decode(source), source, context))
 }

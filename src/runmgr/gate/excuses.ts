@@ -17,6 +17,7 @@ export function excusesOf(
   notEdited: Mismatch[],
   counted: Mismatch[],
 ): Excuse[] {
+  if (mismatches.length + byPassage.length === 0) return []
   const ways: [Excuse['by'], Source[]][] = [
     ['passage', byPassage],
     ['own_edit', sourcesBetween(mismatches, notEdited)],

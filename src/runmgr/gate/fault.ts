@@ -13,6 +13,7 @@ export interface Fault extends Reason {
 
 /** One reason for each code and source, with the ids of all steps that hold it. */
 export function toReasons(faults: readonly Fault[], lineage: Lineage): Reason[] {
+  if (faults.length === 0) return []
   const merged = new Map<string, { first: Fault; steps: Set<string> }>()
   for (const fault of faults) {
     const key = fault.source ? `${fault.code} ${sourceKey(fault.source)}` : fault.code

@@ -25,17 +25,19 @@ const only = (...mismatches: Reason[]): Observations => ({ mismatches, links: []
 export async function observe(context: RequestContext, requirements: Requirements): Promise<Observations> {
   const { state, sources, revoked } = requirements
   if (sources.size > limits.maxGateSources) return only(overLimit('10,000 distinct sources'))
-  const wanted = [...sources].flatMap(([key, requirement]) => (revoked.has(key) ? [] : [requirement]))
+  const all = [...sources.values()]
+  const wanted = revoked.size > 0 ? all.filter((source) => !revoked.has(sourceKey(source))) : all
   if (wanted.length === 0) return only()
 
-  const { observations, overLimit: isTooLarge } = await context.reader.observe(
-    askerOf(state),
-    wanted,
-    context.deadline.signal,
-  )
-  const mismatches = wanted.flatMap((requirement, index) => mismatchesOf(requirement, observations[index]))
-  const byPassage = wanted.filter((requirement, index) => passesByPassage(requirement, observations[index]))
-  if (isTooLarge) mismatches.unshift(GATE_TOO_LARGE)
+  const { reader, deadline } = context
+  const observed = await reader.observe(askerOf(state), wanted, deadline.signal)
+  const mismatches: Mismatch[] = observed.overLimit ? [GATE_TOO_LARGE] : []
+  const byPassage: Source[] = []
+  for (const [index, requirement] of wanted.entries()) {
+    const observation = observed.observations[index]
+    for (const mismatch of mismatchesOf(requirement, observation)) mismatches.push(mismatch)
+    if (passesByPassage(requirement, observation)) byPassage.push(requirement)
+  }
   if (!mismatches.some(({ change }) => change)) return { mismatches, links: [], byPassage }
 
   // Read after the sources, so that an edit which a parallel step has just made is already announced.

@@ -8,6 +8,7 @@ type Steps = ReadonlySet<string>
 
 /** The faults that count for a gate over `roots`. */
 export function reached({ state, lineage }: Requirements, roots: Edge[], faults: Mismatch[]): Mismatch[] {
+  if (!faults.some(({ caughtUp }) => caughtUp)) return faults
   const walks = new Map<Steps, Steps>()
   function isReached({ caughtUp, holder = '' }: Mismatch): boolean {
     if (!caughtUp) return true

@@ -32,10 +32,11 @@ export interface Verdict extends Pick<Allowed, 'newEdges' | 'results'>, Pick<Out
 
 function judgeTogether(requirements: Requirements, stored: Fault[], observations: Observations): Outcome {
   const { uses, own } = requirements
+  const faults = [...uses.flatMap((use) => use.faults), ...stored]
   const notEdited = notExcused(observations.mismatches, observations.links)
   const counted = reached(requirements, rootsOf(uses, own), notEdited)
   return {
-    faults: [...uses.flatMap((use) => use.faults), ...stored, ...counted.filter(({ isAdmitted }) => !isAdmitted)],
+    faults: [...faults, ...counted.filter(({ isAdmitted }) => !isAdmitted)],
     noticed: counted.filter(({ isAdmitted }) => isAdmitted),
     excused: excusesOf(observations, notEdited, counted),
     edges: edgesOf(uses),

@@ -52,8 +52,8 @@ export const rules = [
     rule: 3,
     name: 'the revision is not compared',
     file: 'src/runmgr/gate/compare.ts',
-    from: 'if (recorded.revision !== now.revision &&',
-    to: 'if (!now.revision &&',
+    from: ' recorded.revision !== now.revision &&',
+    to: ' !now.revision &&',
     test: [sources, 'the revision and the bytes both count'],
   },
   {
