@@ -1,7 +1,6 @@
 // What is measured against release 0.1.0, which is built from this repository's history and runs beside today's code.
 import { pathToFileURL } from 'node:url'
 import { interleave, latencyMs, median, report } from '../support/measure.mjs'
-import { seedChain, withStore } from '../support/seed.mjs'
 import { gateOver, newRun, sourceIds } from '../support/work.mjs'
 
 const AWAY_MS = 2
@@ -11,6 +10,8 @@ export async function long(rig, store) {
   const gates = []
   for (const root of [rig.today, rig.firstRelease()]) {
     const database = await rig.database(store)
+    // Each release fills a store of its own format.
+    const { seedChain, withStore } = await import(pathToFileURL(`${root}/bench/support/seed.mjs`))
     const run = await withStore(database, (open) => seedChain(open, sourceIds(10_000, 256)))
     gates.push(latencyMs(gateOver(await rig.gateway(database, { wiki }, root), run, [{ step: run.last }], 10_000), 3))
   }

@@ -7,7 +7,7 @@ import { seedChain, withStore } from '../support/seed.mjs'
 import { gateOver, newRun, sourceIds } from '../support/work.mjs'
 import { gateRequest, keepSending, LARGEST, slowestDenialMs, startStressed, Tally } from './load.mjs'
 
-const LIMIT_MIB = 512
+const LIMIT_MIB = 400
 
 const residentMib = async (pid) => Number((await promisify(execFile)('ps', ['-o', 'rss=', '-p', pid])).stdout) / 1024
 

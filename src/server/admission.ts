@@ -1,3 +1,6 @@
+import QuickLru from 'quick-lru'
+import { sha256 } from '../protocol/digest.js'
+import { Problem } from '../protocol/errors.js'
 import { limits } from '../protocol/limits.js'
 import type { Principal } from '../runmgr/admin/keys.js'
 import { type RequestContext, unrecordedDenial } from '../runmgr/request/context.js'
@@ -16,6 +19,8 @@ export class Admission {
   /** The connections whose keys are being looked up. */
   readonly #checking = new Set<unknown>()
   #keyChecks = 0
+  /** By the hash of the header. It lets work begin, and never stands in for the look-up. */
+  readonly #lastKnown = new QuickLru<string, Principal>({ maxSize: 1000 })
 
   constructor(private readonly services: Services) {
     this.#shedder = new LoadShedder(services.runtime.deadlineMs / 2)
@@ -37,6 +42,26 @@ export class Admission {
       this.#keyChecks--
       if (isFirst) this.#checking.delete(connection)
     }
+  }
+
+  /**
+   * As `authenticate`, but a key that was good last time does not wait for its look-up, which saves a round trip to the
+   * store. Nothing is written or answered before `context.keyCheck` has passed.
+   */
+  async authenticateAhead(context: RequestContext, connection: unknown, authorization = ''): Promise<Principal> {
+    const hash = sha256(authorization)
+    const known = this.#lastKnown.get(hash)
+    const checking = this.authenticate(context, connection, authorization)
+    checking.then(
+      (principal) => this.#lastKnown.set(hash, principal),
+      () => this.#lastKnown.delete(hash),
+    )
+    if (!known) return checking
+    context.keyCheck = checking.then(({ id }) => {
+      if (id !== known.id) throw new Problem('unauthenticated', 'The key has been replaced. Send the request again.')
+    })
+    context.keyCheck.catch(() => {})
+    return known
   }
 
   async enter(context: RequestContext, isUrgent: boolean): Promise<void> {

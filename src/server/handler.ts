@@ -42,6 +42,7 @@ export function handlerFor(
   admission: Admission,
 ): (http: Context) => Promise<Response> {
   const isUrgent = route.role === 'admin' || route.work === 'closing'
+  const authenticate = route.work ? 'authenticateAhead' : 'authenticate'
   const timeoutMs = route.timeoutMs ?? (route.work === 'check' ? services.runtime.deadlineMs : limits.maxDeadlineMs)
 
   return async (http) => {
@@ -53,7 +54,7 @@ export function handlerFor(
     const logged: Record<string, unknown> = { requestId, operation: route.operationId }
 
     async function serve(context: RequestContext): Promise<Response> {
-      const principal = await admission.authenticate(context, connectionOf(http), req.header('authorization'))
+      const principal = await admission[authenticate](context, connectionOf(http), req.header('authorization'))
       authorise(principal, route.role, project)
       checkPath(route, parameters)
       const id = Object.values(others)[0] ?? ''
@@ -73,7 +74,9 @@ export function handlerFor(
     }
 
     const options = { project: project ?? '', signal: callerOf(http), timeoutMs }
-    const response = await withContext(services.runtime, options, serve).catch((error: unknown) => {
+    const response = await withContext(services.runtime, options, (context) =>
+      serve(context).finally(() => context.keyCheck),
+    ).catch((error: unknown) => {
       const problem = describeError(error)
       const reasons = problem.decision && [...new Set(problem.decision.reasons.map(({ code }) => code))]
       Object.assign(logged, { code: problem.code, decision: problem.decision?.id, reasons })

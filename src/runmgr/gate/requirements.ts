@@ -56,6 +56,7 @@ export async function loadRequirements(context: RequestContext, question: Questi
   const { state, steps: firstPage } =
     (await findRunStateWithSteps(context.store.reader, { project: context.project, ...ids }, listed)) ??
     (await notFound(context, kindOf(ids)))
+  await context.keyCheck
   question.validate?.(state)
 
   const faults: Fault[] = runChecks(state)

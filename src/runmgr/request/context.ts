@@ -12,6 +12,8 @@ export interface RequestContext extends Runtime {
   deadline: Deadline
   /** What a denial can still say if the store fails. */
   known: { action?: Action } & Partial<Pick<Decision, 'consumer' | 'reasons' | 'redo' | 'drop'>>
+  /** Rejects if the caller's key is no longer good. It may be looked up while the run's state is read. */
+  keyCheck?: Promise<void> | undefined
   /** How much work it is, in steps and receipts, once that is known. */
   weight?: number
   /** Run when the request's work has ended. */
@@ -63,6 +65,7 @@ export function withContext<Result>(
       project: options.project,
       deadline,
       known: {},
+      keyCheck: undefined,
       cleanups: [],
     })
     const fail = (error: unknown) => {
@@ -81,5 +84,7 @@ export function withContext<Result>(
 
 type ProjectWrite<Result> = Omit<Write<Result>, 'project'>
 
-export const write = <Result>(context: RequestContext, change: ProjectWrite<Result>): Promise<Result> =>
-  context.store.write({ project: context.project, abandoned: () => context.deadline.closed, ...change })
+export async function write<Result>(context: RequestContext, change: ProjectWrite<Result>): Promise<Result> {
+  await context.keyCheck
+  return context.store.write({ project: context.project, abandoned: () => context.deadline.closed, ...change })
+}

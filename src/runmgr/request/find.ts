@@ -36,7 +36,8 @@ export function requireState(context: RequestContext, ids: { step: string }): Pr
 export function requireState(context: RequestContext, ids: { run: string }): Promise<RunState>
 export async function requireState(context: RequestContext, ids: Ids): Promise<RunState> {
   const target = { project: context.project, ...ids }
-  return (await findRunState(context.store.reader, target)) ?? notFound(context, kindOf(ids))
+  const [state] = await Promise.all([findRunState(context.store.reader, target), context.keyCheck])
+  return state ?? notFound(context, kindOf(ids))
 }
 
 /** The same target, as it stands now. After an erasure its ids may name another run. */

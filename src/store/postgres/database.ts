@@ -23,7 +23,12 @@ const APPLICATION_NAME = 'source-recheck'
 const UNKNOWN_OID = 705
 
 // Every query here is a look-up by index. A plan made while a table was small must stay one when it has grown.
-const PLANNER_SETTINGS = { enable_seqscan: 'off', jit: 'off', plan_cache_mode: 'force_generic_plan' }
+const PLANNER_SETTINGS = {
+  enable_seqscan: 'off',
+  enable_bitmapscan: 'off',
+  jit: 'off',
+  plan_cache_mode: 'force_generic_plan',
+}
 
 // A pooler refuses those as startup parameters. Without this, compiling a lineage's query would take seconds.
 const LOCAL_PLANNER_SETTINGS = "set_config('jit', 'off', true), set_config('enable_seqscan', 'off', true)"
@@ -220,7 +225,8 @@ export function openPostgres(url: string, { mayBeReadOnly }: { mayBeReadOnly: bo
     tryAtOnce: (locks, prepare) => tryAtOnce(pool, locks, prepare),
     async snapshot(body) {
       const own = new FailoverPool(address, search, (server) => ({ ...optionsFor(server), max: 1, query_timeout: 0 }))
-      const begin = 'begin isolation level repeatable read read only; set local enable_seqscan = on'
+      const begin =
+        'begin isolation level repeatable read read only; set local enable_seqscan = on; set local enable_bitmapscan = on'
       return transact(own, begin, [], body).finally(() => own.close())
     },
     prepareForWriting: async () => {},
