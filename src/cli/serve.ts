@@ -1,3 +1,4 @@
+import { setFlagsFromString } from 'node:v8'
 import { destination, type Logger, pino } from 'pino'
 import { addOperatorRoutes } from '../console/mount.js'
 import { type OpenGateway, openGateway } from '../gateway/open.js'
@@ -49,6 +50,8 @@ export const untilStopped = (): Promise<string> =>
 
 export async function serve(options: { config?: string }): Promise<void> {
   const config = loadConfig(options.config)
+  // On a machine with much memory, V8 would let the heap grow to four times what is in use.
+  setFlagsFromString('--heap-growing-percent=40')
   // Sources of a few KiB then come from Node's pool, and are not each an allocation.
   Buffer.poolSize = 128 * 1024
   const stream = destination({

@@ -1,9 +1,12 @@
 import type { Reason } from '../protocol/types.js'
+import { headroomMs, noteLateness } from './lateness.js'
 import { yieldIfDue } from './yield.js'
 
 /** How long past the deadline a denial may wait to be recorded. It must be sent within 250 ms. */
 const GRACE_MS = 150
 const MIN_GRACE_MS = 20
+/** Where timers fire late, a request is ended early by up to this share of its time, so that its denial is not late. */
+const MAX_EARLY_SHARE = 1 / 3
 /** Made once: hundreds of deadlines may fire together, and each error takes a stack trace. */
 const ABORTED = new DOMException('The deadline has passed, or the caller has left.', 'AbortError')
 
@@ -16,6 +19,7 @@ export interface Caller {
 
 /** One request's time, from its arrival. */
 export class Deadline {
+  static #open = 0
   readonly #startedAtMs = performance.now()
   readonly #controller = new AbortController()
   readonly #durationMs: number
@@ -29,12 +33,27 @@ export class Deadline {
   constructor(durationMs: number, caller: Caller, giveUp: () => void) {
     this.#durationMs = durationMs
     this.#caller = caller
+    Deadline.#open++
     if (caller.aborted) this.#abort()
     caller.addEventListener('abort', this.#abort)
-    this.#timer = setTimeout(() => {
+    const end = (earlyMs: number) => {
       this.#abort()
-      this.#timer = setTimeout(giveUp, Math.max(MIN_GRACE_MS, durationMs + GRACE_MS - this.elapsedMs))
-    }, durationMs)
+      this.#timer = this.#at(Math.max(this.elapsedMs + MIN_GRACE_MS, durationMs + GRACE_MS - earlyMs / 2), giveUp)
+    }
+    this.#timer = this.#at(durationMs * (1 - MAX_EARLY_SHARE), () => {
+      const earlyMs = Math.min(headroomMs(Deadline.#open), durationMs * MAX_EARLY_SHARE)
+      this.#timer = this.#at(durationMs - earlyMs, () => end(earlyMs))
+    })
+  }
+
+  #at(elapsedMs: number, task: () => void): NodeJS.Timeout {
+    return setTimeout(
+      () => {
+        noteLateness(this.elapsedMs - elapsedMs)
+        task()
+      },
+      Math.max(0, Math.ceil(elapsedMs - this.elapsedMs)),
+    )
   }
 
   /** Aborts at the deadline, or when the caller disconnects. */
@@ -68,6 +87,7 @@ export class Deadline {
   close(): void {
     if (this.closed) return
     this.closed = true
+    Deadline.#open--
     clearTimeout(this.#timer)
     this.#caller.removeEventListener('abort', this.#abort)
   }

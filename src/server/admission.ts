@@ -13,7 +13,7 @@ const MAX_KEY_CHECKS = 256
 
 /** Applies the limits of `src/runtime` to requests. What does not fit is `overloaded`, at once or after a short wait. */
 export class Admission {
-  readonly #bodies = new ByteSemaphore(2 * limits.maxRequestBytes, 16 * 1024)
+  readonly #bodies = new ByteSemaphore(1.5 * limits.maxRequestBytes, 16 * 1024)
   readonly #replies = new ByteSemaphore(2 * limits.maxGateBytes, 0)
   readonly #shedder: LoadShedder
   /** The connections whose keys are being looked up. */

@@ -1,12 +1,15 @@
 // Reads and validates what a request carries. No message here repeats a value of it.
+import { setImmediate as nextTurn } from 'node:timers/promises'
 import type { z } from 'zod'
 import { Problem } from '../protocol/errors.js'
 import { firstMistake, pathText } from '../protocol/issues.js'
 import { limits } from '../protocol/limits.js'
 import { type RequestContext, unrecordedDenial } from '../runmgr/request/context.js'
 import { untilAborted } from '../runtime/deadline.js'
+import { yieldIfDue } from '../runtime/yield.js'
 
 const MAX_VALUES = 100_000
+const SLICE_BYTES = 256 * 1024
 const [QUOTE, BACKSLASH, COMMA, OPEN_LIST, OPEN_OBJECT] = Buffer.from('"\\,[{')
 
 const utf8 = new TextDecoder('utf-8', { fatal: true })
@@ -32,28 +35,48 @@ async function readBytes(request: Request, meter: (bytes: number) => void): Prom
 }
 
 /** Parsing millions of small values would hold up every deadline, and no valid request has as many as this. */
-function hasTooManyValues(bytes: Uint8Array): boolean {
-  let [values, isInString] = [0, false]
-  for (let at = 0; at < bytes.length && values <= MAX_VALUES; at++) {
-    const byte = bytes[at]
-    if (byte === QUOTE) isInString = !isInString
-    else if (isInString) at += Number(byte === BACKSLASH)
-    else if (byte === COMMA || byte === OPEN_LIST || byte === OPEN_OBJECT) values++
+async function hasTooManyValues(bytes: Uint8Array): Promise<boolean> {
+  const scan = { at: 0, values: 0, isInString: false }
+  while (scan.at < bytes.length && scan.values <= MAX_VALUES) {
+    await yieldIfDue()
+    countValues(bytes, scan, Math.min(bytes.length, scan.at + SLICE_BYTES))
   }
-  return values > MAX_VALUES
+  return scan.values > MAX_VALUES
 }
 
-function parseJson(bytes: Uint8Array): unknown {
-  if (bytes.length === 0) return {}
-  if (bytes.length > MAX_VALUES && hasTooManyValues(bytes)) {
+function countValues(bytes: Uint8Array, scan: { at: number; values: number; isInString: boolean }, end: number): void {
+  let { at, values, isInString } = scan
+  for (; at < end; at++) {
+    const byte = bytes[at]
+    if (byte === QUOTE) isInString = !isInString
+    else if (byte === BACKSLASH) at++
+    else if (!isInString && (byte === COMMA || byte === OPEN_LIST || byte === OPEN_OBJECT)) values++
+  }
+  Object.assign(scan, { at, values, isInString })
+}
+
+/** Each part of the work on a large body gets a turn of the event loop to itself. */
+async function parseLarge(bytes: Uint8Array): Promise<unknown> {
+  if (await hasTooManyValues(bytes)) {
     throw new Problem('invalid_request', 'The body has too many values: the limit of a list is 1,000 entries.')
   }
-  let text: string
+  await nextTurn()
+  const text = decode(bytes)
+  await nextTurn()
+  const value = parseJson(text)
+  await nextTurn()
+  return value
+}
+
+function decode(bytes: Uint8Array): string {
   try {
-    text = utf8.decode(bytes)
+    return utf8.decode(bytes)
   } catch {
     throw new Problem('invalid_request', 'The body is not valid UTF-8.')
   }
+}
+
+function parseJson(text: string): unknown {
   try {
     return JSON.parse(text)
   } catch {
@@ -71,7 +94,8 @@ export async function readJson(
     if (deadline.signal.aborted) throw unrecordedDenial(context, deadline.reason)
     throw error instanceof Error && 'errno' in error ? new Problem('invalid_request', 'The body was cut short.') : error
   })
-  return parseJson(bytes)
+  if (bytes.length === 0) return {}
+  return bytes.length > MAX_VALUES ? parseLarge(bytes) : parseJson(decode(bytes))
 }
 
 /** Zod looks at every entry before it looks at the length, which for millions would hold up all deadlines. */

@@ -46,6 +46,25 @@ onBothStores('the HTTP API', (world) => {
     expect(outcome(await gateway.call('DELETE', `/v1/keys/${id}`))).toBe('not_found')
   })
 
+  test('a key that has passed gates does nothing more once it is deleted', async () => {
+    const { gateway, project, run, shelf } = await world()
+    const [draft, open] = [await run.step('draft', ['a']), await run.start('open')]
+    const requests = [
+      (key) => run.post('/gate', { uses: [{ step: draft }] }, { key }),
+      (key) => run.post('/gate', { uses: 'none' }, { key }),
+      (key) => project.post(`/steps/${open}/read`, { sources: [{ provider: 'wiki', id: 'b' }] }, { key }),
+      (key) => project.post(`/steps/${open}/finish`, { outcome: 'failed' }, { key }),
+    ]
+    for (const request of requests) {
+      const { id, key } = success(await gateway.call('POST', '/v1/keys', { role: 'engine' }))
+      success(await requests[0](key))
+      await gateway.call('DELETE', `/v1/keys/${id}`)
+      const asked = shelf.asked.length
+      expect([outcome(await request(key)), shelf.asked.length]).toEqual(['unauthenticated', asked])
+    }
+    expect(success(await project.get(`/steps/${open}`)).step.status).toBe('open')
+  })
+
   test('each bad request names its field and its cause, and repeats no value', async () => {
     const { project, run } = await world()
     const labels = Object.fromEntries(Array.from({ length: 33 }, (_, index) => [`key${index}`, '']))

@@ -56,8 +56,7 @@ export class BatchingReader implements SourceReader {
   ) {}
 
   settings(project: string, name: string) {
-    const entry = this.#find(project, name)?.entry
-    return entry && { match: entry.match, writable: entry.writable }
+    return this.#find(project, name)?.entry
   }
 
   async observe(asker: Asker, probes: readonly Probe[], signal: AbortSignal) {

@@ -95,8 +95,16 @@ export async function readReply(
   const answers = new Answers(asked)
   const unread = entriesOf(reply).map((entry) => answers.accept(entry))
   answers.assertComplete()
-  for (const source of unread)
-    if (source) answers.outcomes[source.index] = readAtOnce(source, context) ?? (await readInSlices(source, context))
+  let unpausedLength = 0
+  for (const source of unread) {
+    if (!source) continue
+    unpausedLength += source.encoded.length
+    if (unpausedLength > SMALL_READ_BYTES) {
+      unpausedLength = 0
+      await context.pause()
+    }
+    answers.outcomes[source.index] = readAtOnce(source, context) ?? (await readInSlices(source, context))
+  }
   return answers.outcomes
 }
 
@@ -105,7 +113,7 @@ const sizeOf = ({ encoded, isText }: Unread): number => Buffer.byteLength(encode
 /** What most gates need: the hash of a short text, which takes no memory and no waiting. */
 function readAtOnce(source: Unread, context: DriverContext): Outcome | undefined {
   const { encoded, isText } = source
-  if (!isText || encoded.length > SMALL_READ_BYTES || !context.isSmall || needsWholeSource(context)) return undefined
+  if (!isText || encoded.length > SMALL_READ_BYTES || needsWholeSource(context)) return undefined
   if (!encoded.isWellFormed()) throw illFormedText()
   const size = sizeOf(source)
   return context.admit(size) ?? { ok: true, digests: digestsOf(sha256(encoded), source), size }

@@ -4,7 +4,7 @@ import type { Reason } from '../../protocol/types.js'
 import type { Lineage } from '../lineage/lineage.js'
 
 /** An outage fails every source alike, so a few of them say all there is to say. */
-const MAX_RETRYABLE_REASONS = 100
+export const MAX_RETRYABLE_REASONS = 100
 
 export interface Fault extends Reason {
   /** The uid of the step that holds it. */

@@ -1,5 +1,6 @@
 // The gate's second stage: asks the providers, as the run's actor, and keeps only how their digests differ.
 import { limits } from '../../protocol/limits.js'
+import { isRetryable } from '../../protocol/reasons.js'
 import { sourceKey } from '../../protocol/shapes.js'
 import type { Reason, Source } from '../../protocol/types.js'
 import { type Link, selectLinks } from '../../store/queries/links.js'
@@ -7,6 +8,7 @@ import { overLimit } from '../lineage/load.js'
 import { askerOf, GATE_TOO_LARGE } from '../reads/ask.js'
 import type { RequestContext } from '../request/context.js'
 import { type Mismatch, mismatchesOf, passesByPassage } from './compare.js'
+import { MAX_RETRYABLE_REASONS } from './fault.js'
 import type { Requirements } from './requirements.js'
 import { markRereads } from './rereads.js'
 
@@ -33,8 +35,11 @@ export async function observe(context: RequestContext, requirements: Requirement
   const observed = await reader.observe(askerOf(state), wanted, deadline.signal)
   const mismatches: Mismatch[] = observed.overLimit ? [GATE_TOO_LARGE] : []
   const byPassage: Source[] = []
+  let outages = 0
   for (const [index, requirement] of wanted.entries()) {
     const observation = observed.observations[index]
+    // When a long gate runs out of time, thousands of sources fail alike, and its denial must not wait for them all.
+    if (observation && !observation.ok && isRetryable(observation) && ++outages > MAX_RETRYABLE_REASONS) continue
     for (const mismatch of mismatchesOf(requirement, observation)) mismatches.push(mismatch)
     if (passesByPassage(requirement, observation)) byPassage.push(requirement)
   }

@@ -92,7 +92,8 @@ async function coverLineage(context: RequestContext, question: Question, state: 
   if (namesakes.length > 0 || steps.some(({ discardNo }) => discardNo !== null))
     steps = lineage.graph.covered(state.uid, rootsOf(uses, own))
 
-  const recorded = steps.flatMap((step) => step.recorded)
+  const recorded: Recorded[] = []
+  for (const step of steps) for (const receipt of step.recorded) recorded.push(receipt)
   if (own) for (const receipt of manifest) recorded.push({ step: own.uid, ...receipt })
   context.weight = Math.max(steps.length, recorded.length)
   const { faults, revoked } = await revocationFaults(store.reader, state, recorded)

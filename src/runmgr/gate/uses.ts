@@ -35,7 +35,8 @@ function ambiguity(namesakes: LineageStep[]): Fault[] {
 }
 
 export function resolveListed(uses: Use[], namesakes: Namesake[], lineage: Lineage, ownUid?: string): ResolvedUse[] {
-  const byId = new Map(lineage.steps.map((step) => [step.id, step]))
+  const listed = new Set(uses.map((use) => 'step' in use && use.step))
+  const byId = new Map(lineage.steps.filter(({ id }) => listed.has(id)).map((step) => [step.id, step]))
   const byName = new Map<string, LineageStep[]>()
   for (const { uid, name } of namesakes.toSorted((a, b) => a.ordinal - b.ordinal)) {
     const step = lineage.get(uid)

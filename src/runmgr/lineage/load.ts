@@ -8,6 +8,7 @@ import {
   type PageSize,
   type Recorded,
   type Stretch,
+  selectAncestorUids,
   selectAncestry,
 } from '../../store/queries/lineage.js'
 import { FIRST_PAGE } from '../../store/queries/run-state.js'
@@ -16,6 +17,8 @@ import type { RequestContext } from '../request/context.js'
 import { Lineage } from './lineage.js'
 
 export const MAX_USES = 10 * limits.maxGateSteps
+
+const PAGES_AT_ONCE = 4
 
 /** A step with more edges or receipts than a page allows is loaded again, in a page with fewer steps. */
 const PAGE_SIZES: PageSize[] = [
@@ -99,6 +102,7 @@ export class LineageLoader {
       if (deadline?.passed) throw new LineageNotLoaded(deadline.reason)
       const { seeds, size, steps } = next
       const bounds = { ...(PAGE_SIZES[size] as PageSize), steps, ...(this.options.edgesOnly && { receipts: 0 }) }
+      if (size === 0 && seeds.uids && (await this.#loadSideBySide(seeds.uids, bounds))) continue
       const page = await selectAncestry(this.connection, seeds, bounds)
       // Each page walks anew from its seeds. If it met mostly known steps, the next must reach further.
       const known = page.filter(({ uid }) => this.#steps.has(uid)).length
@@ -106,6 +110,22 @@ export class LineageLoader {
       this.addPage(page, size)
     }
     return new Lineage(this.#steps.values())
+  }
+
+  /** Each page of a long chain would have to wait for the one before. Postgres can work on several, given their uids. */
+  async #loadSideBySide(seeds: string[], bounds: PageSize): Promise<boolean> {
+    if (this.connection.dialect !== 'postgres' || this.#steps.size < FIRST_PAGE.steps) return false
+    const reached = await selectAncestorUids(this.connection, { uids: seeds, limit: PAGES_AT_ONCE * FIRST_PAGE.steps })
+    const unknown = reached.map(({ uid }) => uid).filter((uid) => !this.#steps.has(uid))
+    if (unknown.length < FIRST_PAGE.steps) return false
+    const pages: string[][] = []
+    while (unknown.length > 0) pages.push(unknown.splice(0, FIRST_PAGE.steps))
+    await Promise.all(
+      pages.map(async (uids) =>
+        this.addPage(await selectAncestry(this.connection, { uids }, { ...bounds, steps: uids.length })),
+      ),
+    )
+    return true
   }
 
   /** Seeds come first in a page, so one that is not in its page does not exist. */
@@ -149,8 +169,8 @@ export class LineageLoader {
     if (isCut || hasTooManySteps || this.#uses >= MAX_USES)
       throw new LineageNotLoaded(overLimit('100,000 steps or 1,000,000 uses'))
     for (const edge of step.uses) {
-      if ('parent' in edge) this.needSteps([edge.parent])
-      else if ('throughStep' in edge) this.needRun(step.run, edge.throughStep)
+      if ('throughStep' in edge) this.needRun(step.run, edge.throughStep)
+      else if ('parent' in edge && !this.#steps.has(edge.parent)) this.#missing[0]?.add(edge.parent)
     }
   }
 }

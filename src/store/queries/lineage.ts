@@ -175,6 +175,13 @@ function selectWalk(direction: 'up' | 'down') {
 /** The seeds, then their ancestors by direct edges, nearest first. */
 export const selectAncestry = selectWalk('up')
 
+/** For Postgres: as `selectAncestry`, but only the uids, which is several times quicker. */
+export const selectAncestorUids = statement(
+  (builder, { uids, limit }: { uids: string[]; limit: number }) => sql<{ uid: string }>`
+    with recursive ${walk(builder, sql`select 0, listed.value collate "C" from ${builder.each(uids, 'listed')}`)}
+    select uid from reached limit ${limit}`,
+)
+
 /** The seeds, then their descendants by direct edges, nearest first. */
 export const selectProgeny = selectWalk('down')
 

@@ -140,8 +140,8 @@ export const rules = [
     rule: 6,
     name: "a denial waits for the store's own time-out",
     file: 'src/runtime/deadline.ts',
-    from: 'setTimeout(giveUp, ',
-    to: 'setTimeout(giveUp, 60_000 + ',
+    from: 'durationMs + GRACE_MS',
+    to: '10 * durationMs + GRACE_MS',
     test: ['test/validation/faults/sqlite.test.ts', 'another program locks the file'],
   },
   {
