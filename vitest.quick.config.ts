@@ -8,7 +8,7 @@ export default defineConfig({
   },
   test: {
     include: [
-      'test/runmgr/{deletions,lifecycle,lineage,observe,reading,sources,unfinished}.test.ts',
+      'test/runmgr/{deletions,lifecycle,lineage,mutations,observe,passages,reading,rereading,sources,unfinished}.test.ts',
       'test/client/{client,hash,lineage,unfinished}.test.ts',
       'test/adapters/{ai-sdk/effects,langgraph/messages}.test.ts',
       'test/extension/{config,files,reader}.test.ts',

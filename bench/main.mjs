@@ -3,6 +3,7 @@ import { availableParallelism, cpus } from 'node:os'
 import { chain } from './gate/chain.mjs'
 import { chat } from './gate/chat.mjs'
 import { extract } from './gate/extract.mjs'
+import { passages } from './gate/passages.mjs'
 import { long, step, trips } from './gate/release.mjs'
 import { length, size } from './gate/scale.mjs'
 import { throughput } from './gate/throughput.mjs'
@@ -19,6 +20,7 @@ const benchmarks = {
   trips,
   chat,
   extract,
+  passages,
   length,
   size,
   silence,

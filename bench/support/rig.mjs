@@ -101,11 +101,11 @@ export class Rig {
     return Object.assign(new URL(this.#postgres.url), { pathname: `/${name}` }).href
   }
 
-  /** `source-recheck serve` with its defaults and its log, called with a stored engine key. */
+  /** `source-recheck serve` with its defaults and its log, called with a stored engine key. A provider is a URL or a whole entry. */
   async gateway(database, providerUrls, root = ROOT) {
     const [dir, port] = [this.folder(), await freePort()]
     const providers = Object.fromEntries(
-      Object.entries(providerUrls).map(([name, url]) => [name, { type: 'http', url }]),
+      Object.entries(providerUrls).map(([name, url]) => [name, url.type ? url : { type: 'http', url }]),
     )
     writeFileSync(join(dir, 'source-recheck.json'), JSON.stringify({ database, listen: port, providers }))
     const env = { ...process.env, SOURCE_RECHECK_ADMIN_KEY: ADMIN_KEY }

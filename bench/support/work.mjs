@@ -8,14 +8,16 @@ export async function newRun(gateway, actor = 'alice') {
   const path = `${PROJECT}/runs/${(await gateway.post(`${PROJECT}/runs`, { actor })).run.id}`
   return {
     path,
-    /** A whole step that uses `parents` and reads `ids`. */
+    /** A whole step that uses `parents` and reads `ids`, each an id or a whole ref. */
     async step(ids, parents = [], provider = 'wiki') {
       const { step } = await gateway.post(`${path}/steps`, {
         name: 'step',
         uses: parents.map((parent) => ({ step: parent })),
       })
       if (ids.length > 0)
-        await gateway.post(`${PROJECT}/steps/${step.id}/read`, { sources: ids.map((id) => ({ provider, id })) })
+        await gateway.post(`${PROJECT}/steps/${step.id}/read`, {
+          sources: ids.map((id) => (id.id ? id : { provider, id })),
+        })
       await gateway.post(`${PROJECT}/steps/${step.id}/finish`, { outcome: 'succeeded', outputSha256: OUTPUT })
       return step.id
     },

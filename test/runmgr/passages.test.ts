@@ -1,6 +1,8 @@
 import { expect, test } from 'vitest'
-import { outcome, sha256, success } from '../support/project.js'
+import { startGateway } from '../support/gateway.js'
+import { newProject, outcome, sha256, success } from '../support/project.js'
 import { onBothStores } from '../support/suite.js'
+import { startWiki } from '../support/wiki.js'
 
 const MENU = 'Soup\nFish costs 9 euros.\nTea costs 2 euros.\n'
 const kb = (part: object = {}) => ({ provider: 'kb', id: 'menu', ...part })
@@ -60,4 +62,27 @@ onBothStores('match: passage', (world) => {
       await run.items(kb({ range, sourceHash }), { ...kb({ range, sourceHash, passage }), provider: 'wiki' }),
     ).toEqual([])
   })
+})
+
+test.each([
+  ['exact', 'passage', ['source_changed menu']],
+  ['passage', 'exact', ['source_changed menu']],
+  ['passage', 'access', 'allow'],
+  ['access', 'passage', 'allow'],
+])('the stricter of %s, as recorded, and %s counts', async (recorded, current, expected) => {
+  const wiki = await startWiki()
+  const first = await startGateway({ providers: { kb: { ...wiki.entry, match: recorded } } })
+  const project = await newProject(first, wiki, { menu: MENU })
+  const run = await project.newRun()
+  const fish = await run.step('fish', [kb({ quote: 'Fish' })])
+  await first.stop()
+  project.gateway = await startGateway({
+    dir: first.dir,
+    database: first.database,
+    providers: { kb: { ...wiki.entry, match: current } },
+  })
+  project.shelf.put('menu', { text: MENU, revision: 'another' })
+  expect(outcome(await run.gate([fish]))).toEqual(expected)
+  project.shelf.put('menu', MENU.replace('9', '12'))
+  expect(outcome(await run.gate([fish]))).toEqual(['source_changed menu'])
 })

@@ -48,6 +48,7 @@ onBothStores('rereading', (world) => {
     const answer = await turn(made, [old])
     shelf.put('b', { text: 'second page', only: ['bob'] })
     shelf.pages.delete('a')
+    expect(outcome(await run.tryStart('turn', [answer], REREAD))).toEqual(['source_forbidden b', 'source_missing a'])
     const denial = await run.gate([answer])
     expect([outcome(denial), redoOf(denial)]).toEqual([
       ['source_forbidden b', 'source_missing a'],

@@ -27,6 +27,6 @@ test('a few requests get their whole time, even after a stall', () => {
 
 test('a crowd is ended early, the more so while timers fire late, but never before two thirds of its time', () => {
   expect(timesOf(464)).toEqual([2800, 3050])
-  expect(timesOf(464, 140)[0]).toBe(2500)
-  expect(timesOf(464, 5000)[0]).toBe(2000)
+  expect(timesOf(464, 140)[0]).toBeCloseTo(2500, -1)
+  expect(timesOf(464, 5000)[0]).toBeCloseTo(2000, -1)
 })

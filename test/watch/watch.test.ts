@@ -55,6 +55,18 @@ async function watched(store: string) {
 }
 
 describe.each(stores)('on %s', (store) => {
+  test('an answer that has caught up on a change is not reported as stale', async () => {
+    const { project, round } = await watched(store)
+    const run = await project.newRun()
+    const old = await run.step('old', ['a'])
+    project.shelf.put('a', 'changed')
+    const turn = await run.start('turn', [old], { onChange: 'reread' })
+    await run.settle(success(await run.attempt(turn, await run.items('a'))).attempt.id)
+    await run.finish(turn)
+    await run.step('mail', [], [turn])
+    expect((await round()).map(({ data }) => data.outputs)).toEqual([[{ step: old, name: 'old' }]])
+  })
+
   test('each change makes one message, with two replicas, and an outage makes none', async () => {
     const { gateway, project, round } = await watched(store)
     const run = await project.newRun('alice', { labels: { webhook: 'http://127.0.0.1:1/' } })

@@ -2,6 +2,7 @@
 // `test` is a test file and a part of the name of the test in it that must then fail.
 // `rule` is the number of one of the gateway's rules, or the name of the part that is broken.
 import { aiSdk } from './ai-sdk.mjs'
+import { changes } from './changes.mjs'
 import { client } from './client.mjs'
 import { langchain } from './langchain.mjs'
 import { langgraph } from './langgraph.mjs'
@@ -15,6 +16,7 @@ const of = (rule, list) => list.map((mutant) => ({ rule, ...mutant }))
 export const mutants = [
   ...rules,
   ...of('renditions', renditions),
+  ...of('changes', changes),
   ...of('client', client),
   ...of('langgraph', langgraph),
   ...of('langchain', langchain),
