@@ -114,6 +114,8 @@ test.each([
     `<w:p>${instruction(' HYPERLINK "https://a.test" \\l "b" ')}${run('a')}${field('end')}</w:p>`,
     'a [link: a → https://a.test#b]',
   ],
+  ['a date that is locked', `<w:p><w:fldSimple w:instr="DATE" w:fldLock="1">${run('25')}</w:fldSimple></w:p>`, '25'],
+  ['a field that is never closed', `<w:p>${instruction('PAGE')}${run('1')}</w:p><w:p>${run('a')}</w:p>`, 'a'],
   ["today's date", `<w:p>${instruction(' DATE \\@ "d" ')}${run('25')}${field('end')}</w:p>`, '[date]'],
   [
     'a check box',
@@ -262,6 +264,7 @@ test.each([
   ['a footnote that is gone', () => body('<w:p><w:r><w:footnoteReference w:id="99"/></w:r></w:p>'), 'is damaged'],
   ['a zip bomb', () => withEntry(fixture('policy.docx'), 24, 2 ** 31), 'unpacks to more than'],
   ['a zip bomb that hides its size', () => withEntry(body(' '.repeat(2 ** 22)), 24, 100), 'is damaged'],
+  ['a flood of tags', () => body('<a/>'.repeat(2_000_000)), '2,000,000 elements'],
   ['an imported part', () => body('<w:altChunk/>'), 'part of another format'],
   [
     'a picture alone',

@@ -66,12 +66,14 @@ class DocxReader {
 
   #block(element: Element, context: Context): string {
     if (element.name === 'altChunk') throw unreadable('This document holds a part of another format. Save it in Word.')
+    if (element.name === 'oMath') return mathText(element)
     if (element.name === 'tbl') return this.#table(element, context)
     if (element.name !== 'p')
       return this.#blocks(element, withMarks(context, [revisions.get(element.name) ?? []].flat()))
     const paragraph = new Paragraph()
     const prefix = this.#lists.prefixOf(element)
     this.#inline(element, paragraph, { ...context, styles: [this.#styles.ofParagraph(element), ...context.styles] })
+    context.fields.endParagraph()
     return paragraph.text(prefix)
   }
 
@@ -113,11 +115,9 @@ class DocxReader {
       else if (name === 'hyperlink') enter({ ...context, target: targetOf(element, part) })
       else if (name === 'instrText' || name === 'delInstrText') fields.instruct(element.text)
       else if (name === 'fldChar' && attrs.fldCharType === 'separate') fields.separate()
-      else if (name === 'fldChar')
-        write(attrs.fldCharType === 'end' ? fields.end() : fields.begin(element.child('ffData')))
+      else if (name === 'fldChar') write(attrs.fldCharType === 'end' ? fields.end() : fields.begin(element))
       else if (name === 'fldSimple') {
-        fields.begin()
-        fields.instruct(attrs.instr ?? '')
+        fields.begin(element)
         fields.separate()
         enter()
         write(fields.end())

@@ -1,10 +1,12 @@
 import { SaxesParser } from 'saxes'
 import { markedEncoding } from '../formats.js'
-import { damaged } from '../task.js'
+import { damaged, unreadable } from '../task.js'
 import { decodeText } from '../text.js'
 
 /** Far below what would overflow the stack, whose size differs between machines. */
 const MAX_DEPTH = 200
+/** Thousands of pages. It refuses a flood of tags long before the bound on memory would. */
+const MAX_ELEMENTS = 2_000_000
 
 /** Names have no prefix, so that the strict and the transitional namespaces of Office read alike. */
 export class Element {
@@ -66,15 +68,23 @@ function chosen(alternatives: Element): (Element | string)[] {
 export function parseXml(bytes: Buffer, take?: (element: Element) => boolean): Element {
   const parser = new SaxesParser({ xmlns: true, position: false })
   const open = [new Element('')]
+  let kept = 0
+  const keptBefore: number[] = []
   parser.on('opentag', ({ local, attributes }) => {
     const attrs: Record<string, string> = {}
     for (const { uri, local, value, prefix } of Object.values(attributes))
       if (prefix !== 'xmlns') attrs[uri.endsWith('/relationships') ? `r:${local}` : local] ??= value
     if (open.push(new Element(local, attrs)) > MAX_DEPTH) throw damaged()
+    keptBefore.push(kept++)
+    if (kept > MAX_ELEMENTS) throw unreadable('This document unpacks to more than the limit of 2,000,000 elements.')
   })
   parser.on('closetag', () => {
     const [element, parent] = [open.pop(), open.at(-1)]
-    if (!element || take?.(element)) return
+    const before = keptBefore.pop() ?? 0
+    if (!element || take?.(element)) {
+      kept = before
+      return
+    }
     for (const node of element.name === 'AlternateContent' ? chosen(element) : [element]) parent?.nodes.push(node)
   })
   for (const event of ['text', 'cdata'] as const) parser.on(event, (text) => void open.at(-1)?.nodes.push(text))
