@@ -79,9 +79,11 @@ export type StepFact = StepRecord &
         epoch: number
         requestSha256: string
         uses: Edge[]
+        unfinished?: true | undefined
         onChange?: 'reread' | undefined
       }
-    | { kind: 'step.used'; uses: Edge[] }
+    /** With `unfinished`, here and in a start, some of the parents may have been open. */
+    | { kind: 'step.used'; uses: Edge[]; unfinished?: true | undefined }
     | { kind: 'step.read'; attempt?: string | undefined; receipts: Receipt[] }
     /** With a `mutation` the link was observed; without one it was announced. */
     | { kind: 'step.wrote'; source: Source; fromHash: string | null; toHash: string | null; mutation?: string }

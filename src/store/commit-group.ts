@@ -54,6 +54,7 @@ async function commitDrafts(database: Database, group: Job[]): Promise<Planned[]
     const leftMs = planned.map(({ plan }) => (plan?.holdsUntilMs ?? Number.POSITIVE_INFINITY) - nowMs)
     return {
       withinMs: allHold(planned) ? Math.min(MAX_DRAFT_MS, ...leftMs) : -1,
+      clockAheadMs: Math.max(...states.map(({ state }) => state.clockAheadMs)),
       send: (tx) => void Promise.all([assertCurrent(tx, states), appendPlanned(tx, planned, at)]),
     }
   })

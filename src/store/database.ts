@@ -58,6 +58,8 @@ export interface Script {
   send(tx: Connection): void
   /** How long they may take before the commit. */
   withinMs: number
+  /** As in `RunState`. With it the server itself can tell the time, however long the statements were on their way. */
+  clockAheadMs: number
 }
 
 export interface Database {

@@ -43,6 +43,19 @@ describe.each(stores)('on %s', async (store) => {
     expect(JSON.stringify(bundle)).not.toContain('unrelated')
   })
 
+  test('a step that used an unfinished one verifies while that is still open', async () => {
+    const open = await run.start('open')
+    const [listing, failing] = [
+      await run.step('listing', [], [{ step: open, unfinished: true }]),
+      await run.start('failing'),
+    ]
+    success(await project.post(`/steps/${failing}/finish`, { outcome: 'failed', seenSteps: [open] }))
+    expect([await namesIn(project, listing), await namesIn(project, failing)]).toEqual([
+      ['listing', 'open'],
+      ['failing', 'open'],
+    ])
+  })
+
   test('it does not verify without any one of its entries', () => {
     for (const index of bundle.entries.keys())
       expect(codeOf({ ...bundle, entries: bundle.entries.toSpliced(index, 1) }, key)).toBe('incomplete')

@@ -1,4 +1,5 @@
 // A write is first tried as a draft, made from the state that was read before. Another replica may have changed that state.
+import { setTimeout as sleep } from 'node:timers/promises'
 import postgres from 'postgres'
 import { beforeAll, describe, expect, onTestFinished, test } from 'vitest'
 import { startGateway } from '../support/gateway.js'
@@ -100,4 +101,23 @@ test('on Postgres a gate takes three round trips: for its key, its state and lin
     counts.push(relay.roundTrips)
   }
   expect(Math.min(...counts)).toBe(3)
+})
+
+test('on Postgres, a draft that is held up on its way commits no allow after the deadline', async () => {
+  const [wiki, database] = [await startWiki(), await scratchPostgres()]
+  const relay = await startRelay(database)
+  atEnd(relay.close)
+  const gateway = await startGateway({ database: relay.url, providers: { wiki: wiki.entry }, deadlineMs: 800 })
+  const project = await newProject(gateway, wiki)
+  const run = await project.newRun()
+  const draft = await run.step('draft', ['a'])
+  // So that its statements are prepared, and it takes one round trip.
+  await run.step('warm', [], [draft])
+  project.shelf.intercept = () => {
+    relay.delayMs = 1200
+  }
+  expect((await run.tryStart('late', [draft])).status).toBe(503)
+  relay.delayMs = 0
+  await sleep(1000)
+  expect(await queryPostgres(database, "select id from steps where name = 'late'")).toHaveLength(0)
 })

@@ -130,3 +130,19 @@ onBothStores('rereading', (world) => {
     expect(outcome(await run.tryStart('turn', [], { id: 'turn', ...REREAD }))).toBe('id_conflict')
   })
 })
+
+onBothStores(
+  'rereading beside a silent provider',
+  (world) =>
+    test('a conversation that has caught up is told to retry, and not to start again', async () => {
+      const made = await world()
+      const { run, shelf } = made
+      const old = await run.step('old', ['a', { provider: 'feed', id: 'b' }])
+      shelf.put('a', 'edited')
+      const answer = await turn(made, [old])
+      shelf.intercept = (reply, _, { sources }) => (sources[0].id === 'b' ? null : reply)
+      const denial = await run.gate([answer])
+      expect([denial.status, redoOf(denial)]).toEqual([503, []])
+    }),
+  { deadlineMs: 1000 },
+)

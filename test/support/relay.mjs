@@ -6,14 +6,14 @@ import { connect, createServer } from 'node:net'
 export async function startRelay(url, delayMs = 0) {
   const { hostname, port } = new URL(url)
   const sockets = new Set()
-  const relay = { url, roundTrips: 0 }
+  const relay = { url, delayMs, roundTrips: 0 }
   const server = createServer({ noDelay: true }, (near) => {
     const far = connect({ host: hostname, port, noDelay: true })
     let wasAnswered = true
     near.on('data', (chunk) => {
       if (wasAnswered) relay.roundTrips++
       wasAnswered = false
-      if (delayMs > 0) setTimeout(() => far.write(chunk), delayMs)
+      if (relay.delayMs > 0) setTimeout(() => far.write(chunk), relay.delayMs)
       else far.write(chunk)
     })
     far.on('data', (chunk) => {

@@ -21,10 +21,9 @@ function checkStep(step: StepHistory, trace: Trace, passes: Map<string, number>)
   const attempts = step.records.filter(({ kind }) => kind === 'attempt.started').length
   if (!passes.has(`step ${id}`)) incomplete(`The decision that admitted step ${id} is missing.`)
   if ((passes.get(`attempt ${id}`) ?? 0) < attempts) incomplete(`A decision on an attempt of step ${id} is missing.`)
-  const uses = usesOf(step)
-  // Only observe mode lets a step name one that is open, and then it says so.
-  if (uses.some((edge) => 'fault' in edge)) return
-  for (const edge of uses) {
+  // A step names one that is open only as unfinished or in observe mode, and then it says so.
+  if (usesOf(step).some((edge) => 'fault' in edge)) return
+  for (const edge of step.records.flatMap((entry) => ('uses' in entry && !entry.unfinished ? entry.uses : []))) {
     const parent = 'parent' in edge && trace.get(edge.parent)
     if (parent && statusOf(parent) === 'open') incomplete(`The end of step ${parent.start.id} is missing.`)
   }

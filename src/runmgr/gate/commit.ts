@@ -33,7 +33,7 @@ export function commit<Result>(
       const { findings, newEdges, results } =
         now.projectVersion === state.projectVersion
           ? verdict
-          : judge(requirements, observations, await faultsSince(tx, now, requirements))
+          : await judge(context, requirements, observations, await faultsSince(tx, now, requirements))
       return { findings, grant: (decision, at) => request.grant(now, { decision, newEdges, results, at }) }
     },
   })

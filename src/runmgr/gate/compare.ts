@@ -79,6 +79,7 @@ function versionsLeadingTo({ to, writtenHash }: NonNullable<Mismatch['change']>,
 }
 
 export function notExcused(mismatches: readonly Mismatch[], links: readonly Link[]): Mismatch[] {
+  if (links.length === 0) return [...mismatches]
   const linksOf = new Map<string, Link[]>()
   for (const link of links) if (!linksOf.get(sourceKey(link))?.push(link)) linksOf.set(sourceKey(link), [link])
   const excused = new Map<string, Set<string | null>>()

@@ -2,15 +2,18 @@
 import { Problem } from '../../protocol/errors.js'
 import type { Edge, Fact } from '../../protocol/facts.js'
 import type { Parsed } from '../../protocol/requests.js'
-import type { OnChange, Reply } from '../../protocol/types.js'
+import type { OnChange, Reply, Uses } from '../../protocol/types.js'
 import type { StepRow } from '../../store/queries/steps.js'
 import type { RequestContext } from '../request/context.js'
 import { assertOpen, nextRecord } from '../request/find.js'
 import { gate } from './gate.js'
 import { verdictUnder } from './mode.js'
 
-export const recordUses = (step: StepRow | undefined, uses: Edge[]): Fact[] =>
-  step && uses.length > 0 ? [{ kind: 'step.used', ...nextRecord(step), uses }] : []
+export const recordUses = (step: StepRow | undefined, uses: Edge[], unfinished: true | undefined): Fact[] =>
+  step && uses.length > 0 ? [{ kind: 'step.used', ...nextRecord(step), uses, unfinished }] : []
+
+export const hasUnfinished = (uses: Uses): true | undefined =>
+  (uses !== 'all' && uses.some((use) => 'unfinished' in use)) || undefined
 
 const consume = (
   context: RequestContext,
@@ -30,7 +33,7 @@ const consume = (
       assertOpen(state)
     },
     grant: (state, { decision, newEdges, results }) => ({
-      facts: recordUses(state.step, newEdges),
+      facts: recordUses(state.step, newEdges, hasUnfinished(uses)),
       result: { decision, results: results.map((each) => ({ ...each, verdict: verdictUnder(state, each.reasons) })) },
     }),
   })

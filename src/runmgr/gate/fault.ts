@@ -30,8 +30,11 @@ export function toReasons(faults: readonly Fault[], lineage: Lineage): Reason[] 
       detail,
     }),
   )
+  // The first of each code goes first, so that none is lost: a project may enforce it.
+  const outages = reasons.filter(isRetryable)
+  const firsts = outages.filter((reason, index) => outages.findIndex(({ code }) => code === reason.code) === index)
   return [
     ...reasons.filter((reason) => !isRetryable(reason)),
-    ...reasons.filter(isRetryable).slice(0, MAX_RETRYABLE_REASONS),
+    ...[...new Set([...firsts, ...outages])].slice(0, MAX_RETRYABLE_REASONS),
   ]
 }

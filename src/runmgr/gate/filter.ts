@@ -1,7 +1,8 @@
-// Judges each use on its own, for `filter`. Pure.
+// Judges each use on its own, for `filter`. It reads nothing.
 import type { Edge } from '../../protocol/facts.js'
 import { isRetryable } from '../../protocol/reasons.js'
 import { sourceKey } from '../../protocol/shapes.js'
+import type { Deadline } from '../../runtime/deadline.js'
 import { type Mismatch, notExcused } from './compare.js'
 import { excusesOf } from './excuses.js'
 import { type Fault, toReasons } from './fault.js'
@@ -15,6 +16,8 @@ import type { Outcome } from './verdict.js'
 const MAX_FILTER_FAULTS = 100_000
 
 const denies = ({ isAdmitted }: Mismatch) => !isAdmitted
+
+const denied = (faults: Fault[]): Outcome => ({ faults, noticed: [], excused: [], edges: [], results: [] })
 
 /** The fresh uses are those that a gate over just them would allow, so a stale use's links excuse nothing. */
 function findFresh(requirements: Requirements, stored: Fault[], { mismatches, links }: Observations) {
@@ -48,47 +51,54 @@ function changedSources(faults: Mismatch[]): Fault[] {
   return [...bySource.values()]
 }
 
-export function judgeEach(requirements: Requirements, stored: Fault[], observations: Observations): Outcome {
+/** It pauses between entries, since each may have to walk a long lineage. */
+export async function judgeEach(
+  requirements: Requirements,
+  stored: Fault[],
+  observations: Observations,
+  deadline: Deadline,
+): Promise<Outcome> {
   const { question, state, lineage, own, uses } = requirements
   const { fresh, notEdited, linkers } = findFresh(requirements, stored, observations)
   const faults: Mismatch[] = [...stored, ...notEdited]
-  const held = new Map<string | undefined, Mismatch[]>()
-  for (const fault of faults) if (!held.get(fault.holder)?.push(fault)) held.set(fault.holder, [fault])
-  const catchers = new Set(
-    [...new Set(notEdited.map(({ caughtUp }) => caughtUp))].flatMap((steps) => [...(steps ?? [])]),
-  )
+  const catchers = [
+    ...new Set([...new Set(notEdited.map(({ caughtUp }) => caughtUp))].flatMap((steps) => [...(steps ?? [])])),
+  ]
 
   /** A stale use is not blamed for its own edits. */
   function faultsUnder(edges: Edge[]): Mismatch[] {
     if (faults.length === 0) return []
-    const uids = new Set(lineage.graph.covered(state.uid, edges).map(({ uid }) => uid))
-    const links = observations.links.filter(({ step }) => linkers.has(step) || uids.has(step))
+    const isUnder = lineage.graph.covers(state.uid, edges)
+    const links = observations.links.filter(({ step }) => linkers.has(step) || isUnder(step))
     const found = notExcused(
-      [...uids].flatMap((uid) => held.get(uid) ?? []),
+      faults.filter(({ holder = '' }) => isUnder(holder)),
       links,
     )
-    return [...uids].some((uid) => catchers.has(uid)) ? reached(requirements, edges, found) : found
+    return catchers.some(isUnder) ? reached(requirements, edges, found) : found
   }
 
   const ofTheCall = faults.filter((fault) => !fault.holder || isRetryable(fault))
   const denying = [...ofTheCall, ...(own ? faultsUnder(rootsOf([], own)) : [])]
-  if (denying.length > 0) return { faults: denying, noticed: [], excused: [], edges: [], results: [] }
+  if (denying.length > 0) return denied(denying)
 
   const isFresh = new Set(fresh)
   const admits = question.onChange === 'reread'
   const noticed = new Set<Fault>()
-  const results = uses.map((use) => {
+  const results: Outcome['results'] = []
+  for (const use of uses) {
+    if (faults.length > 0) await deadline.pause()
+    if (deadline.passed) return denied([deadline.reason])
     const found = isFresh.has(use) && !admits ? [] : faultsUnder(use.edges)
     const share = Math.floor(MAX_FILTER_FAULTS / uses.length)
     const reasons = [...use.faults, ...firstOf(found.filter(denies), share)]
     const admitted = changedSources(found)
     for (const fault of [...reasons, ...admitted]) noticed.add(fault)
-    return {
+    results.push({
       fresh: isFresh.has(use),
       reasons: toReasons(reasons, lineage),
       ...(admits && { notices: toReasons(admitted, lineage) }),
-    }
-  })
+    })
+  }
   const excused = excusesOf(observations, notEdited, reached(requirements, rootsOf(uses, own), notEdited))
   return { faults: [], noticed: [...noticed], excused, edges: edgesOf(fresh), results }
 }

@@ -9,12 +9,12 @@ import { judge, type Verdict } from './verdict.js'
 export async function gate<Result>(context: RequestContext, request: GateRequest<Result>): Promise<Result> {
   const requirements = await loadRequirements(context, request)
   const observations = await observe(context, requirements)
-  const verdict = judge(requirements, observations)
+  const verdict = await judge(context, requirements, observations)
   return commit(context, request, verdict)
 }
 
 /** What a gate would find just now. It is not recorded and grants nothing. */
 export async function inspect(context: RequestContext, question: Question): Promise<Verdict> {
   const requirements = await loadRequirements(context, question)
-  return judge(requirements, await observe(context, requirements))
+  return judge(context, requirements, await observe(context, requirements))
 }

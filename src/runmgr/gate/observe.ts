@@ -2,7 +2,7 @@
 import { limits } from '../../protocol/limits.js'
 import { isRetryable } from '../../protocol/reasons.js'
 import { sourceKey } from '../../protocol/shapes.js'
-import type { Reason, Source } from '../../protocol/types.js'
+import type { Source } from '../../protocol/types.js'
 import { type Link, selectLinks } from '../../store/queries/links.js'
 import { overLimit } from '../lineage/load.js'
 import { askerOf, GATE_TOO_LARGE } from '../reads/ask.js'
@@ -22,24 +22,28 @@ export interface Observations {
   byPassage: Source[]
 }
 
-const only = (...mismatches: Reason[]): Observations => ({ mismatches, links: [], byPassage: [] })
+const only = (mismatches: Mismatch[]): Observations => ({ mismatches, links: [], byPassage: [] })
 
 export async function observe(context: RequestContext, requirements: Requirements): Promise<Observations> {
   const { state, sources, revoked } = requirements
-  if (sources.size > limits.maxGateSources) return only(overLimit('10,000 distinct sources'))
+  if (sources.size > limits.maxGateSources) return only([overLimit('10,000 distinct sources')])
   const all = [...sources.values()]
   const wanted = revoked.size > 0 ? all.filter((source) => !revoked.has(sourceKey(source))) : all
-  if (wanted.length === 0) return only()
+  if (wanted.length === 0) return only([])
 
   const { reader, deadline } = context
   const observed = await reader.observe(askerOf(state), wanted, deadline.signal)
   const mismatches: Mismatch[] = observed.overLimit ? [GATE_TOO_LARGE] : []
   const byPassage: Source[] = []
-  let outages = 0
+  const outages = new Map<string, number>()
   for (const [index, requirement] of wanted.entries()) {
     const observation = observed.observations[index]
     // When a long gate runs out of time, thousands of sources fail alike, and its denial must not wait for them all.
-    if (observation && !observation.ok && isRetryable(observation) && ++outages > MAX_RETRYABLE_REASONS) continue
+    if (observation && !observation.ok && isRetryable(observation)) {
+      const earlier = outages.get(observation.code) ?? 0
+      outages.set(observation.code, earlier + 1)
+      if (earlier >= MAX_RETRYABLE_REASONS) continue
+    }
     for (const mismatch of mismatchesOf(requirement, observation)) mismatches.push(mismatch)
     if (passesByPassage(requirement, observation)) byPassage.push(requirement)
   }
@@ -47,7 +51,7 @@ export async function observe(context: RequestContext, requirements: Requirement
 
   // Read after the sources, so that an edit which a parallel step has just made is already announced.
   const links = await loadLinks(context, requirements, mismatches)
-  if (!links) return only(overLimit('500,000 receipts'))
+  if (!links) return only([overLimit('500,000 receipts'), ...mismatches.filter(({ change }) => !change)])
   return { mismatches: await markRereads(context, requirements, mismatches), links, byPassage }
 }
 

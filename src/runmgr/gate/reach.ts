@@ -9,12 +9,12 @@ type Steps = ReadonlySet<string>
 /** The faults that count for a gate over `roots`. */
 export function reached({ state, lineage }: Requirements, roots: Edge[], faults: Mismatch[]): Mismatch[] {
   if (!faults.some(({ caughtUp }) => caughtUp)) return faults
-  const walks = new Map<Steps, Steps>()
+  const walks = new Map<Steps, (uid: string) => boolean>()
   function isReached({ caughtUp, holder = '' }: Mismatch): boolean {
     if (!caughtUp) return true
-    const walk = walks.get(caughtUp) ?? new Set(lineage.graph.covered(state.uid, roots, caughtUp).map(({ uid }) => uid))
+    const walk = walks.get(caughtUp) ?? lineage.graph.covers(state.uid, roots, caughtUp)
     walks.set(caughtUp, walk)
-    return walk.has(holder)
+    return walk(holder)
   }
   // Nothing can catch up on a deletion, so a repair must go back to every step that read the source.
   const deleted = new Set(

@@ -15,6 +15,8 @@ import { runChecks } from './run-checks.js'
 import { revocationFaults, stepFaults } from './stored.js'
 import { type ResolvedUse, resolveAll, resolveListed, rootsOf } from './uses.js'
 
+const RECEIPTS_PER_PAUSE = 10_000
+
 /** One source that the run's actor must be able to read. With `content`, it must also be each of these versions. */
 export interface Requirement extends Probe {
   parts: Part[]
@@ -97,7 +99,7 @@ async function coverLineage(context: RequestContext, question: Question, state: 
   if (own) for (const receipt of manifest) recorded.push({ step: own.uid, ...receipt })
   context.weight = Math.max(steps.length, recorded.length)
   const { faults, revoked } = await revocationFaults(store.reader, state, recorded)
-  const sources = requirementsOf(context, recorded)
+  const sources = await requirementsOf(context, recorded)
   return {
     question,
     state,
@@ -130,10 +132,14 @@ function levelOf({ sourceHash, match }: Recorded, current: Match = 'exact'): Mat
   return match === 'exact' || current === 'access' ? match : current
 }
 
-function requirementsOf({ reader, project }: RequestContext, receipts: Recorded[]): Map<string, Requirement> {
+async function requirementsOf(
+  { reader, project, deadline }: RequestContext,
+  receipts: Recorded[],
+): Promise<Map<string, Requirement>> {
   const sources = new Map<string, Requirement>()
   const partIndexes = new Map<string, number>()
-  for (const recorded of receipts) {
+  for (const [index, recorded] of receipts.entries()) {
+    if ((index + 1) % RECEIPTS_PER_PAUSE === 0) await deadline.pause()
     const { provider, id, sourceHash, range, passage } = recorded
     const key = sourceKey(recorded)
     const requirement = sources.get(key) ?? { provider, id, content: false, parts: [], versions: [] }

@@ -1,5 +1,6 @@
 // Finds which changes a rereading step may start on, and which steps have caught up on them.
 import { sourceKey } from '../../protocol/shapes.js'
+import type { Reason } from '../../protocol/types.js'
 import { selectAttemptSummaries, selectRunsOfActor } from '../../store/queries/rereads.js'
 import { overLimit } from '../lineage/load.js'
 import type { RequestContext } from '../request/context.js'
@@ -7,8 +8,8 @@ import type { Mismatch } from './compare.js'
 import type { Requirements } from './requirements.js'
 
 const STEPS_PER_QUERY = 200
-/** The lineage is walked once for each source that was caught up on, and the verdict can't pause. */
-const MAX_WALKED_STEPS = 20_000_000
+/** The lineage is walked once for each set of steps that caught up on a source, without a pause. */
+const MAX_WALKED_STEPS = 2_000_000
 
 /** What the attempts of one step have in common. */
 interface Attempts {
@@ -22,9 +23,11 @@ function withAttempt(earlier: Attempts | undefined, included: [string, string][]
   return { shared, hasResponded: hasResponded || earlier?.hasResponded === true }
 }
 
+/** `undefined` if the deadline passes before all are loaded. */
 async function loadAttempts({ store, deadline }: RequestContext, { question, own }: Requirements, steps: string[]) {
   const attempts = new Map<string, Attempts>()
-  for (let start = 0; start < steps.length && !deadline.passed; start += STEPS_PER_QUERY) {
+  for (let start = 0; start < steps.length; start += STEPS_PER_QUERY) {
+    if (start > 0 && deadline.passed) return undefined
     const rows = await selectAttemptSummaries(store.reader, { steps: steps.slice(start, start + STEPS_PER_QUERY) })
     for (const { step, delivery, included } of rows) {
       const versions = (JSON.parse(included) as [string, string, string][]).map(
@@ -77,18 +80,29 @@ export async function markRereads(
   const isActors = (uid = '') => ofActor.has(lineage.get(uid)?.run ?? '')
   const attempts = await loadAttempts(context, requirements, rereading.map(({ uid }) => uid).filter(isActors))
 
+  const mayBeReplaced = ({ change, holder }: Mismatch) => change !== undefined && isActors(holder)
+  // A final denial would have the engine discard a conversation that may be sound.
+  const undecided = (reason: Reason) => [reason, ...mismatches.filter((mismatch) => !mayBeReplaced(mismatch))]
+  if (!attempts) return undecided(context.deadline.reason)
+
   const bySource = new Map<string, Set<string>>()
+  // Sources that the same steps caught up on share one set, and so one walk.
+  const sets = new Map<string, Set<string>>()
   const marked = mismatches.map((mismatch): Mismatch => {
     const { code, source, change, holder } = mismatch
-    if (!source || !change || !isActors(holder)) return mismatch
+    if (!source || !change || !mayBeReplaced(mismatch)) return mismatch
     if (admits) return { ...mismatch, isAdmitted: code === 'source_changed' && holder !== own?.uid }
     const key = sourceKey(source)
-    const caughtUp = bySource.get(key) ?? caughtUpOn(key, change.to, requirements, attempts)
-    bySource.set(key, caughtUp)
-    return caughtUp.size > 0 ? { ...mismatch, caughtUp } : mismatch
+    if (!bySource.has(key)) {
+      const found = caughtUpOn(key, change.to, requirements, attempts)
+      const name = [...found].join()
+      if (!sets.has(name)) sets.set(name, found)
+      bySource.set(key, sets.get(name) ?? found)
+    }
+    const caughtUp = bySource.get(key)
+    return caughtUp?.size ? { ...mismatch, caughtUp } : mismatch
   })
-  const walks = [...bySource.values()].filter(({ size }) => size > 0).length
-  return walks * steps.length > MAX_WALKED_STEPS
-    ? [overLimit('20,000,000 steps times sources that were reread')]
+  return sets.size * steps.length > MAX_WALKED_STEPS
+    ? undecided(overLimit('2,000,000 steps times rounds of rereading'))
     : marked
 }

@@ -1,6 +1,7 @@
-// The gate's third stage: what follows from the requirements and the observations. Pure.
+// The gate's third stage: what follows from the requirements and the observations. It reads and writes nothing.
 import type { Edge } from '../../protocol/facts.js'
 import type { Excuse } from '../../protocol/types.js'
+import type { RequestContext } from '../request/context.js'
 import { type Mismatch, notExcused } from './compare.js'
 import type { Findings } from './decide.js'
 import { excusesOf } from './excuses.js'
@@ -45,13 +46,19 @@ function judgeTogether(requirements: Requirements, stored: Fault[], observations
 }
 
 /** `later` are the faults that the store has gained since the requirements were loaded. */
-export function judge(requirements: Requirements, observations: Observations, later: Fault[] = []): Verdict {
+export async function judge(
+  { deadline }: RequestContext,
+  requirements: Requirements,
+  observations: Observations,
+  later: Fault[] = [],
+): Promise<Verdict> {
   const { question, lineage, own } = requirements
   const judgeUses = question.action === 'filter' ? judgeEach : judgeTogether
-  const { faults, noticed, excused, edges, results } = judgeUses(
+  const { faults, noticed, excused, edges, results } = await judgeUses(
     requirements,
     [...requirements.faults, ...later],
     observations,
+    deadline,
   )
   const findings: Verdict['findings'] = { reasons: toReasons(faults, lineage), ...planRepair(requirements, faults) }
   if (question.action === 'filter' || question.onChange === 'reread') findings.notices = toReasons(noticed, lineage)

@@ -13,12 +13,19 @@ export class Graph {
     this.#children[parent]?.push(child)
   }
 
-  /** `nodes` themselves included. No edge is followed that has a `cut` node as its child. */
-  ancestors(nodes: Iterable<number>, cut?: (node: number) => boolean): number[] {
-    return this.#reach(nodes, (node) => (cut?.(node) ? [] : this.#parents[node]))
+  /** `nodes` themselves included. */
+  ancestors(nodes: Iterable<number>): number[] {
+    return this.#reach(nodes, (node) => this.#parents[node])
   }
 
-  /** As `ancestors`, the other way. */
+  /** A 1 for each of those. No edge is followed that has a `cut` node as its child. */
+  markAncestors(nodes: Iterable<number>, cut?: (node: number) => boolean): Uint8Array {
+    const seen = new Uint8Array(this.#parents.length)
+    this.#reach(nodes, (node) => (cut?.(node) ? undefined : this.#parents[node]), seen)
+    return seen
+  }
+
+  /** `nodes` themselves included, and with `cut` as above. */
   descendants(nodes: Iterable<number>, cut?: (node: number) => boolean): number[] {
     return this.#reach(nodes, (node) =>
       cut ? this.#children[node]?.filter((child) => !cut(child)) : this.#children[node],

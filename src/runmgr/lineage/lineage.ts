@@ -64,9 +64,15 @@ export class LineageGraph {
     }
   }
 
-  /** The steps that these edges, made in `run`, lead to, with all their ancestors. The steps in `cut` count as having no parents. */
-  covered(run: string, edges: readonly Edge[], cut?: ReadonlySet<string>): LineageStep[] {
-    return this.#stepsAt(this.#graph.ancestors(this.#targets(run, edges), this.#among(cut)))
+  /** The steps that these edges, made in `run`, lead to, with all their ancestors. */
+  covered(run: string, edges: readonly Edge[]): LineageStep[] {
+    return this.#stepsAt(this.#graph.ancestors(this.#targets(run, edges)))
+  }
+
+  /** Tells whether a uid is among those, which is far cheaper than listing them. The steps in `cut` count as having no parents. */
+  covers(run: string, edges: readonly Edge[], cut?: ReadonlySet<string>): (uid: string) => boolean {
+    const seen = this.#graph.markAncestors(this.#targets(run, edges), this.#among(cut))
+    return (uid) => seen[this.#nodes.get(uid) ?? -1] === 1
   }
 
   /** The given steps included. The steps in `cut` count as having no parents. */
@@ -84,7 +90,8 @@ export class LineageGraph {
   }
 
   #among(uids: ReadonlySet<string> | undefined) {
-    return uids && ((node: number) => uids.has(this.steps[node]?.uid ?? ''))
+    const nodes = uids && new Set([...uids].map((uid) => this.#nodes.get(uid)))
+    return nodes && ((node: number) => nodes.has(node))
   }
 
   #stepsAt(nodes: number[]): LineageStep[] {

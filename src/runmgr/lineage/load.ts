@@ -18,12 +18,12 @@ import { Lineage } from './lineage.js'
 
 export const MAX_USES = 10 * limits.maxGateSteps
 
-const PAGES_AT_ONCE = 4
+const PAGES_AT_ONCE = 6
 
 /** A step with more edges or receipts than a page allows is loaded again, in a page with fewer steps. */
 const PAGE_SIZES: PageSize[] = [
   FIRST_PAGE,
-  { steps: 64, edges: 4096, receipts: 4096 },
+  { steps: 48, edges: 1280, receipts: 1280 },
   { steps: 1, edges: MAX_USES + 1, receipts: limits.maxGateReceipts + 2 },
 ]
 

@@ -21,7 +21,7 @@ export async function prepareSeen(
   const edges: Edge[] = found.map(({ uid }) => ({ parent: uid }))
   if (found.length < others.length) edges.push({ fault: 'provenance_unknown' })
   return (step) => {
-    const uses = recordUses(step, edges)
+    const uses = recordUses(step, edges, true)
     return receipts.length > 0 ? [...uses, { kind: 'step.read', ...nextRecord(step, uses), receipts }] : uses
   }
 }

@@ -8,7 +8,7 @@ import { readPage } from '../../store/queries/page.js'
 import { type StepRow, selectStepsOfRun } from '../../store/queries/steps.js'
 import { newUid } from '../../store/uid.js'
 import { idLock } from '../../store/write.js'
-import { recordUses } from '../gate/consume.js'
+import { hasUnfinished, recordUses } from '../gate/consume.js'
 import { gate } from '../gate/gate.js'
 import { LineageNotLoaded, sourcesUnder } from '../lineage/load.js'
 import type { RequestContext } from '../request/context.js'
@@ -26,6 +26,7 @@ export function startStep(
   // Left out for `deny`, so that the hash is the one that 0.1.0 stored.
   const onChange = request.onChange === 'reread' ? request.onChange : undefined
   const requestSha256 = sha256(canonicalJson({ name, consumer, uses, onChange }))
+  const unfinished = hasUnfinished(uses)
   const uid = newUid()
   const id = request.id ?? `step_${uid}`
   return gate(context, {
@@ -43,10 +44,14 @@ export function startStep(
     },
     grant({ step, uid: runUid, stepCount, epoch }, { decision, newEdges, at }) {
       if (step)
-        return { facts: recordUses(step, newEdges), result: { step: showStep(step, run), decision }, stepId: id }
+        return {
+          facts: recordUses(step, newEdges, unfinished),
+          result: { step: showStep(step, run), decision },
+          stepId: id,
+        }
       const place = { run: runUid, step: uid, record: 1, ordinal: stepCount + 1, epoch }
       return {
-        facts: [{ kind: 'step.started', ...place, id, name, requestSha256, uses: newEdges, onChange }],
+        facts: [{ kind: 'step.started', ...place, id, name, requestSha256, uses: newEdges, unfinished, onChange }],
         result: { step: { id, run, name, status: 'open', onChange, createdAt: at }, decision },
         stepId: id,
       }

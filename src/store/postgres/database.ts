@@ -42,7 +42,7 @@ const settings = (lockTimeout: string) => `select ${LOCAL_PLANNER_SETTINGS},
   case when current_setting('synchronous_commit') = 'off' then set_config('synchronous_commit', 'on', true) end`
 
 const FAIL_IF_LATE = `select cast('source-recheck: this took too long; it is planned again at ' || clock_timestamp() as integer)
-  where clock_timestamp() > now() + $1::float8 * interval '1 millisecond'`
+  where date_part('epoch', clock_timestamp()) * 1000 > $1::float8`
 
 const TAKE_LOCKS = `select case when key::bigint & 1 = 1
     then pg_advisory_xact_lock(key::bigint >> 1) else pg_advisory_xact_lock_shared(key::bigint >> 1) end
@@ -189,10 +189,11 @@ async function tryAtOnce(pool: FailoverPool, locks: readonly Lock[], prepare: ()
   }, true)
   try {
     const script = await prepare()
+    const notAfterMs = performance.now() + script.clockAheadMs + script.withinMs
     for (const text of [BEGIN, settings('5ms')]) void tx.query(text)
     void tx.query(TAKE_LOCKS, [lockKeys(locks)])
     script.send(tx)
-    void tx.query(FAIL_IF_LATE, [script.withinMs])
+    void tx.query(FAIL_IF_LATE, [notAfterMs])
     void tx.query('commit')
     // After an error in a batch, the server skips the rest.
     await connected.limit(reserved.batch(queries) as PendingQuery<object[]>)

@@ -29,6 +29,8 @@ export type RunState = Omit<Row<'runs'>, 'seq' | 'labels' | 'createdAt'> &
     target: Target
     /** By `performance.now()`, just before it was read. */
     readAtMs: number
+    /** On Postgres: the server's clock is at least this far ahead of `performance.now()`. */
+    clockAheadMs: number
   }
 
 const sameNames = (table: string, columns: string) =>
@@ -65,8 +67,10 @@ const targets = (wanted: RawBuilder<unknown>) => sql`target as (
   ) as named
 )`
 
-const states = ({ lookUp, jsonObject }: Builder) => sql<{ json: string }>`
-  select target.asker, '{"run":' || ${jsonObject(RUN)}
+const CLOCK = { sqlite: '0', postgres: "date_part('epoch', clock_timestamp()) * 1000" }
+
+const states = ({ dialect, lookUp, jsonObject }: Builder) => sql<{ json: string }>`
+  select target.asker, '{"run":' || ${jsonObject({ ...RUN, clockAheadMs: CLOCK[dialect] })}
     || coalesce((select ',"step":' || ${jsonObject(STEP)} from steps where uid = target.step_uid), '')
     || coalesce((select ',"attempt":' || ${jsonObject(ATTEMPT)} from context_manifests
       where project = target.project and id = target.attempt), '') || '}' as json
@@ -81,7 +85,7 @@ const selectState = batched(
 
 function parseState(json: string, target: Target, readAtMs: number): RunState {
   const { run, step, attempt } = JSON.parse(json)
-  return Object.assign(run, { step, attempt, target, readAtMs })
+  return Object.assign(run, { step, attempt, target, readAtMs, clockAheadMs: run.clockAheadMs - performance.now() })
 }
 
 export async function findRunState(connection: Connection, target: Target): Promise<RunState | undefined> {
@@ -90,8 +94,8 @@ export async function findRunState(connection: Connection, target: Target): Prom
   return row && parseState(row.json, target, readAtMs)
 }
 
-/** Most lineages fit in this page. */
-export const FIRST_PAGE: PageSize = { steps: 2000, edges: 256, receipts: 256 }
+/** Most lineages fit in this page. On SQLite the event loop waits for it, so even a full one must be quick. */
+export const FIRST_PAGE: PageSize = { steps: 500, edges: 128, receipts: 128 }
 
 const selectStateAndSteps = batched([...TARGET_FIELDS, 'ids', 'through'], (builder, { table, limit }) => {
   const { each, lookUp } = builder

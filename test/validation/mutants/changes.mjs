@@ -51,8 +51,8 @@ export const changes = [
   {
     name: "another actor's old version is admitted",
     file: rereads,
-    from: ' || !isActors(holder)) return',
-    to: ') return',
+    from: 'change !== undefined && isActors(holder)',
+    to: 'change !== undefined && !!holder',
     test: [rereading, "on sqlite another actor's old version"],
   },
   {
@@ -72,7 +72,7 @@ export const changes = [
   {
     name: 'catching up excuses every path',
     file: 'src/runmgr/gate/reach.ts',
-    from: 'return walk.has(holder)',
+    from: 'return walk(holder)',
     to: 'return caughtUp.has(holder)',
     test: [rereading, 'on sqlite a step that has caught up hides'],
   },

@@ -308,8 +308,8 @@ export const rules = [
     rule: 6,
     name: 'Postgres commits a draft however long its writes took',
     file: 'src/store/postgres/database.ts',
-    from: '[script.withinMs]',
-    to: '[script.withinMs + 1e6]',
+    from: '[notAfterMs]',
+    to: '[notAfterMs + 1e6]',
     test: [drafts, 'writes that are slow'],
   },
   {
