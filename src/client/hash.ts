@@ -1,14 +1,18 @@
 import { sha256 } from '@noble/hashes/sha2.js'
 import { bytesToHex, concatBytes } from '@noble/hashes/utils.js'
 import canonicalize from 'canonicalize'
+import { builtIn } from './shared-state.js'
 
 // The package's types declare a default export, but it is CommonJS and exports the function itself.
 const serialize = canonicalize as unknown as (value: unknown) => string
 
 const utf8 = (text: string): Uint8Array => new TextEncoder().encode(text)
 
+// Node's own is several times quicker, and an adapter hashes every message of a chat at each step.
+const nativeHash = builtIn?.('node:crypto')?.hash
+
 export const hashContent = (content: string | Uint8Array): string =>
-  bytesToHex(sha256(typeof content === 'string' ? utf8(content) : content))
+  nativeHash?.('sha256', content, 'hex') ?? bytesToHex(sha256(typeof content === 'string' ? utf8(content) : content))
 
 /** UTF-8 would turn every lone surrogate into U+FFFD. No UTF-8 holds 0xFF, so this form collides with no text. */
 const hashText = (text: string): string =>

@@ -15,7 +15,8 @@ export function shared<T>(name: string, create: () => T): T {
 
 // No static import, so that a bundler for browsers, edge runtimes or Temporal's workflows meets no Node module.
 const runtime: Runtime = globalThis
-const Storage = runtime.process?.getBuiltinModule?.('node:async_hooks')?.AsyncLocalStorage ?? runtime.AsyncLocalStorage
+export const builtIn = runtime.process?.getBuiltinModule
+const Storage = builtIn?.('node:async_hooks')?.AsyncLocalStorage ?? runtime.AsyncLocalStorage
 
 /** `undefined` in a runtime without AsyncLocalStorage. */
 export const sharedStorage = <T>(name: string): AsyncLocalStorage<T> | undefined =>
