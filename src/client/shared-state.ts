@@ -15,7 +15,7 @@ export function shared<T>(name: string, create: () => T): T {
 
 // No static import, so that a bundler for browsers, edge runtimes or Temporal's workflows meets no Node module.
 const runtime: Runtime = globalThis
-export const builtIn = runtime.process?.getBuiltinModule
+export const builtIn: NodeJS.Process['getBuiltinModule'] | undefined = runtime.process?.getBuiltinModule
 const Storage = builtIn?.('node:async_hooks')?.AsyncLocalStorage ?? runtime.AsyncLocalStorage
 
 /** `undefined` in a runtime without AsyncLocalStorage. */
