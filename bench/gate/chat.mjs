@@ -1,5 +1,5 @@
-// A LangGraph agent that calls one tool in each turn, and keeps its whole history.
-import { AIMessage, ToolMessage } from '@langchain/core/messages'
+// A LangGraph chat that reads one source and calls a model in each turn, and keeps its whole history.
+import { AIMessage } from '@langchain/core/messages'
 import { Annotation, MemorySaver, MessagesAnnotation, START, StateGraph } from '@langchain/langgraph'
 import { createGate, currentStep, LineageAnnotation } from '../../dist/src/adapters/langgraph/index.js'
 import { connect } from '../../dist/src/client/index.js'
@@ -19,22 +19,16 @@ class LastCheckpointSaver extends MemorySaver {
   }
 }
 
-function agentOn(client) {
+function chatOn(client) {
   const ids = sourceIds(20, 256)
   const gate = createGate({ client, actor: 'alice' })
-  const say = (make) =>
-    gate.node(({ messages }) => currentStep().call({ prompt: messages.length }, () => ({ messages: [make(messages)] })))
-  const lookUp = async ({ messages: { length } }) => {
+  async function answer({ messages: { length } }) {
     const { text } = await currentStep().read({ provider: 'wiki', id: ids[length % ids.length] })
-    return { messages: [new ToolMessage({ content: text, tool_call_id: `call-${length - 1}` })] }
+    return { messages: [await currentStep().call({ prompt: text }, () => new AIMessage(`Answer ${length}.`))] }
   }
   const builder = new StateGraph(Annotation.Root({ ...LineageAnnotation.spec, ...MessagesAnnotation.spec }))
-    .addSequence({
-      ask: say(({ length }) => new AIMessage({ tool_calls: [{ id: `call-${length}`, name: 'look_up', args: {} }] })),
-      lookUp: gate.node(lookUp),
-      answer: say(({ length }) => new AIMessage(`Answer ${length}.`)),
-    })
-    .addEdge(START, 'ask')
+    .addNode('answer', gate.node(answer))
+    .addEdge(START, 'answer')
   return gate.compile(builder, { checkpointer: new LastCheckpointSaver() })
 }
 
@@ -42,7 +36,7 @@ export async function chat(rig, store) {
   if (store !== 'sqlite') return
   const file = await rig.database(store)
   const { url, key } = await rig.gateway(file, { wiki: (await rig.start('provider')).url })
-  const graph = agentOn(connect({ url, key }))
+  const graph = chatOn(connect({ url, key }))
   const db = connectSqlite(file, { readonly: true })
   const tables = db.prepare("select name from sqlite_schema where type = 'table'").pluck().all()
   const counts = tables.filter((name) => !SEALED_TABLES.test(name)).map((name) => `(select count(*) from ${name})`)
