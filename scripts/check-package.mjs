@@ -63,9 +63,10 @@ function oldestEngines() {
   return [...oldest.values()]
 }
 
-function checkBoth(gatewayArguments, clientTarball) {
+function checkBoth(gatewaySource, clientTarball) {
   const project = newProject()
-  install(project, ...gatewayArguments, clientTarball)
+  if (gatewaySource.startsWith('git+')) run(project, 'npm', 'config', 'set', 'allow-git=root', '--location=project')
+  install(project, gatewaySource, clientTarball)
   for (const command of Object.keys(gateway.bin)) run(project, 'npx', '--no', '--', command, '--help')
   run(project, 'npx', '--no', gateway.name, 'demo')
   // Only an engine's own adapter may need that engine.
@@ -84,8 +85,7 @@ function checkBoth(gatewayArguments, clientTarball) {
 try {
   const clientTarball = pack('packages/client', client)
   checkClientAlone(clientTarball)
-  const fromGit = ['--allow-git=root', `git+${pathToFileURL('.')}`]
-  checkBoth(process.argv.includes('--git') ? fromGit : [pack('.', gateway)], clientTarball)
+  checkBoth(process.argv.includes('--git') ? `git+${pathToFileURL('.')}` : pack('.', gateway), clientTarball)
   console.log(`Both packages work on Node ${process.version}.`)
 } finally {
   rmSync(scratch, { recursive: true, force: true })

@@ -59,10 +59,10 @@ const tamperings: [string, RegExp][] = [
     /edges: row x\/1\/0 is in no entry/,
   ],
   [
-    'insert into writes select step, 99, provider, source_id, from_hash, null from writes',
+    'insert into writes select step, 99, provider, source_id, from_hash, null, null from writes',
     /writes: row \S+\/99 is in no entry/,
   ],
-  ["insert into projects values ('rogue', 'active', 'observe', 1, 0)", /projects: row rogue is in no entry/],
+  ["insert into projects values ('rogue', 'active', 'observe', 1, 0, null)", /projects: row rogue is in no entry/],
   [
     `insert into api_keys (id, key_sha256, role, created_at) values ('k', '${FORGED}', 'admin', 0)`,
     /api_keys: row k is in no/,
