@@ -98,7 +98,7 @@ test('a provider is unknown outside its projects, and under a name that every ob
   const { readings } = await reader.read(asker, [...wanted('p', 'a'), ...wanted('constructor', 'a')], patient())
   expect(readings).toMatchObject([{ code: 'provider_unknown' }, { code: 'provider_unknown' }])
   expect(reader.settings('default', 'p')).toBeUndefined()
-  expect(reader.settings('other', 'p')).toEqual({ match: 'access', writable: true })
+  expect(reader.settings('other', 'p')).toMatchObject({ match: 'access', writable: true })
 })
 
 test('a provider without recheck is unsupported, also for a search', async () => {

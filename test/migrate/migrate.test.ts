@@ -113,7 +113,7 @@ test('a store of an older version is copied as it is, and a server then upgrades
 })
 
 test('verify names each table that differs, and no other', async () => {
-  const sql = "insert into writes values ('s', 1, 'ab', 'c', null, null); insert into erasures values ('r', 'p')"
+  const sql = "insert into writes values ('s', 1, 'ab', 'c', null, null, null); insert into erasures values ('r', 'p')"
   const [source, target] = [newSource({ sql }), await scratchPostgres()]
   expect((await migrate(source, target)).status).toBe(0)
   await queryPostgres(

@@ -17,8 +17,8 @@ function expectEnd(result, status: number, message: RegExp) {
 }
 
 const setActor = (value: string) => `update runs set actor = '${SECRET}' || ${value} where seq = 2`
-const LOOSE_WRITES = `drop table writes; create table writes (step, record, provider, source_id, from_hash, to_hash);
-  insert into writes values ('s', 1.5, '${SECRET}', 'a', null, null)`
+const LOOSE_WRITES = `drop table writes; create table writes (step, record, provider, source_id, from_hash, to_hash, mutation);
+  insert into writes values ('s', 1.5, '${SECRET}', 'a', null, null, null)`
 
 test.each([
   ['raw columns', ADD_RAW_COLUMNS, /resolve_goal.*--scrub/],

@@ -43,7 +43,7 @@ export function newSource({ runs = 3, sql = '', version = SCHEMA_VERSION } = {})
     file,
     `pragma journal_mode = wal; pragma synchronous = off; begin;
     ${upgradeStatements('sqlite', 0, version).join(';')};
-    insert into projects values ('default', 'active', 'enforce', 1, 0);
+    insert into projects (id, status, mode, epoch) values ('default', 'active', 'enforce', 1);
     with recursive numbers (n) as (select 1 union all select n + 1 from numbers where n < ${runs})
     insert into runs (uid, project, id, actor, origin, status, labels, step_count, discard_count, created_at)
       select 'uid-' || n, 'default', 'run-' || n, 'alice', 'user', 'ended', json_object('a', hex(zeroblob(100))), 0, 0, n from numbers;
