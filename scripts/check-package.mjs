@@ -7,7 +7,7 @@ import { pathToFileURL } from 'node:url'
 import { install, newProject, run, scratch } from './package-checks/npm.mjs'
 
 const ENGINE_SUBPATHS = ['./langgraph', './langchain', './ai-sdk', './temporal']
-const UNSUPPORTED_ENGINES = ['ai@5', '@langchain/langgraph@<1.4.18', '@temporalio/worker@<1.27.0']
+const UNSUPPORTED_ENGINES = ['ai@5', '@langchain/langgraph@<1.4.18', '@temporalio/common@<1.27.0']
 const CLIENT_LIMITS = { packages: 5, bytes: 3 * 2 ** 20 }
 
 const manifestIn = (folder) => JSON.parse(readFileSync(join(folder, 'package.json'), 'utf8'))
@@ -73,7 +73,7 @@ function checkBoth(gatewaySource, clientTarball) {
   runCheck(project, 'imports.mjs', ...specifiersOf(gateway, false))
   runCheck(project, 'two-packages.mjs')
 
-  install(project, '--dry-run', ...UNSUPPORTED_ENGINES)
+  install(project, ...UNSUPPORTED_ENGINES)
   const newestEngines = Object.keys(gateway.peerDependencies).map((peer) => `${peer}@latest`)
   for (const engines of [oldestEngines(), newestEngines]) {
     install(project, '--save-exact', ...engines)
