@@ -76,8 +76,8 @@ export const rules = [
     rule: 3,
     name: 'text is normalised before it is hashed',
     file: 'src/extension/reading/reply.ts',
-    from: 'Buffer.from(encoded)',
-    to: 'Buffer.from(encoded.normalize())',
+    from: 'sha256(encoded)',
+    to: 'sha256(encoded.normalize())',
     test: [sources, 'the revision and the bytes both count'],
   },
   {
@@ -101,7 +101,7 @@ export const rules = [
     name: 'sources are authorised as the actor who first read them',
     file: 'src/runmgr/gate/observe.ts',
     from: 'askerOf(state)',
-    to: "askerOf((await (await import('../../store/queries/run-state.js'))\n      .findRunState(store.reader, { project: state.project, step: steps[0]?.id })) ?? state)",
+    to: "askerOf((await (await import('../../store/queries/run-state.js'))\n      .findRunState(context.store.reader, { project: state.project, step: requirements.steps[0]?.id })) ?? state)",
     test: [sources, "another run's output is checked with the consumer's rights"],
   },
   {
