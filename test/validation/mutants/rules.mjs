@@ -252,8 +252,8 @@ export const rules = [
     rule: 10,
     name: 'a denial repeats the quote',
     file: 'src/runmgr/reads/excerpt.ts',
-    from: "'The quote is not in the source.'",
-    to: "'Not in the source: ' + ref.quote",
+    from: 'OTHER_VERSION : NO_QUOTE',
+    to: "OTHER_VERSION : { ...NO_QUOTE, detail: 'Not in the source: ' + quote }",
     test: noText,
   },
   {
