@@ -34,6 +34,9 @@ const STALLED_LOCKS = `select distinct pid from pg_locks join pg_stat_activity u
   where locktype = 'advisory' and granted and datname = current_database()
     and wait_event = 'ClientRead' and xact_start < now() - interval '1 second'`
 
+/** A draft is sent whole, with the run's state that it expects, so a cut in it leaves no lock held. */
+const isAllowUnderLocks = (sent: string) => /verdict\W+allow/.test(sent) && !sent.includes(',"running",')
+
 test.for([
   { where: 'between two statements', cutAt: () => 0 },
   { where: 'within a statement', cutAt: (chunk: Buffer) => (chunk.includes(SYNC) ? chunk.indexOf(SYNC) : undefined) },
@@ -42,7 +45,7 @@ test.for([
   await trial(cluster, async (load) => {
     const stalled = async () => (await queryPostgres(cluster.database, STALLED_LOCKS)).length
     // An allow is written under the project's lock, which every revocation needs.
-    links[0].cutAt = (chunk) => (/verdict\W+allow/.test(chunk.toString('latin1')) ? cutAt(chunk) : undefined)
+    links[0].cutAt = (chunk) => (isAllowUnderLocks(chunk.toString('latin1')) ? cutAt(chunk) : undefined)
     await expect.poll(links[0].isCut, eventually).toBe(true)
     await Promise.all([
       expect.poll(stalled, { ...eventually, interval: 200 }).toBeGreaterThan(0),
