@@ -9,11 +9,10 @@ export default defineConfig({
   test: {
     include: [
       'test/runmgr/{deletions,lifecycle,lineage,mutations,observe,passages,reading,rereading,sources,unfinished}.test.ts',
-      'test/client/{client,hash,lineage,unfinished}.test.ts',
-      'test/adapters/{ai-sdk/effects,langgraph/messages}.test.ts',
-      'test/extension/{config,files,reader}.test.ts',
+      'test/client/{client,hash,lineage}.test.ts',
+      'test/adapters/ai-sdk/effects.test.ts',
+      'test/extension/{config,reader}.test.ts',
       'test/ledger/tree.test.ts',
-      'test/server/api.test.ts',
       'test/wfcompile/compile.test.ts',
       'test/validation/mutants/patches.test.ts',
     ],
