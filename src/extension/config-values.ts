@@ -27,6 +27,7 @@ const pointers = z.array(
 export const settingsFields = {
   projects: z.array(idSchema, 'must be a list of projects, like [default]').optional(),
   batchSize: count(limits.maxGateSources).default(1000),
+  maxConcurrent: count(limits.maxGateSources).optional(),
   match: z.enum(['exact', 'passage', 'access'], 'must be exact, passage or access').default('exact'),
   writable: flag.default(false),
   extract: flag.optional(),

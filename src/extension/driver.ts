@@ -29,6 +29,16 @@ export interface ProviderDriver {
   recheck(request: RecheckRequest, context: DriverContext): Promise<Outcome[]>
   /** The reply is validated by the caller. */
   resolve?: ((request: ResolveRequest, context: DriverContext) => Promise<unknown>) | undefined
+  /**
+   * Whether `id` is the one spelling of its source. With `access` any other is refused, and never reaches `recheck`.
+   * Default: any id without a segment `.` or `..`.
+   */
+  isCanonical?(id: string): boolean
+  /**
+   * For an origin that gets one request for each source: how many of a batch to read at once. `recheck` is then given
+   * one source at a time, so that a pause and `maxConcurrent` hold for each.
+   */
+  sourcesAtOnce?: number
   requires?: Provider['requires']
   /** For `doctor`: what works, but may not protect as the operator expects. Each says how to mend it. */
   warnings?(signal: AbortSignal): Promise<string[]>
@@ -65,6 +75,8 @@ export class ProviderError extends Error {
     detail: string,
     /** For the operator alone: `doctor` prints it. */
     readonly fix?: string,
+    /** Set by `throttled`. */
+    readonly retryAfterMs?: number,
   ) {
     super(detail)
   }
@@ -76,7 +88,8 @@ export const asProviderError = (error: unknown): ProviderError =>
     ? error
     : new ProviderError('provider_unavailable', 'The provider failed.', 'See its own log.')
 
-export const failureOf = ({ code, message }: ProviderError): Failure => failure(code, message)
+export const failureOf = ({ code, message, retryAfterMs }: ProviderError): Failure =>
+  retryAfterMs ? { ...failure(code, message), retryAfterMs } : failure(code, message)
 
 export const invalid = (what: string) => new ProviderError('provider_invalid', `The provider's reply ${what}.`)
 

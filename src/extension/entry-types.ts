@@ -11,6 +11,8 @@ export type ProviderSettings = {
   projects?: string[] | undefined
   /** The most sources in one request. Default: 1,000. */
   batchSize?: number | string | undefined
+  /** The most reads in flight at once. Default: no bound of its own. */
+  maxConcurrent?: number | string | undefined
   /** Default: `exact`. */
   match?: Match | undefined
   /** Whether a step may announce its own edits. */
@@ -25,11 +27,14 @@ export type ProviderSettings = {
 
 type Credentials = { token?: string | undefined; headers?: Record<string, Word> | undefined }
 
+/** Whether all who may read a source get the same text, although the origin is told who asks. */
+type SameForAll = { sameForAll?: boolean | string | undefined }
+
 type FilesEntry = { type: 'files'; root: string; access?: string | undefined }
 
 type GitEntry = { type: 'git'; repo: string; ref?: string | undefined; access?: string | undefined }
 
-type SqlEntry = {
+type SqlEntry = SameForAll & {
   type: 'sql'
   database: string
   query: string
@@ -38,28 +43,30 @@ type SqlEntry = {
   actorSetting?: string | undefined
 }
 
-type WebEntry = Credentials & {
-  type: 'web'
-  url: string
-  selector?: string | undefined
-  readWhole?: string[] | undefined
-  actorHeader?: string | undefined
-  maxAgeSeconds?: number | string | undefined
-  refusalTexts?: string[] | undefined
-}
+type WebEntry = Credentials &
+  SameForAll & {
+    type: 'web'
+    url: string
+    selector?: string | undefined
+    readWhole?: string[] | undefined
+    actorHeader?: string | undefined
+    maxAgeSeconds?: number | string | undefined
+    refusalTexts?: string[] | undefined
+  }
 
-type McpEntry = Credentials & {
-  type: 'mcp'
-  command?: string | undefined
-  args?: Word[] | undefined
-  env?: Record<string, Word> | undefined
-  url?: string | undefined
-  tool?: string | undefined
-  argument?: string | undefined
-  prefix?: string | undefined
-  forbiddenPattern?: string | undefined
-  missingPattern?: string | undefined
-}
+type McpEntry = Credentials &
+  SameForAll & {
+    type: 'mcp'
+    command?: string | undefined
+    args?: Word[] | undefined
+    env?: Record<string, Word> | undefined
+    url?: string | undefined
+    tool?: string | undefined
+    argument?: string | undefined
+    prefix?: string | undefined
+    forbiddenPattern?: string | undefined
+    missingPattern?: string | undefined
+  }
 
 type HttpEntry = Credentials & { type: 'http'; url: string }
 

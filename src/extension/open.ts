@@ -9,10 +9,15 @@ import { webWarnings } from './providers/web/config.js'
 import type { SourceReader } from './reader.js'
 import { BatchingReader, type OpenProvider, type RequestEvent } from './reading/batching-reader.js'
 import { hasRendition } from './renditions/config.js'
+import { settingsOf } from './settings.js'
+import { withThrottling } from './throttling/driver.js'
+
+const PAGES_AT_ONCE = 16
+const MCP_CALLS_AT_ONCE = 8
 
 /** Loads only the types in use. It reaches no origin: one that is down must not stop the start. */
 export async function openDriver(entry: Entry, place: Place): Promise<ProviderDriver> {
-  const driver = await openType(entry, place)
+  const driver = withThrottling(await openType(entry, place), entry)
   return hasRendition(entry) ? (await import('./renditions/driver.js')).withRendition(driver, entry) : driver
 }
 
@@ -33,10 +38,14 @@ async function openType(entry: Entry, place: Place): Promise<ProviderDriver> {
       const driver = entry.selector
         ? isolate({ kind: 'page', entry, place }).start()
         : (await import('./providers/web/web.js')).openWeb(entry)
-      return { ...driver, warnings: async () => webWarnings(entry) }
+      return { ...driver, sourcesAtOnce: PAGES_AT_ONCE, warnings: async () => webWarnings(entry) }
     }
     case 'mcp':
-      return { ...isolate({ kind: 'mcp', entry, place }).start(), warnings: async () => mcpWarnings(entry) }
+      return {
+        ...isolate({ kind: 'mcp', entry, place }).start(),
+        sourcesAtOnce: MCP_CALLS_AT_ONCE,
+        warnings: async () => mcpWarnings(entry),
+      }
     case 'module':
       return (await import('./providers/module.js')).openModule(entry, place)
     case 'value':
@@ -53,7 +62,7 @@ export async function openProviders(
   try {
     for (const [name, entry] of Object.entries(providers)) {
       const driver = await openDriver(entry, { name, baseDir })
-      opened.set(name, { name, entry, driver, requests: 0 })
+      opened.set(name, { name, entry, settings: settingsOf(entry), driver, requests: 0 })
     }
   } catch (error) {
     await reader.close()

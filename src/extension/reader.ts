@@ -54,6 +54,8 @@ export interface Failure {
   detail: string
   /** With `source_missing`: the actor could read the source if it existed. Many origins say "missing" for what they hide. */
   isRightConfirmed?: true
+  /** The origin is throttling, and is left alone for this long. */
+  retryAfterMs?: number
 }
 
 /** A successful reading has `content` exactly when it was wanted. */
@@ -82,17 +84,26 @@ export type Query = { provider: string; goal: string; limit: number }
 
 export type SearchResult = { ok: true; candidates: Ref[]; references: Source[] } | Failure
 
+export interface ReaderSettings {
+  match: Match
+  writable: boolean
+  /** The origin is told who asks, and may serve each actor another text: a login page, a masked column. */
+  textDependsOnActor: boolean
+}
+
 /**
  * How the rules reach the providers. None of its methods rejects, and they settle as soon as the signal aborts:
  * what is still unanswered then is `deadline_exceeded`.
  */
 export interface SourceReader {
   /** `undefined` when that provider is not configured for that project. */
-  settings(project: string, provider: string): { match: Match; writable: boolean } | undefined
+  settings(project: string, provider: string): ReaderSettings | undefined
   /** For gates: hashes each source, and keeps none of it. `probes` holds each source once. */
   observe(asker: Asker, probes: readonly Probe[], signal: AbortSignal): Promise<Observations>
   /** For handing sources out. `wanted` holds each source once. */
   read(asker: Asker, wanted: Wanted[], signal: AbortSignal): Promise<Readings>
   search(asker: Asker, query: Query, signal: AbortSignal): Promise<SearchResult>
+  /** The longest pause that an origin has held against the reads made under this signal, or 0. */
+  retryAfterMs(signal: AbortSignal): number
   close(): Promise<void>
 }

@@ -32,6 +32,7 @@ const remedies = {
   deadline_exceeded: 'retry',
   store_unavailable: 'retry',
   overloaded: 'retry',
+  credentials_required: 'retry',
 } as const
 
 export type ReasonCode = keyof typeof remedies

@@ -59,6 +59,7 @@ const WORDS: Record<ReasonCode, [summary: string, advice: string]> = {
   deadline_exceeded: ['{provider} did not answer in time.', `Find out why the provider is slow. ${LATER}`],
   store_unavailable: ['The store failed.', `Look at the database, and at the gateway's log. ${LATER}`],
   overloaded: ['The gateway was overloaded.', `Wait, or add a replica. ${LATER}`],
+  credentials_required: ['{actor} has no valid token for {source}.', `Have them sign in again. ${LATER}`],
 }
 
 const LATE_WITHOUT_PROVIDER = ['The check did not end in time.', `Look at the load on gateway and store. ${LATER}`]

@@ -52,8 +52,10 @@ export function handlerFor(
     const startedAtMs = performance.now()
     const requestId = requestIdOf(http)
     const logged: Record<string, unknown> = { requestId, operation: route.operationId }
+    let signal: AbortSignal | undefined
 
     async function serve(context: RequestContext): Promise<Response> {
+      signal = context.deadline.signal
       const principal = await admission[authenticate](context, connectionOf(http), req.header('authorization'))
       authorise(principal, route.role, project)
       checkPath(route, parameters)
@@ -81,7 +83,7 @@ export function handlerFor(
       const reasons = problem.decision && [...new Set(problem.decision.reasons.map(({ code }) => code))]
       Object.assign(logged, { code: problem.code, decision: problem.decision?.id, reasons })
       if (problem.status === 500) logged.stack = error instanceof Error ? error.stack : undefined
-      return problemResponse(problem, requestId)
+      return problemResponse(problem, requestId, signal && services.runtime.reader.retryAfterMs(signal))
     })
     Object.assign(logged, { status: response.status, durationMs: Math.round(performance.now() - startedAtMs) })
     services.log[response.status === 500 ? 'error' : 'info'](logged, 'request')

@@ -17,11 +17,11 @@ export function describeError(error: unknown): ProblemBody {
   }
 }
 
-export function problemResponse(problem: ProblemBody, requestId: string): Response {
+export function problemResponse(problem: ProblemBody, requestId: string, retryAfterMs = 0): Response {
   const headers = {
     'content-type': 'application/problem+json',
     'x-request-id': requestId,
-    ...(problem.status === 503 && { 'retry-after': '1' }),
+    ...(problem.status === 503 && { 'retry-after': String(Math.max(1, Math.ceil(retryAfterMs / 1000))) }),
     ...(problem.status === 401 && { 'www-authenticate': 'Bearer' }),
   }
   return new Response(JSON.stringify({ title: STATUS_CODES[problem.status], ...problem }), {

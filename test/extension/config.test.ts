@@ -1,6 +1,7 @@
 import { expect, test } from 'vitest'
 import { providersSchema } from '../../src/extension/config.js'
 import { defineProvider } from '../../src/extension/index.js'
+import { settingsOf } from '../../src/extension/settings.js'
 import { firstMistake, pathText } from '../../src/protocol/issues.js'
 import { scratchDir } from '../support/scratch.js'
 import { openOne } from './support/reading.js'
@@ -63,4 +64,19 @@ test.each([
 ])('the module %s is a mistake in the configuration', async (path, cause) => {
   const message = expect.stringMatching(new RegExp(`^providers\\.p\\.path .*${cause}`))
   await expect(openOne({ type: 'module', path }, dir)).rejects.toMatchObject({ name: 'ConfigError', message })
+})
+
+test.each([
+  [{ type: 'web', url: 'http://localhost' }, false],
+  [{ type: 'web', url: 'http://localhost', actorHeader: 'x-user' }, true],
+  [{ type: 'web', url: 'http://localhost', actorHeader: 'x-user', sameForAll: true }, false],
+  [{ type: 'mcp', command: 'a' }, true],
+  [{ type: 'mcp', command: 'a', sameForAll: 'true' }, false],
+  [{ type: 'sql', database: 'a.db', query: `${query} -- :actor` }, false],
+  [{ type: 'sql', database: 'a.db', query: `${query} and owner = :actor` }, true],
+  [{ type: 'sql', database: 'postgres://localhost', query, actorRole: true }, true],
+  [{ type: 'sql', database: 'postgres://localhost', query, actorSetting: 'app.actor' }, true],
+  [{ type: 'http', url: 'http://localhost' }, false],
+])('the text of %j depends on the actor: %s', (entry, expected) => {
+  expect(settingsOf(providersSchema.parse({ p: entry }).p!).textDependsOnActor).toBe(expected)
 })

@@ -41,8 +41,8 @@ async function run(id: number, job: Job): Promise<void> {
       job.operation === 'recheck' ? driver?.recheck?.(job.request, context) : driver?.resolve?.(job.request, context)
     send({ type: 'result', id, value: await result })
   } catch (error) {
-    const { code, message, fix } = asProviderError(error)
-    send({ type: 'error', id, code, detail: message, fix })
+    const { code, message, fix, retryAfterMs } = asProviderError(error)
+    send({ type: 'error', id, code, detail: message, fix, retryAfterMs })
   }
 }
 

@@ -1,4 +1,6 @@
 import { type DriverContext, gateTooLarge, type Outcome, type ProviderDriver, unavailable } from '../driver.js'
+import type { RecheckRequest } from '../provider.js'
+import type { DigestPlan } from '../reading/session.js'
 import type { Assignment } from './messages.js'
 import { Subprocess } from './subprocess.js'
 
@@ -13,6 +15,12 @@ async function admitAll(outcomes: Outcome[], context: DriverContext): Promise<Ou
   if (refusal) return outcomes.map((outcome) => (outcome.ok ? refusal : outcome))
   if (context.plan.keepsContent) await context.hold(sizes.reduce((sum, size) => sum + size, 0))
   return outcomes
+}
+
+/** A request may be one source of a large batch, and its plan is copied to the child. */
+function planFor({ sources }: RecheckRequest, plan: DigestPlan): DigestPlan {
+  const ids = sources.map(({ id }) => id).filter((id) => plan.parts.has(id))
+  return { ...plan, parts: new Map(ids.map((id) => [id, plan.parts.get(id) ?? []])) }
 }
 
 /**
@@ -35,7 +43,8 @@ export function isolate(assignment: Assignment) {
 
   const recheck: ProviderDriver['recheck'] = async (request, context) => {
     const child = leastBusy()
-    const { plan, traceHeaders, signal } = context
+    const { traceHeaders, signal } = context
+    const plan = planFor(request, context.plan)
     let hasAnswered = false
     try {
       return await child.run({ operation: 'recheck', request, plan, traceHeaders }, signal, (outcomes) => {

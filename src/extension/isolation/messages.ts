@@ -25,5 +25,12 @@ export type ToChild =
 export type FromChild =
   | { type: 'ready' }
   | { type: 'result'; id: number; value: unknown }
-  | { type: 'error'; id: number; code: ReasonCode; detail: string; fix: string | undefined }
+  | {
+      type: 'error'
+      id: number
+      code: ReasonCode
+      detail: string
+      fix: string | undefined
+      retryAfterMs: number | undefined
+    }
   | { type: 'ended'; id: number }

@@ -96,7 +96,8 @@ export class Subprocess {
     if (message.type === 'ended') this.#abandoned.delete(message.id)
     const waiting = this.#waiting.get(message.id)
     if (message.type === 'result') waiting?.resolve(message.value)
-    else if (message.type === 'error') waiting?.reject(new ProviderError(message.code, message.detail, message.fix))
+    else if (message.type === 'error')
+      waiting?.reject(new ProviderError(message.code, message.detail, message.fix, message.retryAfterMs))
     else if (this.#jobs.delete(message.id) && this.load === 0) this.#keepGatewayAlive(false)
   }
 

@@ -10,7 +10,7 @@ import {
   type Outcome,
   type ProviderDriver,
 } from '../driver.js'
-import type { Asker, Failure, Probe, Query, Reading, SourceReader, Wanted } from '../reader.js'
+import type { Asker, Failure, Probe, Query, ReaderSettings, Reading, SourceReader, Wanted } from '../reader.js'
 import { readSearchReply } from './search-reply.js'
 import { DriverContext, ReadSession, sourceMemory } from './session.js'
 import { type Operation, startSpan, traceHeaders } from './tracing.js'
@@ -27,6 +27,7 @@ const busy = failure('overloaded', 'Too many requests to providers are under way
 export interface OpenProvider {
   name: string
   entry: Entry
+  settings: ReaderSettings
   driver: ProviderDriver
   requests: number
 }
@@ -48,6 +49,7 @@ function readingOf(outcome: Outcome): Reading {
 /** Splits the sources of one gate or read into batches, and asks all their providers at once. */
 export class BatchingReader implements SourceReader {
   readonly #memory = sourceMemory()
+  readonly #retryAfterMs = new WeakMap<AbortSignal, number>()
   #requests = 0
 
   constructor(
@@ -56,7 +58,7 @@ export class BatchingReader implements SourceReader {
   ) {}
 
   settings(project: string, name: string) {
-    return this.#find(project, name)?.entry
+    return this.#find(project, name)?.settings
   }
 
   async observe(asker: Asker, probes: readonly Probe[], signal: AbortSignal) {
@@ -77,9 +79,15 @@ export class BatchingReader implements SourceReader {
     const { resolve } = provider.driver
     if (!resolve) return noSearch
     const session = new ReadSession(signal, this.#memory)
-    return this.#ask(session, provider, 'resolve', [], async (context) =>
+    const result = await this.#ask(session, provider, 'resolve', [], async (context) =>
       readSearchReply(await resolve({ project, actor, run, goal, limit }, context), name, limit),
     ).finally(session.lease.release)
+    if (!result.ok) this.#notePause(signal, result)
+    return result
+  }
+
+  retryAfterMs(signal: AbortSignal): number {
+    return this.#retryAfterMs.get(signal) ?? 0
   }
 
   async close(): Promise<void> {
@@ -89,6 +97,10 @@ export class BatchingReader implements SourceReader {
   #find(project: string, name: string): OpenProvider | undefined {
     const provider = this.providers.get(name)
     return provider?.entry.projects?.includes(project) === false ? undefined : provider
+  }
+
+  #notePause(signal: AbortSignal, { retryAfterMs = 0 }: Failure): void {
+    if (retryAfterMs > this.retryAfterMs(signal)) this.#retryAfterMs.set(signal, retryAfterMs)
   }
 
   async #recheck(session: ReadSession, { project, actor, run }: Asker, wanted: readonly Slot[]): Promise<Outcome[]> {
@@ -110,6 +122,7 @@ export class BatchingReader implements SourceReader {
       for (let lane = 0; lane < MAX_BATCHES_AT_ONCE && slots.length > 0; lane++) drains.push(drain(provider, slots))
     }
     await Promise.all(drains)
+    for (const outcome of outcomes.values()) if (!outcome.ok) this.#notePause(session.signal, outcome)
     return wanted.map((slot) => outcomes.get(slot) ?? unknown)
   }
 

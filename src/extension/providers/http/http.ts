@@ -1,6 +1,7 @@
 import type { EntryOf } from '../../config.js'
 import { type DriverContext, type ProviderDriver, ProviderError, unavailable } from '../../driver.js'
 import type { Operation } from '../../reading/tracing.js'
+import { isThrottling, throttled } from '../../throttling/replies.js'
 import { ageOfCopy, type Headers, NO_CACHE } from '../caches.js'
 import { credentialHeaders, poolFor, refusedWith } from '../outbound.js'
 import { readJson, readRecheckBody } from './body.js'
@@ -24,7 +25,8 @@ function refusalOf(
   // Search results are only hints, so an old one does no harm.
   if (operation === 'recheck' && ageOfCopy(headers, waitedMs) !== undefined) return cached()
   if (status === 200) return undefined
-  return status === 501 ? unsupported(operation) : refusedWith(status)
+  if (status === 501) return unsupported(operation)
+  return isThrottling(status, headers) ? throttled(headers) : refusedWith(status)
 }
 
 export function openHttp(entry: EntryOf<'http'>): ProviderDriver {

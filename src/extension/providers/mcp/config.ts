@@ -1,5 +1,5 @@
 import { z } from 'zod'
-import { credentialFields, filled, httpUrl, refuse, settingsFields, word } from '../../config-values.js'
+import { credentialFields, filled, flag, httpUrl, refuse, settingsFields, word } from '../../config-values.js'
 
 export const compilePattern = (source: string) => new RegExp(source, 'i')
 
@@ -23,6 +23,7 @@ export const mcpSchema = z
     tool: filled.optional(),
     argument: filled.optional(),
     prefix: filled.optional(),
+    sameForAll: flag.optional(),
     forbiddenPattern: pattern.optional(),
     missingPattern: pattern.optional(),
   })

@@ -1,5 +1,5 @@
 import { type Client, ProtocolError, SdkHttpError } from '@modelcontextprotocol/client'
-import { mapBounded, Semaphore } from '../../../runtime/semaphore.js'
+import { Semaphore } from '../../../runtime/semaphore.js'
 import { isPlainPath } from '../../access/paths.js'
 import type { EntryOf } from '../../config.js'
 import {
@@ -21,7 +21,6 @@ import { Refusals } from './refusals.js'
 import { type Part, resourceContent, toolContent } from './results.js'
 import { type Call, currentCall } from './transport.js'
 
-const CALLS_PER_REQUEST = 8
 const CALLS_AT_ONCE = 32
 
 /** How a restarted server answers a session that it does not know. */
@@ -101,10 +100,10 @@ export function openMcp(entry: EntryOf<'mcp'>, place: Place): ProviderDriver {
 
   return {
     recheck: (request, context) =>
-      mapBounded(
-        request.sources,
-        { width: CALLS_PER_REQUEST, signal: context.signal },
-        (source): Promise<Outcome> => slots.run(context.signal, () => read(source, request, context)),
+      Promise.all(
+        request.sources.map(
+          (source): Promise<Outcome> => slots.run(context.signal, () => read(source, request, context)),
+        ),
       ).catch((error) => {
         throw error instanceof ProviderError ? error : unavailable('The MCP server failed.', 'See its own log.')
       }),

@@ -8,6 +8,7 @@ export const sqlSchema = z
     ...settingsFields,
     database: filled.refine(isDatabase, 'must be a postgres:// URL or the path of a SQLite file'),
     query: filled.refine(selectsByIds, 'must select rows with "in (:ids)"'),
+    sameForAll: flag.optional(),
     actorRole: flag.optional(),
     requireLogin: flag.optional(),
     actorSetting: z

@@ -16,6 +16,9 @@ function fill(query: string, replace: (name: Name) => string): string {
 export const selectsByIds = (query: string): boolean =>
   /\bin\s*\(\s*\0\s*\)/i.test(fill(query, (name) => (name === 'ids' ? '\0' : '')))
 
+export const bindsActor = (query: string): boolean =>
+  fill(query, (name) => (name === 'actor' ? '\0' : '')).includes('\0')
+
 export interface Bound {
   text: string
   values: { name: Name; value: string }[]

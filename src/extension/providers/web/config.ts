@@ -1,5 +1,5 @@
 import { z } from 'zod'
-import { credentialFields, filled, headerName, httpUrl, settingsFields } from '../../config-values.js'
+import { credentialFields, filled, flag, headerName, httpUrl, settingsFields } from '../../config-values.js'
 
 const AGE = 'must be a whole number of seconds, or "any"'
 
@@ -22,6 +22,7 @@ export const webSchema = z.strictObject({
     .optional(),
   readWhole: z.array(mediaType, 'must be a list of media types, like [application/json]').optional(),
   actorHeader: headerName.optional(),
+  sameForAll: flag.optional(),
   maxAgeSeconds: maxAge.optional(),
   refusalTexts: z.array(filled, 'must be a list of texts, like ["Please sign in"]').optional(),
 })

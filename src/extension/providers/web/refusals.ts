@@ -1,10 +1,11 @@
 import type { EntryOf } from '../../config.js'
 import { failure, failureOf, outcomes } from '../../driver.js'
 import type { Failure } from '../../reader.js'
+import { isThrottling, throttled } from '../../throttling/replies.js'
 import { type Headers, headerOf } from '../caches.js'
 import { refusedWith } from '../outbound.js'
 
-const RETRYABLE_4XX = [407, 408, 420, 421, 423, 425, 429]
+const RETRYABLE_4XX = [407, 408, 420, 421, 423, 425]
 /** Besides 401, what Laravel, IIS and ArcGIS answer to a session or token that has run out. */
 const SIGNED_OUT = [401, 419, 440, 498]
 
@@ -15,7 +16,6 @@ const THROTTLED =
 const CHALLENGED = /_cf_chl_opt|<title>Just a moment|captcha-delivery\.com|px-captcha|Incapsula incident ID/
 const EXPIRED = /expired_?token|(token|session|credentials?|jwt)[ _]?((has|have|is) )?expired|"invalid_token"/i
 
-const throttled = failure('provider_unavailable', 'The site has a rate limit, and the gateway is over it.')
 const challenged = failure(
   'provider_unavailable',
   'The site answered with a challenge for bots. Have its firewall let the gateway through.',
@@ -43,16 +43,6 @@ export function refuseChallenge(headers: Headers): Failure | undefined {
   return /challenge|captcha/i.test(actions.join()) ? challenged : undefined
 }
 
-function isThrottled(status: number, headers: Headers): boolean {
-  if (headers['retry-after']) return true
-  const isExhausted = ([name, value]: [string, unknown]) =>
-    /^(x-)?rate-?limit-remaining/.test(name) && Number.parseFloat(String(value)) === 0
-  return (
-    status === 403 &&
-    (Object.entries(headers).some(isExhausted) || /\b(r|remaining)=0\b/.test(headerOf(headers, 'ratelimit')))
-  )
-}
-
 export interface Refusal {
   status: number
   headers: Headers
@@ -60,16 +50,16 @@ export interface Refusal {
   text(): Promise<string>
 }
 
-/** Tells what a site holds against the actor, which is final, from what it holds against the gateway. */
+/** Tells what a site holds against the actor, which is final, from what it holds against the gateway. Throws if it throttles. */
 export async function reasonFor({ status, headers, text }: Refusal, entry: EntryOf<'web'>): Promise<Failure> {
-  if (status < 400 || status >= 500 || RETRYABLE_4XX.includes(status)) return failureOf(refusedWith(status))
   if (status === 404 || status === 410) return outcomes.missing
-  if (isThrottled(status, headers)) return throttled
+  if (isThrottling(status, headers)) throw throttled(headers)
+  if (status < 400 || status >= 500 || RETRYABLE_4XX.includes(status)) return failureOf(refusedWith(status))
   // RFC 9110, 15.5.2: a 401 refuses the credentials that were sent, and those are not the actor's.
   if (hasCredentials(entry) && SIGNED_OUT.includes(status)) return credentialsRefused
   if (status === 400 || status === 403) {
     const words = await text()
-    if (THROTTLED.test(words)) return throttled
+    if (THROTTLED.test(words)) throw throttled(headers)
     if (CHALLENGED.test(words)) return challenged
     if (hasCredentials(entry) && EXPIRED.test(`${headerOf(headers, 'www-authenticate')} ${words}`))
       return credentialsRefused

@@ -1,5 +1,4 @@
 import type { EventEmitter } from 'node:events'
-import { mapBounded } from '../../../runtime/semaphore.js'
 import type { EntryOf } from '../../config.js'
 import { type DriverContext, failure, type Outcome, outcomes, type ProviderDriver } from '../../driver.js'
 import { Collector } from '../../reading/collector.js'
@@ -11,7 +10,6 @@ import { signInRefusal } from './refusals.js'
 import { interpret, type Page } from './reply.js'
 import { leadsToSignIn } from './sign-in.js'
 
-const PAGES_AT_ONCE = 16
 const MAX_REDIRECTS = 5
 
 const badRedirect = failure('source_unreadable', 'The site redirects this source to an address that is not valid.')
@@ -76,11 +74,13 @@ export function openWeb(entry: EntryOf<'web'>, readPage?: ReadPage): ProviderDri
     recheck({ actor, sources }, context) {
       const headers: Record<string, string> = { ...fixedHeaders, ...context.traceHeaders }
       if (entry.actorHeader) headers[entry.actorHeader.toLowerCase()] = headerSafe(actor)
-      return mapBounded(sources, { width: PAGES_AT_ONCE, signal: context.signal }, async ({ id, content }) => {
-        const url = addressOf(base, id)
-        if (!url) return outcomes.forbidden
-        return withHangUp(context.signal, (signal) => read(url, { id, headers, content, signal }, context))
-      })
+      return Promise.all(
+        sources.map(({ id, content }) => {
+          const url = addressOf(base, id)
+          if (!url) return outcomes.forbidden
+          return withHangUp(context.signal, (signal) => read(url, { id, headers, content, signal }, context))
+        }),
+      )
     },
     close: () => pool.destroy(),
   }

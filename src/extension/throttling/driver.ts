@@ -1,0 +1,38 @@
+import { untilAborted } from '../../runtime/deadline.js'
+import { mapBounded, Semaphore } from '../../runtime/semaphore.js'
+import { type DriverContext, failureOf, type Outcome, type ProviderDriver, ProviderError } from '../driver.js'
+import { Pauses } from './pauses.js'
+
+/** A source that is throttled leaves the answers for the others as they are. */
+function throttledSource(error: unknown): Outcome[] {
+  if (error instanceof ProviderError && error.retryAfterMs !== undefined) return [failureOf(error)]
+  throw error
+}
+
+/** Keeps the pauses that an origin asks for, and `maxConcurrent`. Both are kept here, and not in a driver's child processes. */
+export function withThrottling(
+  driver: ProviderDriver,
+  { maxConcurrent }: { maxConcurrent?: number | undefined },
+): ProviderDriver {
+  const pauses = new Pauses()
+  const slots = maxConcurrent === undefined ? undefined : new Semaphore(maxConcurrent)
+
+  function send<Result>({ signal }: DriverContext, request: () => Promise<Result>): Promise<Result> {
+    const unlessPaused = () => pauses.run('', request)
+    // A provider that ignores the signal must not keep its slot for good.
+    return slots ? slots.run(signal, () => untilAborted(unlessPaused(), signal)) : unlessPaused()
+  }
+
+  const { resolve, sourcesAtOnce } = driver
+  return {
+    ...driver,
+    async recheck(request, context) {
+      if (!sourcesAtOnce) return send(context, () => driver.recheck(request, context))
+      const outcomes = await mapBounded(request.sources, { width: sourcesAtOnce, signal: context.signal }, (source) =>
+        send(context, () => driver.recheck({ ...request, sources: [source] }, context)).catch(throttledSource),
+      )
+      return outcomes.flat()
+    },
+    resolve: resolve && ((request, context) => send(context, () => resolve(request, context))),
+  }
+}
