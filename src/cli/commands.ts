@@ -30,6 +30,8 @@ export function addCommands(program: Command): void {
   program
     .command('serve')
     .description('serve the HTTP API and the console')
+    .option('--listen <address>', "HOST:PORT, in place of the configuration's")
+    .option('--stop-with-stdin', 'stop when standard input ends, as it does when the starting program dies')
     .option(...CONFIG_OPTION)
     .action(async (options) => (await import('./serve.js')).serve(options))
 

@@ -16,6 +16,12 @@ const listenSchema = z.union([z.string(), z.number()], LISTEN_FORM).transform((v
   return { host: bracketed || plain || '127.0.0.1', port: Number(port) }
 })
 
+export function listenOption(address: string): Config['listen'] {
+  const { data } = listenSchema.safeParse(address)
+  if (!data) throw new ConfigError(`--listen ${LISTEN_FORM}.`)
+  return data
+}
+
 export const configSchema = settingsSchema.extend({ listen: listenSchema.prefault(8787) })
 
 export type Config = Settings & { listen: z.output<typeof listenSchema>; file: string }

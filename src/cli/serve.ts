@@ -4,7 +4,7 @@ import { addOperatorRoutes } from '../console/mount.js'
 import { type OpenGateway, openGateway } from '../gateway/open.js'
 import { listen } from '../server/listen.js'
 import { startTracing } from '../server/telemetry/export.js'
-import { type Config, inFile, loadConfig } from './config.js'
+import { type Config, inFile, listenOption, loadConfig } from './config.js'
 import { provideAdminKey } from './first-key.js'
 
 /** When nobody reads the log, lines past this are dropped: waiting for it would hold up every deadline. */
@@ -48,8 +48,12 @@ export const untilStopped = (): Promise<string> =>
     for (const signal of ['SIGINT', 'SIGTERM']) process.once(signal, () => resolve(signal))
   })
 
-export async function serve(options: { config?: string }): Promise<void> {
+const untilStdinEnds = (): Promise<string> =>
+  new Promise((resolve) => process.stdin.once('end', () => resolve('stdin')).resume())
+
+export async function serve(options: { config?: string; listen?: string; stopWithStdin?: boolean }): Promise<void> {
   const config = loadConfig(options.config)
+  if (options.listen !== undefined) config.listen = listenOption(options.listen)
   // On a machine with much memory, V8 would let the heap grow to four times what is in use.
   setFlagsFromString('--heap-growing-percent=40')
   // Sources of a few KiB then come from Node's pool, and are not each an allocation.
@@ -66,7 +70,10 @@ export async function serve(options: { config?: string }): Promise<void> {
   const stopTracing = await startTracing(log)
   const server = await startServer(config, log)
   log.info({ url: server.url, providers: Object.keys(config.providers) }, `listening on ${server.url}`)
-  log.info({ signal: await stopped }, 'stopping')
+  const signal = await (options.stopWithStdin ? Promise.race([stopped, untilStdinEnds()]) : stopped)
+  // An open input would keep the process alive.
+  if (options.stopWithStdin) process.stdin.destroy()
+  log.info({ signal }, 'stopping')
   await server.close()
   await stopTracing()
 }
