@@ -23,18 +23,6 @@ const pointers = z.array(
   'must be a list of JSON Pointers, like [/id, /lines/*/sku]',
 )
 
-/** The keys that every provider takes. */
-export const settingsFields = {
-  projects: z.array(idSchema, 'must be a list of projects, like [default]').optional(),
-  batchSize: count(limits.maxGateSources).default(1000),
-  maxConcurrent: count(limits.maxGateSources).optional(),
-  match: z.enum(['exact', 'passage', 'access'], 'must be exact, passage or access').default('exact'),
-  writable: flag.default(false),
-  extract: flag.optional(),
-  pick: pointers.min(1, 'must not be empty').optional(),
-  omit: pointers.optional(),
-}
-
 export const httpUrl = z.string().superRefine((text, context) => {
   const url = URL.canParse(text) ? new URL(text) : undefined
   if (url?.protocol !== 'http:' && url?.protocol !== 'https:')
@@ -64,4 +52,42 @@ export const credentialFields = {
   // A secret that was read from a file often ends in a line break.
   token: z.string().trim().pipe(headerValue).optional(),
   headers: z.record(headerName, word.pipe(headerValue)).optional(),
+}
+
+const authzenSchema = z.strictObject({
+  type: z.literal('authzen'),
+  url: httpUrl,
+  action: filled.default('read'),
+  subjectType: filled.default('user'),
+  resourceType: filled.default('document'),
+  // Cerbos takes no more than 50 resources in a request, unless it is told to.
+  batchSize: count(limits.maxGateSources).default(50),
+  ...credentialFields,
+})
+
+export type AuthzenSettings = z.output<typeof authzenSchema>
+
+const accessSchema = z.union(
+  [
+    filled,
+    z.discriminatedUnion(
+      'type',
+      [authzenSchema, z.strictObject({ type: z.literal('module'), path: filled })],
+      'must be authzen or module',
+    ),
+  ],
+  'must be the path of a file, or a map like { type: authzen, url: "http://127.0.0.1:3592" }',
+)
+
+/** The keys that every provider takes. */
+export const settingsFields = {
+  projects: z.array(idSchema, 'must be a list of projects, like [default]').optional(),
+  batchSize: count(limits.maxGateSources).default(1000),
+  access: accessSchema.optional(),
+  maxConcurrent: count(limits.maxGateSources).optional(),
+  match: z.enum(['exact', 'passage', 'access'], 'must be exact, passage or access').default('exact'),
+  writable: flag.default(false),
+  extract: flag.optional(),
+  pick: pointers.min(1, 'must not be empty').optional(),
+  omit: pointers.optional(),
 }

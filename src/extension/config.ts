@@ -33,8 +33,20 @@ const valueSchema = z.strictObject({
 
 function asEntry(entry: ProviderEntry): unknown {
   if (!isProvider(entry)) return entry
-  const { projects, batchSize, maxConcurrent, match, writable, extract, pick, omit }: ProviderSettings = entry
-  return { type: 'value', provider: entry, projects, batchSize, maxConcurrent, match, writable, extract, pick, omit }
+  const { projects, batchSize, access, maxConcurrent, match, writable, extract, pick, omit }: ProviderSettings = entry
+  return {
+    type: 'value',
+    provider: entry,
+    projects,
+    batchSize,
+    access,
+    maxConcurrent,
+    match,
+    writable,
+    extract,
+    pick,
+    omit,
+  }
 }
 
 const typeNames = configuredSchemas.map(({ shape }) => shape.type.value).join(', ')

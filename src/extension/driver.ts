@@ -10,7 +10,10 @@ export type { DriverContext }
  * What a driver found for one source. If the content was asked for, `digestSource` makes it: with the `digests` and the
  * `size` in bytes, and with the `body` only if the source is to be handed out.
  */
-export type Outcome = Found | Failure
+export type Outcome = (Found | Failure) & {
+  /** The ids that redirects led through. `access` is asked about each. */
+  redirects?: string[]
+}
 
 export interface Found {
   ok: true
@@ -31,7 +34,7 @@ export interface ProviderDriver {
   resolve?: ((request: ResolveRequest, context: DriverContext) => Promise<unknown>) | undefined
   /**
    * Whether `id` is the one spelling of its source. With `access` any other is refused, and never reaches `recheck`.
-   * Default: any id without a segment `.` or `..`.
+   * Default: any id that an origin could not resolve to another folder.
    */
   isCanonical?(id: string): boolean
   /**
@@ -39,6 +42,8 @@ export interface ProviderDriver {
    * one source at a time, so that a pause and `maxConcurrent` hold for each.
    */
   sourcesAtOnce?: number
+  /** `recheck` runs even if `access` has refused every source, since it would still tell that the origin is gone. */
+  takesEmptyBatch?: boolean
   requires?: Provider['requires']
   /** For `doctor`: what works, but may not protect as the operator expects. Each says how to mend it. */
   warnings?(signal: AbortSignal): Promise<string[]>

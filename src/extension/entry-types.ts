@@ -5,12 +5,25 @@ import type { Provider } from './provider.js'
 
 type Word = string | number | boolean
 
+type Credentials = { token?: string | undefined; headers?: Record<string, Word> | undefined }
+
+type AuthzenAccess = Credentials & {
+  type: 'authzen'
+  url: string
+  action?: string | undefined
+  subjectType?: string | undefined
+  resourceType?: string | undefined
+  batchSize?: number | string | undefined
+}
+
 /** The keys that every provider takes. */
 export type ProviderSettings = {
   /** The projects that may use it. Default: all. */
   projects?: string[] | undefined
   /** The most sources in one request. Default: 1,000. */
   batchSize?: number | string | undefined
+  /** Who may read what, besides what the provider says: the path of an access file, a policy server or a module. */
+  access?: string | AuthzenAccess | { type: 'module'; path: string } | undefined
   /** The most reads in flight at once. Default: no bound of its own. */
   maxConcurrent?: number | string | undefined
   /** Default: `exact`. */
@@ -25,14 +38,12 @@ export type ProviderSettings = {
   omit?: string[] | undefined
 }
 
-type Credentials = { token?: string | undefined; headers?: Record<string, Word> | undefined }
-
 /** Whether all who may read a source get the same text, although the origin is told who asks. */
 type SameForAll = { sameForAll?: boolean | string | undefined }
 
-type FilesEntry = { type: 'files'; root: string; access?: string | undefined }
+type FilesEntry = { type: 'files'; root: string }
 
-type GitEntry = { type: 'git'; repo: string; ref?: string | undefined; access?: string | undefined }
+type GitEntry = { type: 'git'; repo: string; ref?: string | undefined }
 
 type SqlEntry = SameForAll & {
   type: 'sql'

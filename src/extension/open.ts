@@ -1,10 +1,13 @@
 import type { z } from 'zod'
 import { proxyFor } from '../network/proxy/settings.js'
+import { withAccess } from './access/driver.js'
+import { openPolicy } from './access/policy.js'
 import type { Entry, providersSchema } from './config.js'
 import { isPostgresUrl } from './config-values.js'
 import type { Place, ProviderDriver } from './driver.js'
 import { isolate } from './isolation/isolate.js'
 import { mcpWarnings } from './providers/mcp/config.js'
+import { baseOf, isCanonical } from './providers/web/address.js'
 import { webWarnings } from './providers/web/config.js'
 import type { SourceReader } from './reader.js'
 import { BatchingReader, type OpenProvider, type RequestEvent } from './reading/batching-reader.js'
@@ -17,7 +20,10 @@ const MCP_CALLS_AT_ONCE = 8
 
 /** Loads only the types in use. It reaches no origin: one that is down must not stop the start. */
 export async function openDriver(entry: Entry, place: Place): Promise<ProviderDriver> {
-  const driver = withThrottling(await openType(entry, place), entry)
+  // First, so that a module which can't be loaded leaves no driver open.
+  const policy = await openPolicy(entry, place)
+  const origin = withThrottling(await openType(entry, place), entry)
+  const driver = policy ? withAccess(origin, policy) : origin
   return hasRendition(entry) ? (await import('./renditions/driver.js')).withRendition(driver, entry) : driver
 }
 
@@ -38,7 +44,13 @@ async function openType(entry: Entry, place: Place): Promise<ProviderDriver> {
       const driver = entry.selector
         ? isolate({ kind: 'page', entry, place }).start()
         : (await import('./providers/web/web.js')).openWeb(entry)
-      return { ...driver, sourcesAtOnce: PAGES_AT_ONCE, warnings: async () => webWarnings(entry) }
+      const base = baseOf(entry.url)
+      return {
+        ...driver,
+        sourcesAtOnce: PAGES_AT_ONCE,
+        isCanonical: (id) => isCanonical(base, id),
+        warnings: async () => webWarnings(entry),
+      }
     }
     case 'mcp':
       return {

@@ -4,7 +4,7 @@ import { open } from 'node:fs/promises'
 import { createRequire } from 'node:module'
 import { Worker } from 'node:worker_threads'
 import { ProviderError, unavailable } from '../driver.js'
-import { type Parsed, parseAccess } from './parse.js'
+import { type Lists, type Parsed, parseAccess } from './parse.js'
 
 const MAX_FILE_BYTES = 64 * 1024 * 1024
 /** Up to this size, parsing takes less time than starting a thread. */
@@ -43,12 +43,12 @@ async function parse(bytes: Buffer): Promise<Parsed> {
 export class AccessFile {
   #last: { bytes: Buffer; parsed: Parsed } | undefined
   #running: Promise<unknown> = Promise.resolve()
-  #next: Promise<Map<string, string[]>> | undefined
+  #next: Promise<Lists> | undefined
 
   constructor(private readonly path: string) {}
 
-  /** Each actor's globs. Callers share a read only if it has not begun, so none gets rights from before its call. */
-  read(): Promise<Map<string, string[]>> {
+  /** Callers share a read only if it has not begun, so none gets rights from before its call. */
+  read(): Promise<Lists> {
     if (!this.#next) {
       this.#next = this.#running.then(() => {
         this.#next = undefined
@@ -59,7 +59,7 @@ export class AccessFile {
     return this.#next
   }
 
-  async #load(): Promise<Map<string, string[]>> {
+  async #load(): Promise<Lists> {
     const { path } = this
     const bytes = await readRegularFile(path).catch((error) => {
       if (error instanceof ProviderError) throw error
@@ -67,7 +67,7 @@ export class AccessFile {
     })
     if (!this.#last?.bytes.equals(bytes)) this.#last = { bytes, parsed: await parse(bytes) }
     const { parsed } = this.#last
-    if ('globsOf' in parsed) return parsed.globsOf
+    if ('globsOf' in parsed) return parsed
     const where = parsed.position ? `${path}:${parsed.position.line}:${parsed.position.column}` : path
     throw unavailable("The provider's access file is not valid.", `${where} ${parsed.mistake}.`)
   }

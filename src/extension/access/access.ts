@@ -1,47 +1,69 @@
+// Who may read what, by an access file.
 import { resolve } from 'node:path'
 import { yieldIfDue } from '../../runtime/yield.js'
 import type { Place } from '../driver.js'
 import { AccessFile } from './access-file.js'
 import { GlobList } from './glob-list.js'
 import { isExclusion } from './globs.js'
-import { isPlainPath } from './paths.js'
+import { type IdSyntax, type Names, namesOf } from './names.js'
 
-/** False for any path that is not plain. */
-export type MayRead = (path: string) => Promise<boolean>
-
-interface Rules {
-  grants: GlobList
-  exclusions: GlobList
-}
+export type MayRead = (id: string) => Promise<boolean>
 
 const EVERYONE = '*'
 const NO_GLOBS: string[] = []
 
+/** One list of globs: an actor's, a group's, or everyone's. */
+class Rules {
+  readonly #grants: GlobList
+  readonly #exclusions: GlobList
+  #lowerCaseExclusions: GlobList | undefined
+
+  constructor(private readonly globs: string[]) {
+    this.#grants = new GlobList(globs.filter((glob) => !isExclusion(glob)))
+    this.#exclusions = new GlobList(globs.filter(isExclusion))
+  }
+
+  grants({ id, path }: Names, signal: AbortSignal): Promise<boolean> {
+    return this.#grants.matches(id, signal, path)
+  }
+
+  async excludes({ aliases, ignoresCase }: Names, signal: AbortSignal): Promise<boolean> {
+    for (const alias of aliases) if (await this.#exclusions.matches(alias, signal)) return true
+    if (!ignoresCase) return false
+    this.#lowerCaseExclusions ??= new GlobList(this.globs.filter(isExclusion).map((glob) => glob.toLowerCase()))
+    for (const alias of aliases) if (await this.#lowerCaseExclusions.matches(alias.toLowerCase(), signal)) return true
+    return false
+  }
+}
+
 const compiled = new WeakMap<string[], Rules>()
 
 function rulesOf(globs = NO_GLOBS): Rules {
-  const rules = compiled.get(globs) ?? {
-    grants: new GlobList(globs.filter((glob) => !isExclusion(glob))),
-    exclusions: new GlobList(globs.filter(isExclusion)),
-  }
+  const rules = compiled.get(globs) ?? new Rules(globs)
   compiled.set(globs, rules)
   return rules
 }
 
-async function isGranted(path: string, own: Rules, shared: Rules, signal: AbortSignal): Promise<boolean> {
-  if (await own.exclusions.matches(path, signal)) return false
-  if (await own.grants.matches(path, signal)) return true
-  return (await shared.grants.matches(path, signal)) && !(await shared.exclusions.matches(path, signal))
+/** The actor's own exclusions hold against every grant, and those of a shared list only against that list's. */
+async function isGranted(names: Names, own: Rules, shared: Rules[], signal: AbortSignal): Promise<boolean> {
+  if (await own.excludes(names, signal)) return false
+  if (await own.grants(names, signal)) return true
+  for (const rules of shared)
+    if ((await rules.grants(names, signal)) && !(await rules.excludes(names, signal))) return true
+  return false
 }
 
-export function openAccess(accessPath: string | undefined, { baseDir }: Place) {
+/** Without a file, everyone may read whatever a glob could grant. */
+export function openAccess(accessPath: string | undefined, { baseDir }: Place, syntax: IdSyntax = 'path') {
   const file = accessPath === undefined ? undefined : new AccessFile(resolve(baseDir, accessPath))
   return async (actor: string, signal: AbortSignal): Promise<MayRead> => {
-    const globsOf = await file?.read()
-    const [own, shared] = [rulesOf(globsOf?.get(actor)), rulesOf(globsOf?.get(EVERYONE))]
-    return async (path) => {
+    const lists = await file?.read()
+    const own = rulesOf(lists?.globsOf.get(actor))
+    const shared = [lists?.globsOf.get(EVERYONE), ...(lists?.groupGlobsOf.get(actor) ?? [])].map(rulesOf)
+    return async (id) => {
       await yieldIfDue()
-      return isPlainPath(path) && (!globsOf || isGranted(path.normalize(), own, shared, signal))
+      const names = namesOf(id, syntax)
+      return names !== undefined && (!lists || isGranted(names, own, shared, signal))
     }
   }
 }

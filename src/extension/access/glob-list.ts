@@ -14,8 +14,15 @@ function compile(glob: string): Pattern[] {
 class Glob {
   #prefix: string | undefined
   #patterns: Pattern[] | undefined
+  #beforeQuery: Glob | undefined
 
   constructor(private readonly text: string) {}
+
+  /** A query can hold anything, so the path must match too: `*.md` does not grant `pay.pdf?.md`. */
+  matchesWithQuery(id: string, path: string): boolean {
+    this.#beforeQuery ??= new Glob(this.text.replace(/\\?\?.*/s, '') || '.')
+    return this.matches(id) && (this.matches(path) || this.#beforeQuery.matches(path))
+  }
 
   matches(path: string): boolean {
     this.#prefix ??= prefixOf(this.text)
@@ -35,11 +42,11 @@ export class GlobList {
   }
 
   /** It pauses between globs, so that neither many globs nor many paths hold up other requests. */
-  async matches(path: string, signal: AbortSignal): Promise<boolean> {
+  async matches(id: string, signal: AbortSignal, withoutQuery?: string): Promise<boolean> {
     for (const glob of this.#globs) {
       const pause = yieldIfDue()
       if (pause) await pause.then(() => signal.throwIfAborted())
-      if (glob.matches(path)) return true
+      if (withoutQuery === undefined ? glob.matches(id) : glob.matchesWithQuery(id, withoutQuery)) return true
     }
     return false
   }

@@ -1,13 +1,10 @@
-import { existsSync } from 'node:fs'
 import { resolve } from 'node:path'
-import { pathToFileURL } from 'node:url'
 import { ConfigError } from '../../protocol/errors.js'
 import type { EntryOf } from '../config.js'
-import { errorCode, type Place, type ProviderDriver, ProviderError } from '../driver.js'
+import { type Place, type ProviderDriver, ProviderError } from '../driver.js'
+import { loadModule } from '../load-module.js'
 import { isProvider, type Provider } from '../provider.js'
 import { readReply } from '../reading/reply.js'
-
-const LOAD_TIMEOUT_MS = 30_000
 
 function assertRecheck(provider: Provider): asserts provider is Provider & Required<Pick<Provider, 'recheck'>> {
   if (typeof provider.recheck !== 'function')
@@ -33,24 +30,8 @@ export function driverOf(provider: Provider): ProviderDriver {
   return driver
 }
 
-/** Node's own messages name a file or a package. Any other may quote the module's text, or a secret. */
-function whyNotLoaded(error: unknown): string {
-  if (!(error instanceof Error)) return 'it threw'
-  const isNodes = /^(ERR_)?MODULE_NOT_FOUND$|^ERR_(UNKNOWN_FILE|UNSUPPORTED_DIR|PACKAGE)/.test(String(errorCode(error)))
-  return isNodes ? (error.message.split('\n')[0] ?? '') : `it threw ${error.name}`
-}
-
-/** `subject` is what an error calls the path. */
 async function loadProvider(file: string, subject: string): Promise<Provider> {
-  if (!existsSync(file)) throw new ConfigError(`${subject} names ${file}, which does not exist. Correct the path.`)
-  let timer: NodeJS.Timeout | undefined
-  const exported = await new Promise<{ default?: { default?: unknown } }>((resolve, reject) => {
-    const fail = (why: string) =>
-      reject(new ConfigError(`${subject} can't be loaded: ${why}. Run "node ${file}" to see where.`))
-    timer = setTimeout(fail, LOAD_TIMEOUT_MS, `it did not finish within ${LOAD_TIMEOUT_MS / 1000} s`)
-    import(pathToFileURL(file).href).then(resolve, (error) => fail(whyNotLoaded(error)))
-  }).finally(() => clearTimeout(timer))
-  // TypeScript compiled to CommonJS nests the default export.
+  const exported = await loadModule(file, subject)
   const provider = [exported.default?.default, exported.default, exported].find(isProvider) ?? exported.default
   if (typeof provider === 'object' && provider !== null) return provider as Provider
   throw new ConfigError(`${subject} exports no provider. Add "export default defineProvider({ recheck })" to ${file}.`)

@@ -25,7 +25,7 @@ const replySchema = z
   .refine(({ candidates, references }) => candidates !== undefined || references !== undefined)
 
 /** Validates a reply to `resolve`. A provider can name only its own sources. */
-export function readSearchReply(reply: unknown, provider: string, limit: number): SearchResult {
+export function readSearchReply(reply: unknown, provider: string, limit: number): SearchResult & { ok: true } {
   const { data } = replySchema.safeParse(reply)
   if (!data) throw invalid('to a search is not {candidates: [{id, range or quote}], references: [{id}]}')
   const candidates = (data.candidates ?? []).slice(0, limit).map(({ id, range, quote, sourceHash }) => ({

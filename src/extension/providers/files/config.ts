@@ -5,5 +5,4 @@ export const filesSchema = z.strictObject({
   type: z.literal('files'),
   ...settingsFields,
   root: filled,
-  access: filled.optional(),
 })

@@ -1,6 +1,6 @@
 import { resolve } from 'node:path'
 import { mapBounded } from '../../../runtime/semaphore.js'
-import { openAccess } from '../../access/access.js'
+import { isPlainPath } from '../../access/paths.js'
 import type { EntryOf } from '../../config.js'
 import { missingButAllowed, outcomes, type Place, type ProviderDriver, unavailable } from '../../driver.js'
 import { isolate } from '../../isolation/isolate.js'
@@ -12,14 +12,12 @@ const FILES_AT_ONCE = 8
 
 export function openFiles(entry: EntryOf<'files'>, place: Place): ProviderDriver {
   const root = resolve(place.baseDir, entry.root)
-  const rightsOf = openAccess(entry.access, place)
   const search = isolate({ kind: 'search', entry, place })
   return {
-    async recheck({ actor, sources }, context) {
-      const [folder, mayRead] = await Promise.all([Folder.at(root), rightsOf(actor, context.signal)])
+    async recheck({ sources }, context) {
+      const folder = await Folder.at(root)
       const readings = await mapBounded(sources, { width: FILES_AT_ONCE, signal: context.signal }, async (source) =>
-        // Rights come first, so that nobody learns which files exist beyond their own.
-        (await mayRead(source.id)) ? readSource(folder, source.id, source.content, context) : outcomes.forbidden,
+        isPlainPath(source.id) ? readSource(folder, source.id, source.content, context) : outcomes.forbidden,
       )
       // A root that went away meanwhile is an outage, not the deletion of every file.
       if (
@@ -29,6 +27,8 @@ export function openFiles(entry: EntryOf<'files'>, place: Place): ProviderDriver
         throw unavailable("The provider's root moved while it was read.")
       return readings.map((reading) => (reading === outcomes.missing ? missingButAllowed : reading))
     },
+    isCanonical: isPlainPath,
+    takesEmptyBatch: true,
     resolve: search.resolve,
     warnings: (signal) => warningsOf(root, signal),
     close: search.close,

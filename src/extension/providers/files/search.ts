@@ -13,6 +13,7 @@ import { RenderedFiles } from './rendered-files.js'
 import { MAX_FILE_BYTES, SearchIndex } from './search-index.js'
 
 const MAX_NAMES = 100_000
+const SPARE_RESULTS = 200
 /** Two writes within one tick of the file system's clock leave the same times. */
 const CLOCK_TICK_MS = 50
 
@@ -58,7 +59,10 @@ function readSmallFile(path: string, maxBytes: number): Buffer | undefined {
 /** Runs in a child process. The index is only a hint: the gateway reads what it names through `recheck`. */
 export function openSearch(entry: EntryOf<'files'>, place: Place): Pick<ProviderDriver, 'resolve' | 'close'> {
   const root = resolve(place.baseDir, entry.root)
-  const rightsOf = openAccess(entry.access, place)
+  const { access } = entry
+  const rightsOf = openAccess(typeof access === 'string' ? access : undefined, place)
+  // Any other policy sees only the results, and drops those that the actor may not read.
+  const spare = typeof access === 'object' ? SPARE_RESULTS : 0
   const index = new SearchIndex()
   const rendered = hasRendition(entry) ? new RenderedFiles(entry, index) : undefined
   const slots = new Semaphore(1)
@@ -94,7 +98,9 @@ export function openSearch(entry: EntryOf<'files'>, place: Place): Pick<Provider
         const [folder, mayRead] = await Promise.all([Folder.at(root), rightsOf(actor, signal)])
         const readable = await refresh(folder, mayRead, signal)
         const ranked = await rank(index.passagesIn(readable), goal, signal)
-        return { candidates: ranked.slice(0, limit).map(({ id, range, sourceHash }) => ({ id, range, sourceHash })) }
+        return {
+          candidates: ranked.slice(0, limit + spare).map(({ id, range, sourceHash }) => ({ id, range, sourceHash })),
+        }
       }),
     close: async () => rendered?.close(),
   }

@@ -1,5 +1,5 @@
 // A source has one spelling, so that no other gets past a glob or a revocation. These refusals say what is wrong with
-// an id. Give them only to an actor who has the right to that id.
+// an id. `access` replaces them for an actor who has no right to that id.
 import { missingButAllowed, outcomes } from '../../driver.js'
 import type { Failure } from '../../reader.js'
 

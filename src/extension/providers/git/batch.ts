@@ -33,7 +33,7 @@ export class Batch {
     this.#namesakes = otherTips.map((other) => new Snapshot(repository, other, context))
   }
 
-  /** The actor's right to `id` must have been checked. */
+  /** `id` must be a plain path. */
   async add(id: string, content: boolean): Promise<void> {
     const oid = await this.#blobAt(id)
     this.#outcomes.set(id, typeof oid !== 'string' ? oid : content ? await this.#read(id, oid) : outcomes.ok)

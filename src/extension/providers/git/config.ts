@@ -9,5 +9,4 @@ export const gitSchema = z.strictObject({
     .string('must be text: put quotes around it')
     .regex(/^(?!-)(?!.*(\.\.|@\{))[^\s\p{Cc}~^:?*[\\]+$/u, 'must be the name of a branch or tag')
     .default('HEAD'),
-  access: filled.optional(),
 })

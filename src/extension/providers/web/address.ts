@@ -12,6 +12,8 @@ function mayClimb(path: string): boolean {
   return true
 }
 
+export const baseOf = (url: string): URL => new URL(url.replace(/\/*\s*$/, '/'))
+
 /** `base` ends in a slash. */
 const isBelow = (base: URL, url: URL): boolean =>
   url.origin === base.origin &&
@@ -34,4 +36,34 @@ export function addressOf(base: URL, id: string): URL | undefined {
   const isPlain = !/[\p{Cc}\\#]|^\s|\s$/u.test(id) && !/^\/|\/\/|(^|\/)(\.|%2e){1,2}(\/|$)/i.test(path)
   const url = isPlain ? new URL(base.href + id) : undefined
   return url && isBelow(base, url) ? url : undefined
+}
+
+/** A name is written as it is, but for the characters that a URL or a server gives a meaning to. */
+function spell(segment: string): string | undefined {
+  try {
+    const name = decodeURIComponent(segment)
+    // A server that decodes twice would read an escape in the name as yet another character.
+    return /[/\\\p{Cc}]|%[\da-f]{2}/iu.test(name) ? undefined : name.replace(/[%?#;]/g, encodeURIComponent)
+  } catch {
+    return undefined
+  }
+}
+
+const withoutNeedlessEscapes = (query: string): string =>
+  query.replace(/%[0-7][\da-f]/gi, (escaped) => /[\w.~-]/.exec(decodeURIComponent(escaped))?.[0] ?? escaped)
+
+/** The one spelling of an address that may be followed. It is empty, which is no id, if the address has none. */
+export function idOf(base: URL, url: URL): string {
+  const path = url.pathname.slice(base.pathname.length)
+  const names = path.split('/').map(spell)
+  // Some servers drop what follows a bare semicolon, and others take it for a part of the name.
+  if (names.includes(undefined) || path.includes(';')) return ''
+  return names.join('/') + withoutNeedlessEscapes(url.search) || '.'
+}
+
+export function isCanonical(base: URL, id: string): boolean {
+  const url = addressOf(base, id)
+  const [path = '', query] = id.split(/\?(.*)/s)
+  if (!url || id === '' || query === '' || (query && query !== withoutNeedlessEscapes(query))) return false
+  return idOf(base, new URL(url.origin + url.pathname)) === (path || '.')
 }

@@ -4,7 +4,7 @@ import { type DriverContext, failure, type Outcome, outcomes, type ProviderDrive
 import { Collector } from '../../reading/collector.js'
 import { NO_CACHE } from '../caches.js'
 import { credentialHeaders, discard, poolFor, withHangUp } from '../outbound.js'
-import { addressOf, mayFollow } from './address.js'
+import { addressOf, baseOf, idOf, mayFollow } from './address.js'
 import { mediaTypeOf } from './body.js'
 import { signInRefusal } from './refusals.js'
 import { interpret, type Page } from './reply.js'
@@ -28,10 +28,12 @@ interface Request {
   headers: Record<string, string>
   content: boolean
   signal: EventEmitter
+  /** Collects the id of each redirect's target. */
+  redirects: string[]
 }
 
 export function openWeb(entry: EntryOf<'web'>, readPage?: ReadPage): ProviderDriver {
-  const base = new URL(entry.url.replace(/\/*\s*$/, '/'))
+  const base = baseOf(entry.url)
   const pool = poolFor(base)
   const fixedHeaders = {
     'user-agent': 'source-recheck',
@@ -50,9 +52,13 @@ export function openWeb(entry: EntryOf<'web'>, readPage?: ReadPage): ProviderDri
     )
   }
 
-  async function read(first: URL, { id, headers, content, signal }: Request, context: DriverContext): Promise<Outcome> {
+  async function read(
+    first: URL,
+    { id, headers, content, signal, redirects }: Request,
+    context: DriverContext,
+  ): Promise<Outcome> {
     let url = first
-    for (let redirects = 0; redirects <= MAX_REDIRECTS; redirects++) {
+    for (let hops = 0; hops <= MAX_REDIRECTS; hops++) {
       const startedMs = performance.now()
       const response = await pool.request({ method: 'GET', path: url.pathname + url.search, headers, signal })
       try {
@@ -63,6 +69,7 @@ export function openWeb(entry: EntryOf<'web'>, readPage?: ReadPage): ProviderDri
         if (!reply.isPermanent && leadsToSignIn(url, reply.target)) return signInRefusal(entry)
         if (!mayFollow(base, reply.target)) return redirectedAway
         url = reply.target
+        redirects.push(idOf(base, url))
       } finally {
         discard(response.body)
       }
@@ -75,10 +82,14 @@ export function openWeb(entry: EntryOf<'web'>, readPage?: ReadPage): ProviderDri
       const headers: Record<string, string> = { ...fixedHeaders, ...context.traceHeaders }
       if (entry.actorHeader) headers[entry.actorHeader.toLowerCase()] = headerSafe(actor)
       return Promise.all(
-        sources.map(({ id, content }) => {
+        sources.map(async ({ id, content }) => {
           const url = addressOf(base, id)
           if (!url) return outcomes.forbidden
-          return withHangUp(context.signal, (signal) => read(url, { id, headers, content, signal }, context))
+          const redirects: string[] = []
+          const outcome = await withHangUp(context.signal, (signal) =>
+            read(url, { id, headers, content, signal, redirects }, context),
+          )
+          return entry.access && redirects.length > 0 ? { ...outcome, redirects } : outcome
         }),
       )
     },

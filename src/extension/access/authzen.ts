@@ -1,0 +1,80 @@
+// The client of OpenID AuthZEN 1.0's Access Evaluations API.
+import { z } from 'zod'
+import { mapBounded } from '../../runtime/semaphore.js'
+import type { AuthzenSettings } from '../config-values.js'
+import { asProviderError, type DriverContext, ProviderError, unavailable } from '../driver.js'
+import { ageOfCopy, type Headers, NO_CACHE } from '../providers/caches.js'
+import { readJson } from '../providers/http/body.js'
+import { Exchange } from '../providers/http/exchange.js'
+import { credentialHeaders, poolFor, refusedWith } from '../providers/outbound.js'
+import { Pauses } from '../throttling/pauses.js'
+import { isThrottling, throttled } from '../throttling/replies.js'
+import type { Policy } from './policy.js'
+
+const BATCHES_AT_ONCE = 20
+
+const replySchema = z.object({ evaluations: z.array(z.unknown()) })
+/** A server reports an error in one evaluation as a decision of false with `context.error`. */
+const decisionSchema = z.object({ decision: z.boolean(), context: z.object({ error: z.null().optional() }).nullish() })
+
+function refusalOf(status: number, headers: Headers, waitedMs: number): ProviderError | undefined {
+  if (ageOfCopy(headers, waitedMs) !== undefined)
+    return unavailable('A cache answered.', 'Point its url past the cache.')
+  if (status === 200) return undefined
+  return isThrottling(status, headers) ? throttled(headers) : refusedWith(status)
+}
+
+/** The errors of the HTTP layer speak of "the provider", which would send the operator to the wrong server. */
+function asPolicyError(error: unknown): ProviderError {
+  const {
+    code,
+    message,
+    fix = 'Check that "access.url" names an AuthZEN server.',
+    retryAfterMs,
+  } = asProviderError(error)
+  const cause = code === 'provider_invalid' ? 'Its reply is not JSON of up to 4 MiB.' : message
+  const detail = `The provider's policy server gave no decision. ${cause.replace(/\b(the) (provider|origin)\b/i, '$1 server')}`
+  return new ProviderError(code, detail, fix.replace("the provider's", 'its'), retryAfterMs)
+}
+
+export function openAuthzen(settings: AuthzenSettings): Policy {
+  const { action, subjectType, resourceType, batchSize } = settings
+  const url = new URL(settings.url)
+  const pool = poolFor(url)
+  const pauses = new Pauses()
+  const path = `${url.pathname.replace(/\/+$/, '')}/access/v1/evaluations${url.search}`
+  const fixed = {
+    ...NO_CACHE,
+    ...credentialHeaders(settings),
+    'content-type': 'application/json',
+    accept: 'application/json',
+  }
+
+  async function evaluate(actor: string, ids: string[], context: DriverContext) {
+    const body = JSON.stringify({
+      subject: { type: subjectType, id: actor },
+      action: { name: action },
+      evaluations: ids.map((id) => ({ resource: { type: resourceType, id } })),
+    })
+    const startedMs = performance.now()
+    const exchange = new Exchange(context.signal, (status, headers) =>
+      refusalOf(status, headers, performance.now() - startedMs),
+    )
+    pool.dispatch({ method: 'POST', path, headers: Object.assign({}, fixed, context.traceHeaders), body }, exchange)
+    const evaluations = replySchema.safeParse(await readJson(exchange, context)).data?.evaluations
+    // Only their order says which decision is whose.
+    if (evaluations?.length !== ids.length) throw unavailable('Its reply does not hold one evaluation for each source.')
+    return evaluations.map((evaluation) => decisionSchema.safeParse(evaluation).data?.decision)
+  }
+
+  return {
+    async ask({ actor }, ids, context) {
+      const starts = Array.from({ length: Math.ceil(ids.length / batchSize) }, (_, index) => index * batchSize)
+      const decisions = await mapBounded(starts, { width: BATCHES_AT_ONCE, signal: context.signal }, (start) =>
+        pauses.run('', () => evaluate(actor, ids.slice(start, start + batchSize), context)),
+      ).catch((error) => Promise.reject(asPolicyError(error)))
+      return decisions.flat()
+    },
+    close: () => pool.destroy(),
+  }
+}

@@ -1,0 +1,48 @@
+// What the globs of an access file are held against. An origin may take several ids for one source, so a grant must
+// match the id as it stands, while an exclusion holds if it matches any way of reading it.
+import { isPlainPath } from './paths.js'
+
+/** `path`: a path of `files` or `git`. `url`: an address below a `web` provider's. `opaque`: only the origin knows. */
+export type IdSyntax = 'path' | 'url' | 'opaque'
+
+export interface Names {
+  id: string
+  /** The id without its query, if it has one. */
+  path?: string | undefined
+  /** The id, and what else an origin may read it as. */
+  aliases: string[]
+  /** Many web servers ignore case. */
+  ignoresCase?: boolean
+}
+
+const MAX_DECODINGS = 4
+const SCHEME = /^[a-z][a-z\d+.-]*:\/\/\/?/i
+
+/** As a server that decodes more than once, and takes a backslash for a separator. */
+function decoded(text: string): string {
+  const decode = (escapes: string) => Buffer.from(escapes.replaceAll('%', ''), 'hex').toString()
+  let result = text
+  for (let round = 0; round < MAX_DECODINGS; round++) result = result.replace(/(%[\da-f]{2})+/gi, decode)
+  return result.replaceAll('\\', '/').normalize()
+}
+
+/** For an origin whose ids are not known: whether it can't resolve `id` as a path or URL to another folder. */
+export const staysInPlace = (id: string): boolean => !/\p{Cc}|^\s|\s$|(^|\/)\.{1,2}([/?#]|$)/u.test(decoded(id))
+
+function bare(path: string): string {
+  const [scheme = ''] = SCHEME.exec(path) ?? []
+  return scheme.toLowerCase() + decoded(path.slice(scheme.length)).split('/').filter(Boolean).join('/')
+}
+
+/** `undefined` for an id that no glob may grant. */
+export function namesOf(text: string, syntax: IdSyntax): Names | undefined {
+  const id = text.normalize()
+  if (syntax === 'path') return isPlainPath(id) ? { id, aliases: [id] } : undefined
+  const path = id.replace(/[?#].*/s, '')
+  return {
+    id,
+    path: path !== id && (syntax === 'url' || SCHEME.test(id)) ? path || '.' : undefined,
+    aliases: [...new Set([id, decoded(id), path || '.', bare(path) || '.'])],
+    ignoresCase: syntax === 'url',
+  }
+}
