@@ -6,6 +6,7 @@ import { isProvider, type Provider } from './provider.js'
 import { filesSchema } from './providers/files/config.js'
 import { gitSchema } from './providers/git/config.js'
 import { mcpSchema } from './providers/mcp/config.js'
+import { s3Schema } from './providers/s3/config.js'
 import { sqlSchema } from './providers/sql/config.js'
 import { webSchema } from './providers/web/config.js'
 import { checkRendition } from './renditions/config.js'
@@ -19,6 +20,7 @@ export const configuredSchemas = [
   gitSchema,
   sqlSchema,
   webSchema,
+  s3Schema,
   mcpSchema,
   httpSchema,
   moduleSchema,

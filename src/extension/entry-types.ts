@@ -65,6 +65,18 @@ type WebEntry = Credentials &
     refusalTexts?: string[] | undefined
   }
 
+type S3Entry = {
+  type: 's3'
+  bucket: string
+  prefix?: string | undefined
+  endpoint?: string | undefined
+  region?: string | undefined
+  pathStyle?: boolean | string | undefined
+  accessKeyId?: string | undefined
+  secretAccessKey?: string | undefined
+  sessionToken?: string | undefined
+}
+
 type McpEntry = Credentials &
   SameForAll & {
     type: 'mcp'
@@ -84,7 +96,7 @@ type HttpEntry = Credentials & { type: 'http'; url: string }
 type ModuleEntry = { type: 'module'; path: string }
 
 export type ConfiguredEntry = ProviderSettings &
-  (FilesEntry | GitEntry | SqlEntry | WebEntry | McpEntry | HttpEntry | ModuleEntry)
+  (FilesEntry | GitEntry | SqlEntry | WebEntry | S3Entry | McpEntry | HttpEntry | ModuleEntry)
 
 /** A provider as it is configured, or a `defineProvider` value, with settings as `{ ...provider, writable: true }`. */
 export type ProviderEntry = ConfiguredEntry | (Provider & ProviderSettings)

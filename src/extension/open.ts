@@ -52,6 +52,8 @@ async function openType(entry: Entry, place: Place): Promise<ProviderDriver> {
         warnings: async () => webWarnings(entry),
       }
     }
+    case 's3':
+      return (await import('./providers/s3/s3.js')).openS3(entry, place)
     case 'mcp':
       return {
         ...isolate({ kind: 'mcp', entry, place }).start(),

@@ -9,7 +9,7 @@ import { openOne } from './support/reading.js'
 const query = 'select * from t where id in (:ids)'
 
 test.each([
-  [{ type: 'file' }, 'p.type must be one of files, git, sql, web, mcp, http, module'],
+  [{ type: 'file' }, 'p.type must be one of files, git, sql, web, s3, mcp, http, module'],
   ['./docs', 'p must be a map'],
   [{ type: 'files' }, 'p.root is required'],
   [{ type: 'files', root: '.', acess: 'a' }, 'p.acess is not a known field'],

@@ -1,9 +1,9 @@
 import { expect, test, vi } from 'vitest'
 import { createGateway } from '../../src/index.js'
 import { atEnd } from '../support/scratch.js'
-import { worlds } from './support/worlds.js'
+import { worldNames, worlds } from './support/worlds.js'
 
-test.each(Object.keys(worlds))('%s: a gate follows the source, the right to it, and its origin', async (name) => {
+test.each(worldNames())('%s: a gate follows the source, the right to it, and its origin', async (name) => {
   const world = await worlds[name]!()
   await world.put('a.md', 'first')
   const gateway = await createGateway({ database: ':memory:', providers: { p: world.entry } })

@@ -2,9 +2,9 @@ import { beforeAll, describe, expect, test } from 'vitest'
 import { checkProvider } from '../../src/extension/index.js'
 import { sha256 } from '../../src/protocol/digest.js'
 import { asker, MIB, openOne, patient } from './support/reading.js'
-import { type World, worlds } from './support/worlds.js'
+import { type World, worldNames, worlds } from './support/worlds.js'
 
-describe.each(Object.keys(worlds))('%s', (name) => {
+describe.each(worldNames())('%s', (name) => {
   let world: World
   let provider: Awaited<ReturnType<typeof openOne>>
   beforeAll(async () => {

@@ -41,7 +41,7 @@ describeWith(['tinyproxy', 'openssl'], 'behind a forward proxy', () => {
   let entries: Record<string, any>
   const tunnels: string[] = []
   const proxyUrl = (login = 'me:hunter2@') => `http://${login}127.0.0.1:${port}`
-  const at = (host: string, entry: any) => ({ ...entry, url: entry.url.replace('127.0.0.1', host) })
+  const at = (host: string, entry: any) => JSON.parse(JSON.stringify(entry).replace('127.0.0.1', host))
 
   /** The same server with TLS in front of it. */
   async function secured(url: string, host = 'origin.test') {
@@ -75,25 +75,29 @@ Upstream http 127.0.0.1:${await portOf(router)}\n`
       http: wiki.entry,
       web: { type: 'web', url: site.url },
       page: { type: 'web', url: `${site.url}/pages`, selector: 'main' },
+      s3: { type: 's3', endpoint: site.url, bucket: 'docs' },
       mcp: mcp.entry,
     }
   })
 
-  test.each(['http', 'web', 'page', 'mcp'])('the %s provider uses it, and its refusal is an outage', async (kind) => {
-    const read = async (host: string) => {
-      const { read, reader } = await openOne(at(host, entries[kind]))
-      const [reading] = await read(['a']).finally(() => reader.close())
-      return reading.ok ? String(reading.content.bytes).trim() : `${reading.code}: ${reading.detail}`
-    }
-    setProxyVariables({ http_proxy: proxyUrl() })
-    expect(await read('origin.test')).toBe('text')
-    expect(await read('blocked.test')).toBe('provider_unavailable: The proxy refused the connection with status 403.')
-    setProxyVariables({ HTTP_PROXY: proxyUrl('') })
-    expect(await read('origin.test')).toBe('provider_unavailable: The proxy refused the connection with status 407.')
-    expect(await read('127.0.0.1')).toBe('text')
-    setProxyVariables({ HTTP_PROXY: 'socks5://me:hunter2@127.0.0.1:1' })
-    await expect(read('origin.test')).rejects.toMatchObject({ name: 'ConfigError' })
-  })
+  test.each(['http', 'web', 'page', 's3', 'mcp'])(
+    'the %s provider uses it, and its refusal is an outage',
+    async (kind) => {
+      const read = async (host: string) => {
+        const { read, reader } = await openOne(at(host, entries[kind]))
+        const [reading] = await read(['a']).finally(() => reader.close())
+        return reading.ok ? String(reading.content.bytes).trim() : `${reading.code}: ${reading.detail}`
+      }
+      setProxyVariables({ http_proxy: proxyUrl() })
+      expect(await read('origin.test')).toBe('text')
+      expect(await read('blocked.test')).toBe('provider_unavailable: The proxy refused the connection with status 403.')
+      setProxyVariables({ HTTP_PROXY: proxyUrl('') })
+      expect(await read('origin.test')).toBe('provider_unavailable: The proxy refused the connection with status 407.')
+      expect(await read('127.0.0.1')).toBe('text')
+      setProxyVariables({ HTTP_PROXY: 'socks5://me:hunter2@127.0.0.1:1' })
+      await expect(read('origin.test')).rejects.toMatchObject({ name: 'ConfigError' })
+    },
+  )
 
   test("the origin's own 403 is still forbidden, and a proxy that is down, hangs up or is silent is an outage", async () => {
     const see = async (proxy: string) => {

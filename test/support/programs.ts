@@ -12,16 +12,20 @@ const find = (program: string) => folders.map((folder) => join(folder, program))
 
 export function pathOf(program: string) {
   const path = find(program)
-  if (!path) throw new Error(`${program} is not installed. .ci/run names its Debian package.`)
+  if (!path) throw new Error(`${program} is not installed. test/support/set-up-programs.mjs names its package.`)
   return path
 }
 
-/** Without one of `programs` such a suite is left out, and says so. In CI it fails. */
-export function describeWith(programs: string[], name: string, suite: () => void) {
+/** Without one of `programs` the tests called `name` are left out, and this says so. In CI they run, and fail. */
+export function isLeftOut(programs: string[], name: string) {
   const missing = programs.filter((program) => !find(program))
-  const isLeftOut = missing.length > 0 && process.env.CI !== 'true'
-  if (isLeftOut) process.stderr.write(`LEFT OUT, for want of ${missing.join(', ')}: "${name}".\n`)
-  describe.skipIf(isLeftOut)(name, suite)
+  if (missing.length === 0 || process.env.CI === 'true') return false
+  process.stderr.write(`LEFT OUT, for want of ${missing.join(', ')}: "${name}".\n`)
+  return true
+}
+
+export function describeWith(programs: string[], name: string, suite: () => void) {
+  describe.skipIf(isLeftOut(programs, name))(name, suite)
 }
 
 /** A folder of the user that servers run as. */

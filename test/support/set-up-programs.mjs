@@ -1,7 +1,7 @@
 // Fetches the servers and the browser that the tests need and this machine lacks. It needs no root, and installs nothing
 // system-wide: the programs go into a temporary folder, which later runs use again.
 import { execFileSync } from 'node:child_process'
-import { existsSync, lstatSync, mkdirSync, readdirSync, rmSync, writeFileSync } from 'node:fs'
+import { existsSync, lstatSync, mkdirSync, readdirSync, rmSync, symlinkSync, writeFileSync } from 'node:fs'
 import { tmpdir } from 'node:os'
 import { delimiter, join } from 'node:path'
 
@@ -20,6 +20,9 @@ const PROGRAMS = [
     setting: 'CHROMIUM_PATH',
   },
   { name: 'temporal', conda: 'temporalio-cli', setting: 'TEMPORAL_CLI' },
+  { name: 'weed', conda: 'seaweedfs' },
+  { name: 'gitea', conda: 'gitea' },
+  { name: 'cerbos', npm: 'cerbos@0.51.0' },
 ]
 
 const has = (name, more = []) =>
@@ -64,6 +67,14 @@ function fromConda({ conda }, home) {
   run(manager, 'create', '-y', '-q', '--copy', '-p', home, '--override-channels', '-c', 'conda-forge', conda)
 }
 
+/** Links the binary itself: the package's own command starts it as a child, which would outlive a kill. */
+function fromNpm({ name, npm }, home) {
+  run('npm', 'install', '--prefix', home, '--ignore-scripts', '--no-audit', '--no-fund', npm)
+  const binary = `${name}-${process.platform}-${process.arch}`
+  mkdirSync(join(home, 'bin'))
+  symlinkSync(join(home, 'node_modules', `@${name}`, binary, binary), join(home, 'bin', name))
+}
+
 /** Answers with the program's folder, or `undefined` if it could not be had. */
 function fetchProgram(program) {
   const home = join(toolsFolder(), program.name)
@@ -71,6 +82,7 @@ function fetchProgram(program) {
   const ways = [
     program.debian && has('apt-get') && fromDebian,
     program.conda && ['micromamba', 'mamba', 'conda'].some((name) => has(name)) && fromConda,
+    program.npm && fromNpm,
   ]
   for (const way of ways) {
     if (!way || existsSync(done)) continue

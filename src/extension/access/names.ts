@@ -2,7 +2,7 @@
 // match the id as it stands, while an exclusion holds if it matches any way of reading it.
 import { isPlainPath } from './paths.js'
 
-/** `path`: a path of `files` or `git`. `url`: an address below a `web` provider's. `opaque`: only the origin knows. */
+/** `path`: a path of `files`, `git` or `s3`. `url`: an address below a `web` provider's. `opaque`: only the origin knows. */
 export type IdSyntax = 'path' | 'url' | 'opaque'
 
 export interface Names {

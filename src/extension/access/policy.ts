@@ -15,7 +15,7 @@ export interface Policy {
 }
 
 const syntaxOf = (type: Entry['type']): IdSyntax =>
-  type === 'web' ? 'url' : type === 'files' || type === 'git' ? 'path' : 'opaque'
+  type === 'web' ? 'url' : ['files', 'git', 's3'].includes(type) ? 'path' : 'opaque'
 
 function openFilePolicy(path: string, syntax: IdSyntax, place: Place): Policy {
   const rightsOf = openAccess(path, place, syntax)

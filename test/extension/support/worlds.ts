@@ -8,7 +8,9 @@ import { getRequestListener } from '@hono/node-server'
 import { createMcpHandler } from '@modelcontextprotocol/server'
 import { defineProvider } from '../../../src/extension/index.js'
 import { connectSqlite } from '../../../src/sqlite/driver.js'
+import { isLeftOut } from '../../support/programs.js'
 import { atEnd, queryPostgres, scratchDir, scratchPostgres } from '../../support/scratch.js'
+import { startSeaweedFs } from '../../support/servers/seaweedfs.js'
 import { notesServer } from './mcp-server.mjs'
 import { jsonOf, listen } from './reading.js'
 
@@ -70,7 +72,7 @@ export const git = (repo: string, ...args: string[]) =>
     encoding: 'utf8',
   }).trim()
 
-/** A TCP proxy, so that a test can take a shared Postgres away from one client. */
+/** A TCP proxy, so that a test can take a server away from one client. */
 async function proxyTo(url: URL) {
   const { hostname, port: target } = url
   const sockets = new Set<Socket>()
@@ -183,6 +185,19 @@ export const worlds: Record<string, () => World | Promise<World>> = {
   web: () => web(),
   'web with a selector': () => web('main'),
 
+  async s3() {
+    const { endpoint, keysOf, put, remove } = await startSeaweedFs()
+    const url = new URL(endpoint)
+    const [proxy, { access, allow }] = [await proxyTo(url), accessFile(scratchDir())]
+    return {
+      entry: { type: 's3', endpoint: url.origin, bucket: 'docs', prefix: 'wiki/', access, ...keysOf('reader') },
+      allow,
+      put: (id, text) => put(`wiki/${id}`, text),
+      remove: (id) => remove(`wiki/${id}`),
+      ...proxy,
+    }
+  },
+
   'mcp over stdio'() {
     const notes = mcpNotes()
     const args = [resolve('test/extension/support/mcp-server.mjs'), notes.dir]
@@ -234,3 +249,5 @@ export const worlds: Record<string, () => World | Promise<World>> = {
     return { entry, ...state, stop: () => (isUp = false), start: () => (isUp = true) }
   },
 }
+
+export const worldNames = () => Object.keys(worlds).filter((name) => name !== 's3' || !isLeftOut(['weed'], name))
