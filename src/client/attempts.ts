@@ -3,7 +3,7 @@ import { shareWithEnclosing } from './ambient.js'
 import { ignore } from './errors.js'
 import { hashValue } from './hash.js'
 import type { Lineage } from './lineage.js'
-import { reading } from './reads.js'
+import { checkForEnclosing, reading } from './reads.js'
 import { newId, passes, sourceOf } from './routes.js'
 import type { Attempt, CallOptions, OpenAttempt } from './types.js'
 
@@ -41,6 +41,7 @@ export async function openAttempt(lineage: Lineage, options: CallOptions): Promi
         routes.send({ path: `${path}/evidence`, body: sourceOf(source), signal, accepts }),
       )
       lineage.sightings.noteRead([item])
+      await reading(lineage, () => checkForEnclosing(lineage, [item]))
       return item
     },
     settle(delivery) {

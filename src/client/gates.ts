@@ -1,5 +1,6 @@
 import type { FilterResult } from '../protocol/types.js'
 import { enclosing } from './ambient.js'
+import { audienceOf } from './audience.js'
 import { type Claim, type Claims, changedMeanwhile, claimAll, claimEach } from './claims.js'
 import { ignore, isDenied } from './errors.js'
 import { claimsFor, type Lineage } from './lineage.js'
@@ -31,15 +32,16 @@ export function gatesOf(routes: Routes, baseSignal: Signal, own?: Lineage): Gate
   const actFor = <T>(lineage: Lineage | undefined, work: (lineage: Lineage) => Promise<T>) =>
     own ? work(own) : lineage?.whileOpen(() => work(lineage))
 
-  async function passClaims(claims: Claims, { consumer, signal: given }: GateOptions): Promise<Decision> {
+  async function passClaims(claims: Claims, { consumer, audience, signal: given }: GateOptions): Promise<Decision> {
     const { first, others } = consumers()
     const signal = either(either(baseSignal, first?.signal), given)
+    const purpose = { consumer, audience: audienceOf(audience, others) }
     const decision: Decision =
-      (await actFor(first, (lineage) => lineage.gate(claims, consumer, signal))) ??
-      (await routes.gate(claims, undefined, consumer, signal))
+      (await actFor(first, (lineage) => lineage.gate(claims, purpose, signal))) ??
+      (await routes.gate(claims, undefined, { consumer, audience: audienceOf(purpose.audience, [first]) }, signal))
     for (const lineage of others) {
       await lineage.whileOpen(async () =>
-        lineage.gate(await claimsFor(lineage, claims, routes, signal), consumer, signal),
+        lineage.gate(await claimsFor(lineage, claims, routes, signal), { consumer }, signal),
       )
     }
     return decision
@@ -53,12 +55,14 @@ export function gatesOf(routes: Routes, baseSignal: Signal, own?: Lineage): Gate
   async function filterClaims(claims: Claim[], options: FilterOptions): Promise<Map<Claim, FilterResult>> {
     const { first, others } = consumers()
     const signal = either(either(baseSignal, first?.signal), options.signal)
-    if (options.onChange === 'reread') return filterRereadable(routes, claims, options, signal)
+    const audience = audienceOf(options.audience, [first, ...others])
+    if (options.onChange === 'reread') return filterRereadable(routes, claims, { ...options, audience }, signal)
     const results =
-      (await actFor(first, (lineage) => lineage.filter(claims, signal))) ?? (await routes.filter(claims, {}, signal))
+      (await actFor(first, (lineage) => lineage.filter(claims, audience, signal))) ??
+      (await routes.filter(claims, { audience }, signal))
     for (const lineage of others) {
       const rest = claims.filter((claim) => results.get(claim)?.fresh === true)
-      for (const entry of (await lineage.whileOpen(() => lineage.filter(rest, signal))) ?? []) results.set(...entry)
+      for (const entry of (await lineage.whileOpen(() => lineage.filter(rest, undefined, signal))) ?? []) results.set(...entry)
     }
     return results
   }
@@ -70,7 +74,8 @@ export function gatesOf(routes: Routes, baseSignal: Signal, own?: Lineage): Gate
     const results = await filterClaims(claims, options).catch(async (error) => {
       // Observe mode softens no filter, but it does let a gate through an outage.
       if (!isDenied(error)) throw error
-      const decision = await routes.gate(claims, undefined, 'recall', either(baseSignal, options.signal)).catch(ignore)
+      const purpose = { consumer: 'recall', audience: audienceOf(options.audience, [own, ...enclosing()]) } as const
+      const decision = await routes.gate(claims, undefined, purpose, either(baseSignal, options.signal)).catch(ignore)
       if (decision?.verdict !== 'would_deny') throw error
       return new Map(
         claims.map((claim): [Claim, FilterResult] => [claim, { fresh: false, reasons: [], verdict: 'would_deny' }]),

@@ -1,12 +1,15 @@
 import type { FilterResult } from '../protocol/types.js'
+import type { Audience } from './audience.js'
 import { type Claim, type Claims, claimKey, unfinishedClaim } from './claims.js'
 import { isRefused } from './errors.js'
 import { filterUnchanged } from './rereadable.js'
-import { MAX_LIST_ENTRIES, type Routes, sourceOf } from './routes.js'
+import { MAX_LIST_ENTRIES, type Purpose, type Routes, sourceOf } from './routes.js'
 import { receiptOf, Sightings } from './sightings.js'
-import type { Consumer, Decision, Item, Ref, Source } from './types.js'
+import type { Decision, Item, Ref, Source } from './types.js'
 
 type Signal = AbortSignal | undefined
+
+const RECALL: Purpose = { consumer: 'recall' }
 
 /** `'all'` means one run's steps. For a step of another run they must be listed. */
 export async function claimsFor(target: Lineage, claims: Claims, of: Routes, signal: Signal): Promise<Claims> {
@@ -47,6 +50,7 @@ export class Lineage {
     /** The steps in whose bodies this one was started. */
     readonly outer: readonly Lineage[],
     readonly reportsNotFound: boolean,
+    readonly audience: Audience,
   ) {}
 
   /** This step and the open ones around it. */
@@ -97,42 +101,42 @@ export class Lineage {
     this.sightings.noteResolved(receipts, references)
   }
 
-  async gate(claims: Claims, consumer: Consumer | undefined, signal: Signal): Promise<Decision> {
-    if (this.isOutdated && this.isOpen && consumer === 'recall' && claims !== 'all') {
-      const decision = await this.routes.gate(claims, undefined, consumer, signal)
+  async gate(claims: Claims, purpose: Purpose, signal: Signal): Promise<Decision> {
+    if (this.isOutdated && this.isOpen && purpose.consumer === 'recall' && claims !== 'all') {
+      const decision = await this.routes.gate(claims, undefined, purpose, signal)
       this.noteRecalled(claims)
       return decision
     }
     await this.addNewUses(await this.claimsOnUnfinished([this]), signal)
-    return this.addUses(claims, consumer, signal)
+    return this.addUses(claims, purpose, signal)
   }
 
-  async filter(claims: readonly Claim[], signal: Signal): Promise<Map<Claim, FilterResult>> {
+  async filter(claims: readonly Claim[], audience: Audience, signal: Signal): Promise<Map<Claim, FilterResult>> {
     if (this.isOutdated && this.isOpen) {
-      const results = await filterUnchanged(this.routes, claims, signal)
+      const results = await filterUnchanged(this.routes, claims, audience, signal)
       this.noteRecalled(claims.filter((claim) => results.get(claim)?.fresh === true))
       return results
     }
     await this.addNewUses(await this.claimsOnUnfinished([this]), signal)
-    const results = await this.routes.filter(claims, { step: this.step }, signal)
+    const results = await this.routes.filter(claims, { step: this.step, audience }, signal)
     this.noteClaims(claims.filter((claim) => results.get(claim)?.fresh === true))
     return results
   }
 
   /** An attempt's own gate does not cover what was recalled and is not yet stored. */
   async gateRecalled(): Promise<void> {
-    if (this.recalled.size > 0) await this.routes.gate([...this.recalled.values()], undefined, 'recall', this.signal)
+    if (this.recalled.size > 0) await this.routes.gate([...this.recalled.values()], undefined, RECALL, this.signal)
   }
 
   async addRecalled(): Promise<void> {
     const claims = [...this.recalled.values()]
-    if (claims.length > 0) await this.addUses(claims, 'recall', this.signal)
+    if (claims.length > 0) await this.addUses(claims, RECALL, this.signal)
     for (const claim of claims) this.recalled.delete(claimKey(claim))
   }
 
   /** An inner step has succeeded, and the body gets its output without asking a gate. */
   async takeOutput(inner: Lineage, outputSha256: string, signal: Signal): Promise<void> {
-    await this.addUses([{ step: inner.step, outputSha256 }], undefined, signal)
+    await this.addUses([{ step: inner.step, outputSha256 }], {}, signal)
     // The steps that it left open may yet be handed candidates, which only the client knows of.
     for (const other of inner.unfinishedIn([inner])) if (other.isOpen) this.noteUnfinished(other)
     this.unfinished.delete(inner)
@@ -177,7 +181,7 @@ export class Lineage {
   /** Adds those claims, and the sources that the bodies around it were handed. */
   async addWhatIsInSight(): Promise<void> {
     const { usesAll, claims } = await this.claimsInSight()
-    if (usesAll && !this.usesAll) await this.addUses('all', undefined, this.signal)
+    if (usesAll && !this.usesAll) await this.addUses('all', {}, this.signal)
     await this.addNewUses(claims, this.signal)
     await this.record(
       this.around().flatMap(({ sightings }) => [...sightings.recorded, ...sightings.candidates]),
@@ -225,15 +229,15 @@ export class Lineage {
     return others.map(({ step }) => unfinishedClaim(step))
   }
 
-  private async addUses(claims: Claims, consumer: Consumer | undefined, signal: Signal): Promise<Decision> {
-    const decision = await this.routes.gate(claims, this.step, consumer, signal)
+  private async addUses(claims: Claims, purpose: Purpose, signal: Signal): Promise<Decision> {
+    const decision = await this.routes.gate(claims, this.step, purpose, signal)
     this.noteClaims(claims)
     return decision
   }
 
   private async addNewUses(claims: readonly Claim[], signal: Signal): Promise<void> {
     const added = new Map(claims.filter((claim) => this.isNew(claim)).map((claim) => [claimKey(claim), claim]))
-    if (added.size > 0) await this.addUses([...added.values()], undefined, signal)
+    if (added.size > 0) await this.addUses([...added.values()], {}, signal)
   }
 
   /** Records the very versions that the body has seen, or is denied. */

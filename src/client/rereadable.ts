@@ -1,5 +1,6 @@
 // Sorts out what a rereading step could start on, and whose changed sources fit its prompt.
 import type { FilterResult } from '../protocol/types.js'
+import type { Audience } from './audience.js'
 import type { Claim } from './claims.js'
 import { type Routes, sourceKey } from './routes.js'
 import type { FilterOptions, Item, Reason, RereadOptions, Source } from './types.js'
@@ -38,14 +39,14 @@ export function fitting(items: readonly Item[], maxBytes: number): Item[] {
 export async function filterRereadable(
   routes: Routes,
   claims: readonly Claim[],
-  options: FilterOptions,
+  options: FilterOptions & { audience: Audience },
   signal: AbortSignal | undefined,
 ): Promise<Map<Claim, FilterResult>> {
-  const results = await routes.filter(claims, { onChange: 'reread' }, signal)
+  const results = await routes.filter(claims, { onChange: 'reread', audience: options.audience }, signal)
   const fresh = claims.filter((claim) => results.get(claim)?.fresh)
   const sources = changedBehind(fresh.map((claim) => results.get(claim)))
   if (sources.length === 0) return results
-  const { items } = await routes.resolve({ sources }, signal)
+  const { items } = await routes.resolve({ sources }, undefined, signal)
   const fits = new Set(fitting(items, options.maxRereadBytes ?? DEFAULT_MAX_REREAD_BYTES).map(sourceKey))
   const tooLarge = (claim: Claim) =>
     results.get(claim)?.notices?.filter(({ source }) => source && !fits.has(sourceKey(source))) ?? []
@@ -63,8 +64,8 @@ export async function filterRereadable(
 }
 
 /** What a rereading step can add to its lineage later: for it, the catching up of other steps does not count. */
-export async function filterUnchanged(routes: Routes, claims: readonly Claim[], signal: AbortSignal | undefined) {
-  const results = await routes.filter(claims, { onChange: 'reread' }, signal)
+export async function filterUnchanged(routes: Routes, claims: readonly Claim[], audience: Audience, signal: AbortSignal | undefined) {
+  const results = await routes.filter(claims, { onChange: 'reread', audience }, signal)
   for (const [claim, { fresh, notices = [] }] of results) {
     if (fresh && notices.length > 0) results.set(claim, { fresh: false, reasons: notices, verdict: 'deny' })
   }

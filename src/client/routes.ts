@@ -1,4 +1,5 @@
 import type { FilterResult, Reply } from '../protocol/types.js'
+import type { Audience } from './audience.js'
 import type { Claim, Claims } from './claims.js'
 import type { FailureReports } from './failures.js'
 import type { Send } from './transport.js'
@@ -44,6 +45,13 @@ export interface StartRequest {
   consumer: Consumer | undefined
   uses: Claims
   onChange: OnChange | undefined
+  audience?: Audience
+}
+
+/** For whom, and for what, a gate is asked. */
+export interface Purpose {
+  consumer?: Consumer | undefined
+  audience?: Audience
 }
 
 /** The routes of one run, for lists of any length. Each says what a success must look like. */
@@ -81,9 +89,9 @@ export class Routes {
     return decision
   }
 
-  async gate(claims: Claims, step: string | undefined, consumer: Consumer | undefined, signal: Signal) {
+  async gate(claims: Claims, step: string | undefined, { consumer, audience }: Purpose, signal: Signal) {
     const ask = async (uses: Claims): Promise<Decision> => {
-      const body = { consumer, uses, step }
+      const body = { consumer, uses, step, audience }
       return (await this.send<Reply<'decision'>>({ path: `${this.path}/gate`, body, signal, accepts: passes })).decision
     }
     await this.reportFailuresIn(claims)
@@ -99,7 +107,7 @@ export class Routes {
 
   async filter(
     claims: readonly Claim[],
-    asked: { step?: string; onChange?: 'reread' },
+    asked: { step?: string; onChange?: 'reread'; audience?: Audience },
     signal: Signal,
   ): Promise<Map<Claim, FilterResult>> {
     const all = new Map<Claim, FilterResult>()
@@ -119,12 +127,12 @@ export class Routes {
     return all
   }
 
-  async resolve(query: Query, signal: Signal): Promise<Reply<'resolve'>> {
+  async resolve(query: Query, audience: Audience, signal: Signal): Promise<Reply<'resolve'>> {
     const all: Reply<'resolve'> = { items: [], references: [], rejected: [] }
-    for (const body of 'sources' in query ? parts(query.sources.map(refOf)).map((sources) => ({ sources })) : [query]) {
+    for (const part of 'sources' in query ? parts(query.sources.map(refOf)).map((sources) => ({ sources })) : [query]) {
       const reply = await this.send<Reply<'resolve'>>({
         path: `${this.path}/resolve`,
-        body,
+        body: { ...part, audience },
         signal,
         accepts: ({ items, references, rejected }) => [items, references, rejected].every(Array.isArray),
       })

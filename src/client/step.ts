@@ -1,5 +1,6 @@
 import { abandoned, enclosing, shareWithEnclosing, within } from './ambient.js'
 import { iterable, openAttempt, sendAs, settling, type TrackedAttempt } from './attempts.js'
+import { audienceOf } from './audience.js'
 import { type Claim, type Claims, claimAll } from './claims.js'
 import { editsOf } from './edits.js'
 import { ownDenial, RefusedError } from './errors.js'
@@ -37,10 +38,11 @@ export async function startStep(routes: Routes, name: string, options: StepOptio
   // Of this run only: a timer or a queue that was made in a body keeps its context for good.
   const outer = [...enclosing(), ...abandoned().filter((each) => each.routes.run === routes.run)]
   const reportsNotFound = options.reportNotFound ?? outer.some((each) => each.reportsNotFound)
-  const lineage = new Lineage(routes, newId(), signal, outer, reportsNotFound)
+  const audience = audienceOf(options.audience, outer)
+  const lineage = new Lineage(routes, newId(), signal, outer, reportsNotFound, audience)
   const claims = onChange === 'reread' ? await claimsOfRereading(lineage, own) : own
   const [first, ...rest] = claims === 'all' ? [claims] : parts(claims)
-  const request = { id: lineage.step, name, consumer, uses: first, onChange }
+  const request = { id: lineage.step, name, consumer, uses: first, onChange, audience }
   const { notices = [] } = await routes.start(request, signal)
   lineage.isOutdated = notices.length > 0
   const step = stepOf(lineage, request)
@@ -48,7 +50,7 @@ export async function startStep(routes: Routes, name: string, options: StepOptio
     lineage.noteClaims(first)
     if (onChange === 'reread') lineage.noteClaims(claimAll(options.implied ?? []).claims)
     // Each of these gates covers the step's lineage so far, so the last covers the whole list at one moment.
-    if (rest.length > 0) await lineage.gate(rest.flat(), consumer, signal)
+    if (rest.length > 0) await lineage.gate(rest.flat(), { consumer }, signal)
     await lineage.addWhatIsInSight()
     assertIntact()
   } catch (error) {

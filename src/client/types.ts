@@ -45,6 +45,11 @@ export interface RunOptions {
 
 export interface GateOptions {
   consumer?: Consumer
+  /**
+   * Who is shown the output besides the run's actor, at most 100. Each must have the right to every source. A step's
+   * audience also binds all that it takes in later, and the steps that start in its body.
+   */
+  audience?: readonly string[] | undefined
   signal?: AbortSignal
 }
 
@@ -79,7 +84,9 @@ export interface CallOptions {
   userInput?: string
 }
 
-export type Query = { sources: readonly Ref[] } | { provider: string; goal: string; limit?: number }
+export type Query =
+  | { sources: readonly Ref[]; audience?: readonly string[] | undefined }
+  | { provider: string; goal: string; limit?: number; audience?: readonly string[] | undefined }
 
 export interface Resolved {
   items: Item[]
@@ -96,6 +103,8 @@ export interface RereadOptions {
 }
 
 export interface FilterOptions {
+  /** Keeps only what all of these may see too. */
+  audience?: readonly string[] | undefined
   signal?: AbortSignal
   /** Drops only what a gate would really deny. In a project in `observe` mode, that is what the project enforces. */
   onlyEnforced?: boolean | undefined

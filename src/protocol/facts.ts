@@ -1,6 +1,7 @@
 // What the ledger records, and so a stored format. Every table is a projection of these facts (store/changes.ts).
 // `run`, `step`, `attempt` and `parent` hold uids. An id that a caller chose is free again after an erasure;
 // a uid never is, so nothing can take an erased step's place in a lineage.
+// A member of an audience stands under an opaque id, also in a reason's `actor`.
 import type { ReasonCode } from './reasons.js'
 import type { Attempt, Consumer, Decision, Match, Project, Range, Role, Run, Source } from './types.js'
 
@@ -52,7 +53,7 @@ export type Action =
   | 'settle'
   | 'finish'
 
-export type DecisionDetails = Pick<Decision, 'reasons' | 'redo' | 'drop' | 'notices' | 'excused'> & {
+export type DecisionDetails = Pick<Decision, 'reasons' | 'redo' | 'drop' | 'notices' | 'excused' | 'audience'> & {
   /** What the request itself used. */
   uses: Edge[]
   /** The name of the gated step, also of one that was denied and so never created. */
@@ -81,6 +82,7 @@ export type StepFact = StepRecord &
         uses: Edge[]
         unfinished?: true | undefined
         onChange?: 'reread' | undefined
+        audience?: string[] | undefined
       }
     /** With `unfinished`, here and in a start, some of the parents may have been open. */
     | { kind: 'step.used'; uses: Edge[]; unfinished?: true | undefined }
@@ -142,6 +144,9 @@ export type ProjectFact =
   | { kind: 'revocation.removed'; id: string }
   /** The entry that added this lifted revocation has lost its body, whose SHA-256 was `digest`. */
   | { kind: 'revocation.erased'; id: string; digest: string }
+  /** `link` goes to the table alone, and never into the ledger. `id` is its salted hash. */
+  | { kind: 'member.added'; id: string; link?: { actor: string; salt: string } | undefined }
+  | { kind: 'member.erased'; id: string }
   | { kind: 'key.created'; id: string; keySha256: string; role: Role; projects?: string[] | undefined }
   | { kind: 'key.deleted'; id: string }
 

@@ -11,4 +11,5 @@ export const limits = {
   maxListEntries: 1000,
   maxTextBytes: 1024,
   maxLabels: 32,
+  maxAudience: 100,
 } as const

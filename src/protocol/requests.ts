@@ -30,6 +30,12 @@ const includedEntry = z
   })
   .meta({ description: 'An Item. Without provider, id, revision, sourceHash or inputSha256 it is receipt_rejected.' })
 
+const audience = z
+  .array(textSchema)
+  .max(limits.maxAudience, 'is over the limit of 100 actors')
+  .optional()
+  .meta({ description: 'Who is shown the output besides the actor. Each must have the right to every source.' })
+
 const pageFields = {
   limit: pageLimit(
     z.coerce.number('must be a whole number').int('must be a whole number').min(1, 'must be at least 1'),
@@ -57,8 +63,9 @@ export const requests = {
   }),
   resolve: z.union(
     [
-      z.strictObject({ sources: listOf(refSchema) }),
+      z.strictObject({ sources: listOf(refSchema), audience }),
       z.strictObject({
+        audience,
         provider: idSchema,
         goal: unicodeSchema.min(1, 'must not be empty'),
         limit: z.int().min(1).max(limits.maxListEntries, 'is over the limit of 1,000 entries').default(10),
@@ -72,6 +79,7 @@ export const requests = {
       name: textSchema,
       consumer: consumerSchema.default('prompt'),
       uses: usesSchema,
+      audience,
       onChange: onChangeSchema.default('deny'),
     })
     .refine(({ onChange, consumer }) => onChange === 'deny' || consumer === 'prompt', {
@@ -110,9 +118,9 @@ export const requests = {
     ],
     'must be succeeded or failed',
   ),
-  gate: z.strictObject({ consumer: consumerSchema.default('prompt'), uses: usesSchema, step: idSchema.optional() }),
+  gate: z.strictObject({ consumer: consumerSchema.default('prompt'), uses: usesSchema, step: idSchema.optional(), audience }),
   filter: z
-    .strictObject({ uses: listOf(useSchema), step: idSchema.optional(), onChange: onChangeSchema.default('deny') })
+    .strictObject({ uses: listOf(useSchema), step: idSchema.optional(), audience, onChange: onChangeSchema.default('deny') })
     .refine(({ onChange, step }) => onChange === 'deny' || step === undefined, {
       path: ['onChange'],
       error: "may be reread only without step: only a step's start admits what has changed",

@@ -71,6 +71,7 @@ export const reasonSchema = z
     code: z.enum(reasonCodes),
     source: sourceSchema.optional(),
     steps: z.array(idSchema).optional(),
+    actor: z.string().optional(),
     detail: z.string(),
   })
   .meta({ id: 'Reason' })
@@ -93,6 +94,7 @@ export const decisionSchema = z
     durationMs: z.int(),
     notices: z.array(reasonSchema).optional(),
     excused: z.array(excuseSchema).optional(),
+    audience: z.array(z.string()).optional(),
     run: idSchema.optional(),
     step: idSchema.optional(),
     createdAt: timeSchema.optional(),
@@ -129,6 +131,7 @@ export const stepSchema = z
     outputSha256: hashSchema.optional(),
     drift: z.number().optional(),
     onChange: z.literal('reread').optional(),
+    audience: z.array(z.string()).optional(),
     createdAt: timeSchema,
   })
   .meta({ id: 'Step' })

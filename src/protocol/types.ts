@@ -56,6 +56,8 @@ export type Reason = {
   source?: Source | undefined
   /** The ids of the steps that hold the fault. */
   steps?: string[] | undefined
+  /** The member of the audience whom it concerns. Absent for the run's actor. */
+  actor?: string | undefined
   detail: string
 }
 
@@ -78,6 +80,8 @@ export type Decision = {
   notices?: Reason[] | undefined
   /** Up to 100 of each kind. */
   excused?: Excuse[] | undefined
+  /** Whose rights counted besides the actor's. An erased member shows as an opaque id. */
+  audience?: string[] | undefined
   run?: string | undefined
   step?: string | undefined
   createdAt?: string | undefined
@@ -110,6 +114,8 @@ export type Step = {
   drift?: number | undefined
   /** Absent for `deny`. */
   onChange?: 'reread' | undefined
+  /** An erased member shows as an opaque id. */
+  audience?: string[] | undefined
   createdAt: string
 }
 

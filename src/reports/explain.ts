@@ -5,6 +5,7 @@ import type { DecisionDetails } from '../protocol/facts.js'
 import { isRetryable } from '../protocol/reasons.js'
 import type { Decision, Reason, Run, Step } from '../protocol/types.js'
 import { requireProject } from '../runmgr/request/find.js'
+import { oneWithNames } from '../runmgr/request/members.js'
 import { showDecision, showRun, showStep } from '../runmgr/request/views.js'
 import { findDecision } from '../store/queries/decisions.js'
 import type { Backwards } from '../store/queries/reports/backwards.js'
@@ -93,7 +94,7 @@ async function answerTo(
   { row, allowedSince }: Found,
   actor?: string,
 ): Promise<[Answer, Marks]> {
-  const decision = showDecision(row)
+  const decision = await oneWithNames(context.store.reader, showDecision(row))
   await context.deadline.pause()
   const { uses, stepName } = JSON.parse(row.details) as DecisionDetails
   const worded = decision.reasons
@@ -147,7 +148,7 @@ export async function explain(context: ReportContext, kind: Kind, id: string): P
   return {
     kind,
     run: run && { ...showRun(run), stepCount: run.stepCount },
-    step: step && run && showStep(step, run.id),
+    step: step && run && (await oneWithNames(context.store.reader, showStep(step, run.id))),
     answer,
     next: nextSteps({ answer, lineage }),
     lineage,

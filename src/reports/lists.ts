@@ -1,5 +1,6 @@
 import type { DecisionDetails } from '../protocol/facts.js'
 import type { Decision, Run } from '../protocol/types.js'
+import { oneWithNames } from '../runmgr/request/members.js'
 import { showRun, timeText } from '../runmgr/request/views.js'
 import type { Backwards } from '../store/queries/reports/backwards.js'
 import {
@@ -34,9 +35,10 @@ export interface Older<Entry> {
 export const detailsOf = ({ details }: ListedDecision): DecisionDetails | undefined =>
   details === null ? undefined : (JSON.parse(details) as DecisionDetails)
 
-function lineOf(row: ListedDecision, actor: string | undefined): DecisionLine {
+async function lineOf({ store }: ReportContext, row: ListedDecision, actor: string | undefined): Promise<DecisionLine> {
   const { id, verdict, durationMs } = row
-  const details = detailsOf(row)
+  const stored = detailsOf(row)
+  const details = stored?.reasons[0]?.actor ? await oneWithNames(store.reader, stored) : stored
   return {
     id,
     verdict,
@@ -69,7 +71,7 @@ export async function newestDecisions(
   for await (const rows of backwards(context, load, { before, most: limit + 1, atOnce: DECISIONS_AT_ONCE })) {
     const runs = await selectRunHeads(store.reader, { uids: rows.flatMap((row) => row.run ?? []) })
     for (const row of rows)
-      found.push({ seq: row.seq, line: lineOf(row, runs.find(({ uid }) => uid === row.run)?.actor) })
+      found.push({ seq: row.seq, line: await lineOf(context, row, runs.find(({ uid }) => uid === row.run)?.actor) })
   }
   return {
     entries: found.slice(0, limit).map(({ line }) => line),

@@ -64,12 +64,31 @@ const WORDS: Record<ReasonCode, [summary: string, advice: string]> = {
 
 const LATE_WITHOUT_PROVIDER = ['The check did not end in time.', `Look at the load on gateway and store. ${LATER}`]
 
-export function wordsFor({ code, source }: Reason, actor?: string): { summary: string; advice: string } {
-  const [summary = '', advice = ''] = code === 'deadline_exceeded' && !source ? LATE_WITHOUT_PROVIDER : WORDS[code]
+/** Where the actor's words would mislead about a member of the audience. */
+const MEMBER_WORDS: Partial<typeof WORDS> = {
+  source_forbidden: [
+    '{actor} may not read {source}.',
+    'Grant the right at the provider, leave that person out, or make the output anew without the source.',
+  ],
+  source_missing: [
+    '{actor} is not shown {source}: it is hidden, or gone.',
+    'Leave that person out, or make the output anew without the source.',
+  ],
+  source_changed: [
+    '{actor} is served another text of {source}.',
+    'Leave that person out. If the difference does not matter, cut it from the source with a selector, pick or omit.',
+  ],
+  actor_revoked: ['{actor} is revoked, or erased.', 'Start the step anew without that person.'],
+}
+
+export function wordsFor({ code, source, actor: member }: Reason, actor?: string): { summary: string; advice: string } {
+  const words = (member !== undefined && MEMBER_WORDS[code]) || WORDS[code]
+  const [summary = '', advice = ''] = code === 'deadline_exceeded' && !source ? LATE_WITHOUT_PROVIDER : words
+  const ofRun = actor === undefined ? 'the actor' : visible(actor)
   const names: Record<string, string> = {
     '{source}': source ? sourceText(source) : 'a source',
     '{provider}': source ? `The provider ${source.provider}` : 'A provider',
-    '{actor}': actor === undefined ? 'the actor' : visible(actor),
+    '{actor}': member === undefined ? ofRun : `${visible(member)}, of the audience,`,
   }
   return { summary: summary.replace(/\{\w+\}/g, (name) => names[name] ?? name), advice }
 }

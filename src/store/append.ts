@@ -18,7 +18,7 @@ export const leafOf = ({ at, kind }: Pick<Entry, 'at' | 'kind'>, body: string): 
   JSON.stringify({ at, digest: sha256(body), kind })
 
 function ledgerRow(entry: Entry): Record<string, Value> {
-  const body = canonicalJson(entry)
+  const body = canonicalJson(entry.kind === 'member.added' ? { ...entry, link: undefined } : entry)
   const run = ('run' in entry && entry.run) || null
   return { project: entry.project, run, body, leaf: leafOf(entry, body), createdAt: Date.parse(entry.at) }
 }

@@ -96,6 +96,7 @@ function stepChanges(entry: Entry & StepFact, createdAt: number): Change[] {
           epoch,
           requestSha256,
           onChange,
+          audience: entry.audience ? canonicalJson(entry.audience) : null,
           recordCount: record,
           createdAt,
           ...unfinished,
@@ -205,6 +206,10 @@ export function changesOf(entry: Entry): Change[] {
       return [{ type: 'delete', table: 'revocations', key: { id: entry.id } }]
     case 'revocation.erased':
       return []
+    case 'member.added':
+      return [{ type: 'insert', table: 'members', row: { id: entry.id, project, ...entry.link } }]
+    case 'member.erased':
+      return [{ type: 'delete', table: 'members', key: { id: entry.id } }]
     case 'key.created': {
       const { id, keySha256, role, projects } = entry
       return [

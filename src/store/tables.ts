@@ -51,7 +51,11 @@ export interface Tables {
       cited: number | null
       citedOutside: number | null
       onChange: 'reread' | null
+      /** A JSON list of members' ids. */
+      audience: string | null
     }
+  /** The only link from an audience's opaque ids to names. Erasing the actor deletes it. */
+  members: { id: string; project: string; actor: string; salt: string }
   edges: OfStep & {
     position: number
     run: string

@@ -32,8 +32,8 @@ export class EntryHistory {
   }
 
   add(row: EntryRow, entry: Entry): void {
-    // Only decisions are written side by side, and so may be sealed in another order.
-    if (entry.kind !== 'decision') {
+    // Only these are written side by side, and so may be sealed in another order.
+    if (entry.kind !== 'decision' && entry.kind !== 'member.added') {
       const index = row.leafIndex ?? Number.POSITIVE_INFINITY
       if (index < this.#lastIndex) this.report(row, 'is stored in another order than it was sealed in')
       this.#lastIndex = index

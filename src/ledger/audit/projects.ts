@@ -1,9 +1,11 @@
-// The entries that belong to no run: a project's settings and revocations, and the API keys.
+// The entries that belong to no run: a project's settings, revocations and members, and the API keys.
 import { KEYS_LEDGER } from '../../protocol/facts.js'
 import type { Connection } from '../../store/database.js'
 import { afterSeq, pages } from '../../store/pages.js'
 import { BEFORE_ALL, type Cells, selectAllKeys, selectRows } from '../../store/queries/ledger-audit.js'
 import { type EntryRow, selectEntriesOfProject } from '../../store/queries/ledger-entries.js'
+import { memberId } from '../../store/queries/members.js'
+import type { Row } from '../../store/tables.js'
 import { compare } from './compare.js'
 import type { Decisions } from './decisions.js'
 import { EntryHistory } from './history.js'
@@ -54,6 +56,10 @@ export async function auditProject(view: Connection, findings: AuditFindings, de
   const check = (table: TableName, stored: Cells[]) => compare(findings, table, tables.rows(table).values(), stored)
   check('projects', await selectRows(view, 'projects', 'id', [project]))
   check('revocations', await selectRows(view, 'revocations', 'project', [project]))
+  const members = (await selectRows(view, 'members', 'project', [project])) as Row<'members'>[]
+  check('members', members)
+  for (const member of members)
+    if (memberId(member) !== member.id) findings.add(project, 'members', `row ${member.id} names another actor`)
   check('apiKeys', project === KEYS_LEDGER ? await selectAllKeys(view, {}) : [])
   if (project !== KEYS_LEDGER && !tables.get('projects', project))
     findings.add(project, 'ledger_entries', 'no entry creates the project')

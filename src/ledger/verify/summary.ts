@@ -39,6 +39,8 @@ export interface ProvenStep {
   sources: ProvenSource[]
   onChange?: 'reread' | undefined
   edits?: ProvenEdit[] | undefined
+  /** The opaque ids of its members. */
+  audience?: string[] | undefined
 }
 
 export interface ProvenDecision {
@@ -55,6 +57,8 @@ export interface ProvenDecision {
   notices?: string[] | undefined
   /** The changed sources that passed: by `passage`, `reread` or `own_edit`. */
   excused?: { source: { provider: string; id: string }; by: string }[] | undefined
+  /** The opaque ids of the members whose rights counted. */
+  audience?: string[] | undefined
 }
 
 function editsOf({ records }: StepHistory): ProvenEdit[] | undefined {
@@ -83,6 +87,7 @@ export function showSteps(lineage: readonly StepHistory[], entries: readonly Ent
       .map(({ match, ...source }) => ({ ...source, match: match === 'exact' ? undefined : match })),
     onChange: step.start.onChange,
     edits: editsOf(step),
+    audience: step.start.audience,
   }))
 }
 
@@ -90,7 +95,7 @@ export const showDecisions = (entries: readonly Entry[]): ProvenDecision[] =>
   entries
     .filter((entry) => entry.kind === 'decision')
     .map(({ id, at, action, verdict, consumer, stepId: step, checkedSources, details }) => {
-      const { reasons, notices, excused } = details
+      const { reasons, notices, excused, audience } = details
       const found = { reasons: codesOf(reasons), notices: notices?.length ? codesOf(notices) : undefined, excused }
-      return { id, at, action, verdict, consumer, step, checkedSources, ...found }
+      return { id, at, action, verdict, consumer, step, checkedSources, ...found, audience }
     })

@@ -4,14 +4,13 @@ import { findDecision, selectDecisions } from '../../store/queries/decisions.js'
 import { bySeq, type Page, readPage } from '../../store/queries/page.js'
 import type { RequestContext } from '../request/context.js'
 import { notFound, requireProject } from '../request/find.js'
+import { oneWithNames, withNames } from '../request/members.js'
 import { showDecision } from '../request/views.js'
 
 export async function getDecision(context: RequestContext, id: string): Promise<Reply<'decision'>> {
-  return {
-    decision: showDecision(
-      (await findDecision(context.store.reader, context.project, id)) ?? (await notFound(context, 'decision')),
-    ),
-  }
+  const { reader } = context.store
+  const row = (await findDecision(reader, context.project, id)) ?? (await notFound(context, 'decision'))
+  return { decision: await oneWithNames(reader, showDecision(row)) }
 }
 
 /** One denial may name 10,000 sources, so a page of decisions ends early once it has this much. */
@@ -36,7 +35,7 @@ export async function listDecisions(
         return showDecision(row)
       },
     )
-    decisions.push(...part.entries)
+    decisions.push(...(await withNames(store.reader, part.entries)))
     next = part.next
     await deadline.pause()
   }

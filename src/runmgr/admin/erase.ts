@@ -15,6 +15,7 @@ import {
 } from '../../store/queries/erase.js'
 import { emptySqliteLog } from '../../store/queries/erase-log.js'
 import { selectEntriesOfProject } from '../../store/queries/ledger-entries.js'
+import { selectMemberIds } from '../../store/queries/members.js'
 import { selectProjectIds } from '../../store/queries/projects.js'
 import { selectRevocation } from '../../store/queries/revocations.js'
 import { type RequestContext, unrecordedDenial } from '../request/context.js'
@@ -69,6 +70,17 @@ function eraseIfLifted({ store, project }: ErasureContext, seq: number, id: stri
   })
 }
 
+/** From then on the ids in audiences name nobody. */
+const unlinkMember = ({ store, project }: ErasureContext, actor: string): Promise<void> =>
+  store.write({
+    project,
+    exclusive: true,
+    async plan(tx) {
+      const ids = await selectMemberIds(tx, { project, actor })
+      return { facts: ids.map(({ id }): Fact => ({ kind: 'member.erased', id })), result: undefined }
+    },
+  })
+
 async function eraseActor(erasing: ErasureContext, actor: string): Promise<number> {
   const { store, project, signal } = erasing
   let erased = 0
@@ -77,6 +89,7 @@ async function eraseActor(erasing: ErasureContext, actor: string): Promise<numbe
     if (uids.length > 0) erased += await eraseRuns(erasing, uids)
     isFull = uids.length === RUNS_AT_ONCE
   }
+  await unlinkMember(erasing, actor)
   const entries = pages(store.reader, selectEntriesOfProject, { project, after: 0, limit: PAGE_SIZE }, afterSeq)
   for await (const { seq, body } of rowsOf(entries, signal)) {
     const entry = body === null ? undefined : (JSON.parse(body) as Entry)

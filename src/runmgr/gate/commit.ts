@@ -34,7 +34,11 @@ export function commit<Result>(
         now.projectVersion === state.projectVersion
           ? verdict
           : await judge(context, requirements, observations, await faultsSince(tx, now, requirements))
-      return { findings, grant: (decision, at) => request.grant(now, { decision, newEdges, results, at }) }
+      return {
+        findings,
+        grant: (decision, at, audience) =>
+          request.grant(now, { decision, newEdges, results, at, memberIds: audience && [...audience.ids.values()] }),
+      }
     },
   })
 }

@@ -1,7 +1,10 @@
 // Holds each recorded version against what the provider has now. Pure.
 import type { Digests, Observation } from '../../extension/reader.js'
+import { isRetryable } from '../../protocol/reasons.js'
 import { sourceKey } from '../../protocol/shapes.js'
+import type { Reason } from '../../protocol/types.js'
 import type { Link } from '../../store/queries/links.js'
+import { OTHER_TEXT } from '../reads/audience.js'
 import type { Fault } from './fault.js'
 import type { Requirement, Version } from './requirements.js'
 
@@ -67,6 +70,28 @@ export function mismatchesOf({ versions }: Requirement, observation = NOT_READ):
     if (mismatch) mismatches.push({ source: version.recorded, holder: version.recorded.step, ...mismatch })
   }
   return mismatches
+}
+
+/**
+ * What is wrong for a member of the audience, beyond what is wrong for the actor, who observed `ours`. No own edit
+ * excuses these: where a member sees what the actor sees, the actor's own mismatches decide.
+ */
+export function mismatchesOfMember({ versions }: Requirement, theirs: Observation, ours = NOT_READ): Mismatch[] {
+  const heldBy = (some: Version[], reason: Reason) =>
+    some.map(({ recorded }) => ({ ...reason, source: recorded, holder: recorded.step }))
+  if (!theirs.ok) {
+    const isGoneForAll = theirs.isRightConfirmed && !ours.ok && ours.code === 'source_missing'
+    return isGoneForAll && theirs.code === 'source_missing' ? [] : heldBy(versions, { code: theirs.code, detail: theirs.detail })
+  }
+  const { digests } = theirs
+  if (!digests || (ours.ok && ours.digests?.sourceHash === digests.sourceHash)) return []
+  const differs = (version: Version) =>
+    ![undefined, digests.sourceHash].includes(version.recorded.sourceHash) && !holdsByPassage(version, digests)
+  // Under `match: access` only the actor's current text can show that a member's is another. In an outage, the actor's read denies.
+  return heldBy(
+    versions.filter((version) => differs(version) && (version.level !== 'access' || ours.ok || !isRetryable(ours))),
+    OTHER_TEXT,
+  )
 }
 
 /** Every version from which one or more links lead to `to`, or to what the origin stores as `to`. */

@@ -6,6 +6,7 @@ import type { OnChange, Reply, Uses } from '../../protocol/types.js'
 import type { StepRow } from '../../store/queries/steps.js'
 import type { RequestContext } from '../request/context.js'
 import { assertOpen, nextRecord } from '../request/find.js'
+import { audienceText } from '../request/members.js'
 import { gate } from './gate.js'
 import { verdictUnder } from './mode.js'
 
@@ -19,11 +20,11 @@ const consume = (
   context: RequestContext,
   run: string,
   action: 'gate' | 'filter',
-  { consumer, uses, step, onChange = 'deny' }: Parsed<'gate'> & { onChange?: OnChange },
+  { consumer, uses, step, audience, onChange = 'deny' }: Parsed<'gate'> & { onChange?: OnChange },
 ) =>
   gate<Reply<'filter'>>(context, {
     action,
-    ids: { run, step },
+    ids: { run, step, audience: audienceText(audience) },
     consumer,
     uses,
     onChange,

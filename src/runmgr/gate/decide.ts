@@ -1,12 +1,13 @@
 // How gates and reads end: under the store's locks they look at the state again, then commit an allow or a denial.
 import { Denial } from '../../protocol/errors.js'
-import type { Action, DecisionFact, Edge, Fact } from '../../protocol/facts.js'
+import type { Action, Edge, Fact } from '../../protocol/facts.js'
 import type { Consumer, Decision, Reason } from '../../protocol/types.js'
 import type { Connection, Lock } from '../../store/database.js'
 import type { RunState } from '../../store/queries/run-state.js'
 import { newUid } from '../../store/uid.js'
 import type { Plan } from '../../store/write.js'
 import type { RequestContext } from '../request/context.js'
+import { type Audience, identify, renamed } from '../request/members.js'
 import { updateRun } from '../request/update-run.js'
 import { verdictUnder } from './mode.js'
 import { shortenRepeat } from './repeats.js'
@@ -28,7 +29,7 @@ export type Findings = Pick<Decision, 'reasons'> & Partial<Pick<Decision, 'redo'
 export interface Judgement<Result> {
   findings: Findings
   /** What an allow adds to the store, and what it answers. */
-  grant(decision: Decision, at: string): { facts: Fact[]; result: Result; stepId?: string }
+  grant(decision: Decision, at: string, audience: Audience | undefined): { facts: Fact[]; result: Result; stepId?: string }
   /** What is recorded whatever the verdict, after the facts of the verdict itself. */
   sequel?(planned: Fact[]): Promise<Fact[]>
 }
@@ -51,6 +52,7 @@ function newDecision(
   verdict: Decision['verdict'],
   findings: Findings,
   at: string,
+  audience: Audience | undefined,
 ) {
   const { consumer, checkedSources = 0, state } = subject
   const { reasons, redo = [], drop = [], notices, excused } = findings
@@ -66,19 +68,22 @@ function newDecision(
     durationMs,
     notices,
     excused,
+    audience: audience && [...audience.ids.keys()],
     run: state?.id,
     step: state?.step?.id,
     createdAt: at,
   }
 }
 
-function factOf(
+/** The facts that store a decision, and what to call once they are durable. */
+function record(
   decision: ReturnType<typeof newDecision>,
   { action, state, stepName, uses = [] }: Subject,
-): DecisionFact {
-  const { id, verdict, consumer, checkedSources, durationMs, reasons, redo, drop, notices, excused } = decision
-  const about = { run: state?.uid, runId: decision.run, stepId: decision.step }
-  return {
+  members: Audience | undefined,
+): Pick<Plan<unknown>, 'facts' | 'onCommit'> {
+  const stored = members ? renamed(decision, members.ids) : decision
+  const { id, verdict, consumer, checkedSources, durationMs, reasons, redo, drop, notices, excused, audience } = stored
+  const { fact, onCommit } = shortenRepeat({
     kind: 'decision',
     id,
     action,
@@ -86,15 +91,23 @@ function factOf(
     consumer,
     checkedSources,
     durationMs,
-    ...about,
-    details: { reasons, redo, drop, notices, excused, uses, stepName: state?.step?.name ?? stepName },
-  }
+    run: state?.uid,
+    runId: decision.run,
+    stepId: decision.step,
+    details: { reasons, redo, drop, notices, excused, audience, uses, stepName: state?.step?.name ?? stepName },
+  })
+  return { facts: members ? [...members.facts, fact] : [fact], onCommit }
 }
 
-export function planDenial(context: RequestContext, subject: Subject, findings: Findings, at: string): Plan<Denial> {
-  const decision = newDecision(context, subject, 'deny', findings, at)
-  const { fact, onCommit } = shortenRepeat(factOf(decision, subject))
-  return { facts: [fact], result: new Denial(decision), onCommit }
+export function planDenial(
+  context: RequestContext,
+  subject: Subject,
+  findings: Findings,
+  at: string,
+  audience?: Audience,
+): Plan<Denial> {
+  const decision = newDecision(context, subject, 'deny', findings, at, audience)
+  return { ...record(decision, subject, audience), result: new Denial(decision) }
 }
 
 /** A denial is thrown only once it is durable. */
@@ -105,7 +118,7 @@ export function throwIfDenied<Result>(context: RequestContext, action: Action, r
 }
 
 function allReasons({ deadline }: RequestContext, before: RunState, now: RunState, found: Reason[]): Reason[] {
-  const isNew = (reason: Reason) => !found.some(({ code }) => code === reason.code)
+  const isNew = (reason: Reason) => !found.some(({ code, actor }) => code === reason.code && actor === reason.actor)
   const standing = [...runChecks(now), ...(now.epoch === before.epoch ? [] : [EPOCH_CHANGED])]
   return [...standing.filter(isNew), ...found, ...(deadline.passed ? [deadline.reason].filter(isNew) : [])]
 }
@@ -127,16 +140,17 @@ export async function decide<State extends RunState, Result>(
     const findings = { ...found, reasons: allReasons(context, check.state, now, found.reasons) }
     const isClean = findings.reasons.length === 0
     const isSoftened = check.observable && callerWaits() && verdictUnder(now, findings.reasons) === 'would_deny'
+    const audience = identify(now)
     if (!isClean && !isSoftened) {
-      const denial = planDenial(context, check, findings, at)
+      const denial = planDenial(context, check, findings, at, audience)
       return { ...denial, facts: await withSequel(denial.facts) }
     }
-    const decision = newDecision(context, check, isClean ? 'allow' : 'would_deny', findings, at)
-    const granted = grant(decision, at)
+    const decision = newDecision(context, check, isClean ? 'allow' : 'would_deny', findings, at, audience)
+    const granted = grant(decision, at, audience)
     decision.step ??= granted.stepId
-    const { fact, onCommit } = shortenRepeat(factOf(decision, check))
+    const { facts, onCommit } = record(decision, check, audience)
     return {
-      facts: await withSequel(check.isGate ? [fact, ...granted.facts] : granted.facts),
+      facts: await withSequel(check.isGate ? [...facts, ...granted.facts] : granted.facts),
       onCommit,
       result: { decision, result: granted.result },
       stillHolds: isClean ? () => !deadline.passed : callerWaits,

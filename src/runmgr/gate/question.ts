@@ -24,6 +24,8 @@ export interface Allowed {
   newEdges: Edge[]
   results: Omit<FilterResult, 'verdict'>[]
   at: string
+  /** The ids of the audience's members. */
+  memberIds: string[] | undefined
 }
 
 export interface GateRequest<Result> extends Question {

@@ -7,8 +7,10 @@ import { findRunStateWithSteps, type RunState } from '../../store/queries/run-st
 import { type Namesake, selectNamesakes } from '../../store/queries/steps.js'
 import { Lineage } from '../lineage/lineage.js'
 import { LineageLoader, LineageNotLoaded } from '../lineage/load.js'
+import { differsByActor } from '../reads/audience.js'
 import type { RequestContext } from '../request/context.js'
 import { kindOf, notFound, runErased } from '../request/find.js'
+import { othersOf } from '../request/members.js'
 import type { Fault } from './fault.js'
 import type { Question } from './question.js'
 import { runChecks } from './run-checks.js'
@@ -17,7 +19,7 @@ import { type ResolvedUse, resolveAll, resolveListed, rootsOf } from './uses.js'
 
 const RECEIPTS_PER_PAUSE = 10_000
 
-/** One source that the run's actor must be able to read. With `content`, it must also be each of these versions. */
+/** One source that the run's actor and the audience must be able to read. With `content`, it must also be each of these versions. */
 export interface Requirement extends Probe {
   parts: Part[]
   versions: Version[]
@@ -99,7 +101,7 @@ async function coverLineage(context: RequestContext, question: Question, state: 
   if (own) for (const receipt of manifest) recorded.push({ step: own.uid, ...receipt })
   context.weight = Math.max(steps.length, recorded.length)
   const { faults, revoked } = await revocationFaults(store.reader, state, recorded)
-  const sources = await requirementsOf(context, recorded)
+  const sources = await requirementsOf(context, recorded, othersOf(state).length > 0)
   return {
     question,
     state,
@@ -133,9 +135,11 @@ function levelOf({ sourceHash, match }: Recorded, current: Match = 'exact'): Mat
 }
 
 async function requirementsOf(
-  { reader, project, deadline }: RequestContext,
+  context: RequestContext,
   receipts: Recorded[],
+  hasAudience: boolean,
 ): Promise<Map<string, Requirement>> {
+  const { reader, project, deadline } = context
   const sources = new Map<string, Requirement>()
   const partIndexes = new Map<string, number>()
   for (const [index, recorded] of receipts.entries()) {
@@ -145,7 +149,8 @@ async function requirementsOf(
     const requirement = sources.get(key) ?? { provider, id, content: false, parts: [], versions: [] }
     sources.set(key, requirement)
     const level = levelOf(recorded, reader.settings(project, provider)?.match)
-    requirement.content ||= level !== 'access'
+    requirement.content ||=
+      level !== 'access' || (hasAudience && sourceHash !== undefined && differsByActor(context, recorded))
     let part: number | undefined
     if (level !== 'access' && range) {
       const mayMove = level === 'passage' && passage !== undefined

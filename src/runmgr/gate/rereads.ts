@@ -4,6 +4,7 @@ import type { Reason } from '../../protocol/types.js'
 import { selectAttemptSummaries, selectRunsOfActor } from '../../store/queries/rereads.js'
 import { overLimit } from '../lineage/load.js'
 import type { RequestContext } from '../request/context.js'
+import { othersOf } from '../request/members.js'
 import type { Mismatch } from './compare.js'
 import type { Requirements } from './requirements.js'
 
@@ -61,13 +62,14 @@ function caughtUpOn(key: string, current: string | null, { sources }: Requiremen
   return steps
 }
 
-/** An old version may hold what was taken out before the source was shared, so only one actor's own steps count. */
+/** An old version may hold what was taken out before the source was shared, so only one actor's own steps count, and none under an audience. */
 export async function markRereads(
   context: RequestContext,
   requirements: Requirements,
   mismatches: Mismatch[],
 ): Promise<Mismatch[]> {
   const { question, state, steps, own, lineage } = requirements
+  if (othersOf(state).length > 0) return mismatches
   const admits = question.onChange === 'reread'
   // A rereading step's prompt may hold the old turns, so what other steps caught up on does not help it.
   const rereading = admits ? [] : own?.onChange ? [own] : steps.filter(({ onChange }) => onChange)

@@ -6,6 +6,7 @@ import { bySeq, readPage } from '../../store/queries/page.js'
 import { selectStepsByUid } from '../../store/queries/steps.js'
 import { type RequestContext, unrecordedDenial } from '../request/context.js'
 import { requireProject } from '../request/find.js'
+import { withNames } from '../request/members.js'
 import { showStep } from '../request/views.js'
 import { LineageGraph } from './lineage.js'
 import { MAX_USES, overLimit } from './load.js'
@@ -74,5 +75,5 @@ export async function listImpact(context: RequestContext, query: Parsed<'impact'
     bySeq,
     (step) => showStep(step, step.runId),
   )
-  return { steps: entries, next }
+  return { steps: await withNames(context.store.reader, entries), next }
 }

@@ -12,6 +12,8 @@ const NOT_ANSWERED: Reading = { ok: false, code: 'provider_invalid', detail: 'Th
 
 export interface Answers {
   of(source: Source): Reading
+  /** Why members of the audience may not see a source that the actor has read. */
+  refusalsOf?(source: Source): Reason[]
   overLimit: boolean
   /** Frees the content early. It is freed anyway when the call ends. */
   release(): void

@@ -1,5 +1,5 @@
 // Reads sources in order to hand them out.
-import type { Content } from '../../extension/reader.js'
+import type { Content, Wanted } from '../../extension/reader.js'
 import { limits } from '../../protocol/limits.js'
 import { isRetryable } from '../../protocol/reasons.js'
 import { sourceKey } from '../../protocol/shapes.js'
@@ -9,6 +9,7 @@ import { revokedAmong, runChecks, SOURCE_REVOKED } from '../gate/run-checks.js'
 import type { RequestContext } from '../request/context.js'
 import { matchOf } from '../runs/manifest.js'
 import { type Answers, askProviders, GATE_TOO_LARGE } from './ask.js'
+import { askForAll } from './audience.js'
 import { Excerpts } from './excerpt.js'
 
 export interface Fetched {
@@ -29,15 +30,11 @@ export const bare = ({ provider, id }: Source): Source => ({ provider, id })
 export async function askUnlessRevoked(
   context: RequestContext,
   runState: RunState,
-  refs: Source[],
-  references: Source[] = [],
+  wanted: Wanted[],
+  ask = askProviders,
 ): Promise<Answers> {
-  const revoked = await revokedAmong(context.store.reader, runState, [...refs, ...references])
-  const wanted = [
-    ...refs.map((ref) => ({ ...bare(ref), content: true })),
-    ...references.map((source) => ({ ...bare(source), content: false })),
-  ]
-  const answers = await askProviders(
+  const revoked = await revokedAmong(context.store.reader, runState, wanted)
+  const answers = await ask(
     context,
     runState,
     wanted.filter((source) => !revoked.has(sourceKey(source))),
@@ -56,7 +53,11 @@ export async function fetchSources(
 ): Promise<Fetched> {
   const standing = runChecks(runState)
   if (standing.length > 0) return fetchedNothing(...standing)
-  const answers = await askUnlessRevoked(context, runState, refs, references)
+  const wanted = [
+    ...refs.map((ref) => ({ ...bare(ref), content: true })),
+    ...references.map((source) => ({ ...bare(source), content: false })),
+  ]
+  const answers = await askUnlessRevoked(context, runState, wanted, askForAll)
   if (answers.overLimit) return fetchedNothing(GATE_TOO_LARGE)
   const fetched = fetchedNothing()
   return takeItems(context, answers, refs, references, fetched).catch((error) => {
@@ -82,9 +83,10 @@ async function takeItems(
   let bytes = 0
   for (const [index, ref] of [...refs, ...references].entries()) {
     const reading = answers.of(ref)
-    if (!reading.ok) {
-      const reason = { code: reading.code, source: bare(ref), detail: reading.detail }
-      fetched[isRetryable(reason) ? 'failed' : 'rejected'].push(reason)
+    const refusals = reading.ok ? answers.refusalsOf?.(ref) : [{ code: reading.code, detail: reading.detail }]
+    if (!reading.ok || refusals?.length) {
+      for (const each of refusals ?? [])
+        fetched[isRetryable(each) ? 'failed' : 'rejected'].push({ ...each, source: bare(ref) })
     } else if (index >= refs.length) {
       fetched.references.push(bare(ref))
     } else if (reading.content) {

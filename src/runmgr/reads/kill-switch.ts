@@ -29,13 +29,13 @@ export function advance(
   }
 }
 
-/** Counts one `read` or `evidence` request of a run. */
+/** Counts one `read` or `evidence` request of a run. What only its audience may not see is no refusal of the run. */
 export function countRefusal(
   killSwitch: KillSwitch | undefined,
   run: { uid: string; status: string; refusals: string | null },
   { rejected, failed }: { rejected: Reason[]; failed: Reason[] },
 ): { facts: Fact[]; isTripped: boolean } {
-  const isRefused = rejected.some(({ code }) => REFUSALS.has(code))
+  const isRefused = rejected.some(({ code, actor }) => REFUSALS.has(code) && actor === undefined)
   const before: Refusals = run.refusals ? JSON.parse(run.refusals) : { average: 0, recentMs: [] }
   // An outage says nothing about the run, for it or against it.
   const changesNothing = !isRefused && (before.average === 0 || failed.length > 0)

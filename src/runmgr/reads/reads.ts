@@ -7,6 +7,7 @@ import type { StepRow } from '../../store/queries/steps.js'
 import { runChecks } from '../gate/run-checks.js'
 import type { RequestContext } from '../request/context.js'
 import { assertOpen, nextRecord, requireState } from '../request/find.js'
+import { audienceText } from '../request/members.js'
 import { matchOf } from '../runs/manifest.js'
 import { askerOf } from './ask.js'
 import { type Fetched, fetchedNothing, fetchSources } from './fetch.js'
@@ -30,7 +31,7 @@ export async function resolve(
   runId: string,
   request: Parsed<'resolve'>,
 ): Promise<Reply<'resolve'>> {
-  const state = await requireState(context, { run: runId })
+  const state = await requireState(context, { run: runId, audience: audienceText(request.audience) })
   const fetched = await ('sources' in request
     ? fetchSources(context, state, request.sources)
     : search(context, state, request))

@@ -25,7 +25,7 @@ async function readCurrentHash(
 ): Promise<{ fetched: Fetched; from: string | null; writtenHash?: string | undefined }> {
   const reasons = [...runChecks(state), ...notWritable(context, source.provider, source)]
   if (reasons.length > 0) return { fetched: fetchedNothing(...reasons), from: null }
-  const reading = (await askUnlessRevoked(context, state, [source])).of(source)
+  const reading = (await askUnlessRevoked(context, state, [{ ...source, content: true }])).of(source)
   if (!reading.ok && reading.code !== 'source_missing') {
     return { fetched: fetchedNothing({ code: reading.code, source, detail: reading.detail }), from: null }
   }

@@ -33,7 +33,7 @@ export const kindOf = ({ run, step }: Ids): string => (run ? 'run' : step ? 'ste
 
 export function requireState(context: RequestContext, ids: { attempt: string }): Promise<AttemptState>
 export function requireState(context: RequestContext, ids: { step: string }): Promise<StepState>
-export function requireState(context: RequestContext, ids: { run: string }): Promise<RunState>
+export function requireState(context: RequestContext, ids: Ids & { run: string }): Promise<RunState>
 export async function requireState(context: RequestContext, ids: Ids): Promise<RunState> {
   const target = { project: context.project, ...ids }
   const [state] = await Promise.all([findRunState(context.store.reader, target), context.keyCheck])

@@ -17,9 +17,10 @@ export const showRun = ({ id, actor, origin, status, labels, createdAt }: Row<'r
 
 type ShownStep = Pick<
   Row<'steps'>,
-  'id' | 'name' | 'status' | 'outputSha256' | 'cited' | 'citedOutside' | 'onChange' | 'createdAt'
+  'id' | 'name' | 'status' | 'outputSha256' | 'cited' | 'citedOutside' | 'onChange' | 'audience' | 'createdAt'
 >
 
+/** Here and in a decision, the audience is still ids: see members.ts. */
 export const showStep = (step: ShownStep, run: string): Step => ({
   id: step.id,
   run,
@@ -28,14 +29,15 @@ export const showStep = (step: ShownStep, run: string): Step => ({
   outputSha256: step.outputSha256 ?? undefined,
   drift: step.cited === null ? undefined : (step.citedOutside ?? 0) / Math.max(step.cited, 1),
   onChange: step.onChange ?? undefined,
+  audience: step.audience === null ? undefined : (JSON.parse(step.audience) as string[]),
   createdAt: timeText(step.createdAt),
 })
 
 export function showDecision(row: Row<'decisions'>): Decision {
   const { id, verdict, consumer, checkedSources, durationMs } = row
-  const { reasons, redo, drop, notices, excused } = JSON.parse(row.details) as DecisionDetails
+  const { reasons, redo, drop, notices, excused, audience } = JSON.parse(row.details) as DecisionDetails
   const about = { run: row.runId ?? undefined, step: row.stepId ?? undefined, createdAt: timeText(row.createdAt) }
-  return { id, verdict, consumer, checkedSources, reasons, redo, drop, durationMs, notices, excused, ...about }
+  return { id, verdict, consumer, checkedSources, reasons, redo, drop, durationMs, notices, excused, audience, ...about }
 }
 
 export const receiptOf = (row: Row<'receipts'>): Receipt => ({

@@ -3,8 +3,9 @@ import { Problem } from '../../protocol/errors.js'
 import type { Fact } from '../../protocol/facts.js'
 import type { Parsed } from '../../protocol/requests.js'
 import { sourceKey } from '../../protocol/shapes.js'
-import type { Reply, Source } from '../../protocol/types.js'
+import type { Reply, Source, Step } from '../../protocol/types.js'
 import { readPage } from '../../store/queries/page.js'
+import type { RunState } from '../../store/queries/run-state.js'
 import { type StepRow, selectStepsOfRun } from '../../store/queries/steps.js'
 import { newUid } from '../../store/uid.js'
 import { idLock } from '../../store/write.js'
@@ -13,9 +14,18 @@ import { gate } from '../gate/gate.js'
 import { LineageNotLoaded, sourcesUnder } from '../lineage/load.js'
 import type { RequestContext } from '../request/context.js'
 import { assertOpen, nextRecord, requireState, type StepState } from '../request/find.js'
+import { audienceText, namesIn, renamed, withNames } from '../request/members.js'
 import { showStep } from '../request/views.js'
 import { commitClosing } from './closing.js'
 import { prepareSeen } from './seen.js'
+
+const shownIn = (state: RunState, step: StepRow): Step => renamed(showStep(step, state.id), namesIn(state))
+
+/** The request's hash leaves the audience out, since an erased name could be guessed from it. */
+function hasSameAudience({ bound = [], named = [] }: RunState): boolean {
+  const names = new Set(named.map(({ actor }) => actor))
+  return bound.length === named.length && bound.every(({ actor }) => actor === null || names.has(actor))
+}
 
 export function startStep(
   context: RequestContext,
@@ -31,28 +41,30 @@ export function startStep(
   const id = request.id ?? `step_${uid}`
   return gate(context, {
     action: 'step',
-    ids: { run, step: request.id },
+    ids: { run, step: request.id, audience: audienceText(request.audience) },
     consumer,
     uses,
     onChange: request.onChange,
     stepName: name,
     locks: request.id ? [idLock('step', id)] : [],
     validate(state) {
-      if (state.step && (state.step.run !== state.uid || state.step.requestSha256 !== requestSha256))
+      const { step } = state
+      if (step && (step.run !== state.uid || step.requestSha256 !== requestSha256 || !hasSameAudience(state)))
         throw new Problem('id_conflict', 'A step with this id exists, with another body or in another run.')
       assertOpen(state)
     },
-    grant({ step, uid: runUid, stepCount, epoch }, { decision, newEdges, at }) {
+    grant(state, { decision, newEdges, at, memberIds }) {
+      const { step, uid: runUid, stepCount, epoch } = state
       if (step)
         return {
           facts: recordUses(step, newEdges, unfinished),
-          result: { step: showStep(step, run), decision },
+          result: { step: shownIn(state, step), decision },
           stepId: id,
         }
       const place = { run: runUid, step: uid, record: 1, ordinal: stepCount + 1, epoch }
       return {
-        facts: [{ kind: 'step.started', ...place, id, name, requestSha256, uses: newEdges, unfinished, onChange }],
-        result: { step: { id, run, name, status: 'open', onChange, createdAt: at }, decision },
+        facts: [{ kind: 'step.started', ...place, id, name, requestSha256, uses: newEdges, unfinished, onChange, audience: memberIds }],
+        result: { step: { id, run, name, status: 'open', onChange, audience: decision.audience, createdAt: at }, decision },
         stepId: id,
       }
     },
@@ -86,8 +98,9 @@ export async function finishStep(
     context,
     'finish',
     before,
-    ({ step, id: run, stepCount: closedAfter }) => {
-      if (step.finishSha256 === requestSha256) return { repeated: { step: showStep(step, run) } }
+    (state) => {
+      const { step, stepCount: closedAfter } = state
+      if (step.finishSha256 === requestSha256) return { repeated: { step: shownIn(state, step) } }
       const status = step.hasUnsettledAttempt ? 'unbound' : request.outcome
       const outputSha256 = status === 'succeeded' ? output?.outputSha256 : undefined
       const seen = recordSeen(step)
@@ -105,14 +118,14 @@ export async function finishStep(
         cited: cites?.total ?? null,
         citedOutside: cites?.outside ?? null,
       }
-      return { facts: [...seen, finished], result: { step: showStep({ ...step, status, ...shown }, run) } }
+      return { facts: [...seen, finished], result: { step: shownIn(state, { ...step, status, ...shown }) } }
     },
   )
 }
 
 export async function getStep(context: RequestContext, id: string): Promise<Reply<'step'>> {
-  const { step, id: run } = await requireState(context, { step: id })
-  return { step: showStep(step, run) }
+  const state = await requireState(context, { step: id })
+  return { step: shownIn(state, state.step) }
 }
 
 export async function listSteps(context: RequestContext, runId: string, page: Parsed<'page'>): Promise<Reply<'steps'>> {
@@ -123,5 +136,5 @@ export async function listSteps(context: RequestContext, runId: string, page: Pa
     ({ ordinal }) => ordinal,
     (step) => showStep(step, runId),
   )
-  return { steps: entries, next }
+  return { steps: await withNames(context.store.reader, entries), next }
 }

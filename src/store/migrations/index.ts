@@ -2,13 +2,14 @@ import type { Connection, Dialect } from '../database.js'
 import { records } from './001-records.js'
 import { ledger } from './002-ledger.js'
 import { changes } from './003-changes.js'
+import { audience } from './004-audience.js'
 import { columnTypes } from './column-types.js'
 
 /**
  * A store's version is how many of these it has had. Append; never edit or reorder a released one.
  * They run under the driver's time-outs of a few seconds: one that rewrites a large table must first lift those.
  */
-const migrations: ((dialect: Dialect) => string[])[] = [records, ledger, changes]
+const migrations: ((dialect: Dialect) => string[])[] = [records, ledger, changes, audience]
 
 export const SCHEMA_VERSION = migrations.length
 

@@ -15,7 +15,7 @@ export const selectLedgerNames = statement(
   (_, __: Record<string, never>) => sql<{ project: string }>`
     select project from ledger_entries where run is null union select project from ledger_heads
     union select distinct project from ledger_nodes union select id from projects
-    union select project from revocations order by 1`,
+    union select project from revocations union select project from members order by 1`,
 )
 
 export const selectEntryCounts = statement(

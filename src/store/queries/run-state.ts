@@ -7,6 +7,7 @@ import { type Builder, statement } from '../statement.js'
 import type { Row } from '../tables.js'
 import { ATTEMPT_COLUMNS, type AttemptRow } from './attempts.js'
 import { type LineageStep, type PageSize, parseStep, reachedSteps, walk } from './lineage.js'
+import { type Member, membersNamed, membersWithIds } from './members.js'
 import type { StepRow } from './steps.js'
 
 /** The ids that a request names. Without `run` it is the step's run, and without `step` the attempt's step. */
@@ -15,6 +16,8 @@ export type Target = {
   run?: string | undefined
   step?: string | undefined
   attempt?: string | undefined
+  /** The request's own audience, as a JSON list of names. */
+  audience?: string | undefined
 }
 
 export type RunState = Omit<Row<'runs'>, 'seq' | 'labels' | 'createdAt'> &
@@ -26,6 +29,9 @@ export type RunState = Omit<Row<'runs'>, 'seq' | 'labels' | 'createdAt'> &
     /** The step and the attempt that the target names, if they exist. They may be another run's. */
     step?: (StepRow & { hasUnsettledAttempt: 0 | 1 }) | undefined
     attempt?: AttemptRow | undefined
+    /** The audience that the request names, and the one that binds the step. */
+    named?: Member[] | undefined
+    bound?: Member[] | undefined
     target: Target
     /** By `performance.now()`, just before it was read. */
     readAtMs: number
@@ -47,7 +53,7 @@ const RUN = {
 }
 const STEP = {
   ...sameNames('steps', 'uid project id run ordinal name status epoch requestSha256 recordCount closedAfter discardNo'),
-  ...sameNames('steps', 'seq finishSha256 outputSha256 cited citedOutside onChange createdAt'),
+  ...sameNames('steps', 'seq finishSha256 outputSha256 cited citedOutside onChange audience createdAt'),
   hasUnsettledAttempt: exists("context_manifests where step = steps.uid and delivery in ('attempted', 'unknown')"),
 }
 const ATTEMPT = sameNames('context_manifests', ATTEMPT_COLUMNS)
@@ -69,14 +75,21 @@ const targets = (wanted: RawBuilder<unknown>) => sql`target as (
 
 const CLOCK = { sqlite: '0', postgres: "date_part('epoch', clock_timestamp()) * 1000" }
 
-const states = ({ dialect, lookUp, jsonObject }: Builder) => sql<{ json: string }>`
-  select target.asker, '{"run":' || ${jsonObject({ ...RUN, clockAheadMs: CLOCK[dialect] })}
-    || coalesce((select ',"step":' || ${jsonObject(STEP)} from steps where uid = target.step_uid), '')
-    || coalesce((select ',"attempt":' || ${jsonObject(ATTEMPT)} from context_manifests
-      where project = target.project and id = target.attempt), '') || '}' as json
-  from target ${lookUp('runs', sql`runs.uid = target.run_uid`)} ${lookUp('projects', sql`projects.id = runs.project`)}`
+function states(builder: Builder) {
+  const { dialect, lookUp, jsonObject } = builder
+  const optional = (key: string, list: string, members: typeof membersNamed) => sql`
+    case when ${sql.raw(list)} is null then '' else coalesce(${sql.lit(`,"${key}":`)} || ${members(builder, sql.raw(list))}, '') end`
+  return sql<{ json: string }>`
+    select target.asker, '{"run":' || ${jsonObject({ ...RUN, clockAheadMs: CLOCK[dialect] })}
+      || ${optional('named', 'target.audience', membersNamed)}
+      || coalesce((select ',"step":' || ${jsonObject(STEP)} || ${optional('bound', 'steps.audience', membersWithIds)}
+        from steps where uid = target.step_uid), '')
+      || coalesce((select ',"attempt":' || ${jsonObject(ATTEMPT)} from context_manifests
+        where project = target.project and id = target.attempt), '') || '}' as json
+    from target ${lookUp('runs', sql`runs.uid = target.run_uid`)} ${lookUp('projects', sql`projects.id = runs.project`)}`
+}
 
-const TARGET_FIELDS = ['project', 'run', 'step', 'attempt'] as const
+const TARGET_FIELDS = ['project', 'run', 'step', 'attempt', 'audience'] as const
 
 const selectState = batched(
   TARGET_FIELDS,
@@ -84,8 +97,8 @@ const selectState = batched(
 )
 
 function parseState(json: string, target: Target, readAtMs: number): RunState {
-  const { run, step, attempt } = JSON.parse(json)
-  return Object.assign(run, { step, attempt, target, readAtMs, clockAheadMs: run.clockAheadMs - performance.now() })
+  const { run, step, attempt, named, bound } = JSON.parse(json)
+  return Object.assign(run, { step, attempt, named, bound, target, readAtMs, clockAheadMs: run.clockAheadMs - performance.now() })
 }
 
 export async function findRunState(connection: Connection, target: Target): Promise<RunState | undefined> {
