@@ -74,6 +74,7 @@ export function addCommands(program: Command): void {
     .description('Go on with a workflow, after rechecking its sources')
     .requiredOption('--state <file>', 'the state file of the run')
     .option('--approve', 'grant the approvals that were shown')
+    .option('--as <actor>', 'the person who is shown the approvals, and who approves')
     .option('--repair', 'run the stale steps again')
     .option('--retry <step>', 'run a tool of unknown outcome again', collect)
     .option('--skip <step>', 'take a tool of unknown outcome as done', collect)

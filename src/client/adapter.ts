@@ -4,6 +4,7 @@ import { changeNote } from './change-note.js'
 import { DEFAULT_MAX_REREAD_BYTES } from './rereadable.js'
 import type { Handle, RereadOptions, Run, Step, StepRecord } from './types.js'
 
+export { audienceOf } from './audience.js'
 export { currentStep, inStep } from './current-step.js'
 export { withSiblings } from './edits.js'
 export { isRefused, type RefusedError } from './errors.js'

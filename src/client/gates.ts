@@ -62,7 +62,8 @@ export function gatesOf(routes: Routes, baseSignal: Signal, own?: Lineage): Gate
       (await routes.filter(claims, { audience }, signal))
     for (const lineage of others) {
       const rest = claims.filter((claim) => results.get(claim)?.fresh === true)
-      for (const entry of (await lineage.whileOpen(() => lineage.filter(rest, undefined, signal))) ?? []) results.set(...entry)
+      for (const entry of (await lineage.whileOpen(() => lineage.filter(rest, undefined, signal))) ?? [])
+        results.set(...entry)
     }
     return results
   }

@@ -64,7 +64,12 @@ export async function filterRereadable(
 }
 
 /** What a rereading step can add to its lineage later: for it, the catching up of other steps does not count. */
-export async function filterUnchanged(routes: Routes, claims: readonly Claim[], audience: Audience, signal: AbortSignal | undefined) {
+export async function filterUnchanged(
+  routes: Routes,
+  claims: readonly Claim[],
+  audience: Audience,
+  signal: AbortSignal | undefined,
+) {
   const results = await routes.filter(claims, { onChange: 'reread', audience }, signal)
   for (const [claim, { fresh, notices = [] }] of results) {
     if (fresh && notices.length > 0) results.set(claim, { fresh: false, reasons: notices, verdict: 'deny' })

@@ -118,9 +118,19 @@ export const requests = {
     ],
     'must be succeeded or failed',
   ),
-  gate: z.strictObject({ consumer: consumerSchema.default('prompt'), uses: usesSchema, step: idSchema.optional(), audience }),
+  gate: z.strictObject({
+    consumer: consumerSchema.default('prompt'),
+    uses: usesSchema,
+    step: idSchema.optional(),
+    audience,
+  }),
   filter: z
-    .strictObject({ uses: listOf(useSchema), step: idSchema.optional(), audience, onChange: onChangeSchema.default('deny') })
+    .strictObject({
+      uses: listOf(useSchema),
+      step: idSchema.optional(),
+      audience,
+      onChange: onChangeSchema.default('deny'),
+    })
     .refine(({ onChange, step }) => onChange === 'deny' || step === undefined, {
       path: ['onChange'],
       error: "may be reread only without step: only a step's start admits what has changed",

@@ -19,7 +19,7 @@ const textOf = ({ id, value }: { id: string; value: string }): StepText => ({ st
 async function show(execution: Execution, waiting: CompiledStep[]): Promise<Outcome> {
   const handles = handlesOf(execution, waiting)
   await withOwnEdits(execution, (editors) =>
-    execution.run.gate([...handles, ...editors], { consumer: 'interpolation' }),
+    execution.run.gate([...handles, ...editors], { consumer: 'interpolation', audience: execution.audience }),
   )
   for (const { id } of handles) execution.state.approvals.set(id, 'shown')
   await execution.save()
@@ -29,7 +29,7 @@ async function show(execution: Execution, waiting: CompiledStep[]): Promise<Outc
 /** At the end of a run the outcome is settled, so a denial only withholds the outputs' text. */
 async function filterOutputs(execution: Execution, steps: CompiledStep[]) {
   const handles = handlesOf(execution, steps)
-  return execution.run.filter(handles).catch((error) => {
+  return execution.run.filter(handles, { audience: execution.audience }).catch((error) => {
     if (isDenied(error)) return { fresh: [], dropped: handles }
     throw error
   })

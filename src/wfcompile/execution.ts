@@ -8,6 +8,8 @@ export interface Execution {
   run: Run
   steps: readonly CompiledStep[]
   state: WorkflowState
+  /** Who is shown the approvals and the outputs, if not the run's actor alone. */
+  audience: [string] | undefined
   model: Model | undefined
   signal: AbortSignal | undefined
   save(): Promise<void>

@@ -14,8 +14,10 @@ export function describeDenial(
   // The gateway can't list in `redo` a step that it does not have, as after an erasure or with another database.
   const lost = decision.reasons.filter(({ code }) => code === 'provenance_unknown' || code === 'output_discarded')
   const lostIds = new Set(lost.flatMap((reason) => reason.steps ?? []))
+  // The same steps would read the same sources again, which a person who is only shown them still may not see.
+  const redo = decision.reasons.every(({ actor }) => actor !== undefined) ? [] : decision.redo
   const faulty = [
-    ...decision.redo.map(({ name }) => name),
+    ...redo.map(({ name }) => name),
     ...[...state.handles].filter(([, handle]) => lostIds.has(handle.step)).map(([id]) => id),
   ]
   const stale = withDescendants(steps, faulty)
@@ -67,7 +69,8 @@ export async function passResumeGate(
   // Each round but the last drops a handle, so this ends.
   for (;;) {
     try {
-      await gateSaved(execution, approve)
+      // An approval by a named person is gated as if it were shown anew.
+      await gateSaved(execution, approve && !execution.audience)
       return undefined
     } catch (error) {
       if (!isDenied(error)) throw error
@@ -76,7 +79,7 @@ export async function passResumeGate(
         return denied
       await run.repair(error)
       for (const id of denied.affected) {
-        for (const records of [state.handles, state.approvals, state.tools]) records.delete(id)
+        for (const records of [state.handles, state.approvals, state.approvers, state.tools]) records.delete(id)
         execution.report({ step: id, event: 'discarded' })
       }
       await execution.save()

@@ -20,12 +20,17 @@ export class Renderer {
     private readonly outputs: ReadonlyMap<string, Handle<string>>,
   ) {}
 
-  static async admit(execution: Execution, planned: CompiledStep, body: (renderer: Renderer) => Promise<string>) {
+  static async admit(
+    execution: Execution,
+    planned: CompiledStep,
+    body: (renderer: Renderer) => Promise<string>,
+    audience?: readonly string[],
+  ) {
     const { run, state } = execution
     const outputs = new Map(planned.uses.map((id) => [id, required(state.handles.get(id), id)]))
     const options = { consumer: consumerOf(planned), onChange: rereads(planned) ? planned.onChange : undefined }
     const step = await withOwnEdits(execution, (editors) =>
-      run.start(planned.id, { ...options, uses: [...outputs.values(), ...editors] }),
+      run.start(planned.id, { ...options, audience, uses: [...outputs.values(), ...editors] }),
     )
     try {
       return await step.finish(await step.within(() => body(new Renderer(step, state.inputs, outputs))))

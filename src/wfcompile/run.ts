@@ -1,5 +1,6 @@
 import { isDenied, type Run } from '../client/index.js'
 import { advance } from './advance.js'
+import { approveShown } from './approve.js'
 import { type CompiledWorkflow, compile, compileFile, needsModel } from './compile.js'
 import { WorkflowError } from './errors.js'
 import type { Execution } from './execution.js'
@@ -19,8 +20,17 @@ function executionOf(
   save: Save,
   options: ResumeWorkflowOptions,
 ): Execution {
-  const { model, signal, onProgress = () => {} } = options
-  return { run, steps: plan.steps, state, model, signal, save: () => save(state), report: onProgress }
+  const { as, model, signal, onProgress = () => {} } = options
+  return {
+    run,
+    steps: plan.steps,
+    state,
+    audience: as === undefined ? undefined : [as],
+    model,
+    signal,
+    save: () => save(state),
+    report: onProgress,
+  }
 }
 
 /** For a run that could not be created or attached to. */
@@ -45,7 +55,7 @@ export async function startPlan(
   return withStateFile(options.state, true, async (save) => {
     const { client, actor, signal } = options
     const run = await client.run({ actor, signal })
-    const records = { handles: new Map(), approvals: new Map(), tools: new Map() }
+    const records = { handles: new Map(), approvals: new Map(), approvers: new Map(), tools: new Map() }
     const state: WorkflowState = {
       version: 1,
       run: run.id,
@@ -66,9 +76,7 @@ async function resumeExecution(execution: Execution, options: ResumeWorkflowOpti
   const denied = await passResumeGate(execution, options)
   if (denied) return denied
   decideUnknownTools(execution, options)
-  // Approves only what was shown before. A repair has already removed the approvals of the steps that it dropped.
-  const { approvals } = execution.state
-  if (options.approve) for (const id of approvals.keys()) approvals.set(id, 'approved')
+  if (options.approve) await approveShown(execution)
   await execution.save()
   const unknown = unknownTools(execution)
   return unknown.length > 0 ? { status: 'unknown', steps: unknown } : advance(execution)
@@ -76,6 +84,7 @@ async function resumeExecution(execution: Execution, options: ResumeWorkflowOpti
 
 /** `launch` replaces the one in the state file. */
 export async function resumeState(options: ResumeWorkflowOptions, launch?: WorkflowState['launch']): Promise<Outcome> {
+  if (options.as === '') throw new WorkflowError('--as needs the name of a person.')
   // Before the lock too, so that a mistyped path leaves no lock file behind.
   await readState(options.state)
   return withStateFile(options.state, false, async (save) => {

@@ -21,6 +21,8 @@ const stateSchema = z.object({
   /** Every step whose output the gateway has bound. */
   handles: mapOf(z.object({ value: z.string(), step: z.string() })),
   approvals: mapOf(z.enum(['shown', 'approved'])),
+  /** Who granted each approval, where that was said. */
+  approvers: mapOf(z.string()).prefault([]),
   /** Tools that were started and have no handle. With an `output` they ran to their end. */
   tools: mapOf(z.object({ output: z.string().optional() })),
 })

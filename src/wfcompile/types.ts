@@ -27,6 +27,8 @@ export interface RunWorkflowOptions extends CommonOptions {
 export interface ResumeWorkflowOptions extends CommonOptions {
   /** Grants the approvals that an earlier call showed. */
   approve?: boolean
+  /** The person who is shown the approvals and the outputs, and so needs the right to their sources. They approve. */
+  as?: string
   repair?: boolean
   /** Tools of unknown outcome to run again. */
   retry?: readonly string[]

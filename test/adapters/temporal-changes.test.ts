@@ -6,19 +6,24 @@ import {
   denialOf,
   gated,
   gateInterceptor,
+  input,
   withRepair,
 } from '../../src/adapters/temporal/index.js'
 import { createGateway } from '../../src/index.js'
-import { atEnd } from '../support/scratch.js'
+import { atEnd, scratchDir } from '../support/scratch.js'
 import { file, newFolder } from './support/changing-sources.js'
 
 const actor = 'alice'
 
 async function setup(match?: 'passage') {
   const folder = await newFolder({ a: 'One.\nTwo.\n' })
+  const access = `${scratchDir({ access: '{ alice: [a], carol: [a] }' })}/access`
   const other =
     match &&
-    (await createGateway({ database: ':memory:', providers: { files: { type: 'files', root: folder.root, match } } }))
+    (await createGateway({
+      database: ':memory:',
+      providers: { files: { type: 'files', root: folder.root, match, access } },
+    }))
   if (other) atEnd(other.close)
   const activities = {
     draft: async () => (await currentStep().read({ ...file('a'), quote: 'Two.' })).text,
@@ -80,4 +85,15 @@ test('a passage outlasts an edit elsewhere', async () => {
   put('a', 'Two. But not always.\n')
   expect(await reasonOf(publish(text))).toBe('source_changed')
   expect(sent).toHaveBeenCalledOnce()
+})
+
+test("an activity's audience may come from its arguments", async () => {
+  const { plain, sent } = await setup('passage')
+  const { draft, publish } = gated<any>(plain, { actor, audience: { publish: (to: any) => [to.value] } })
+  const text = await draft()
+  expect(await reasonOf(publish(input('bob'), text))).toBe('source_forbidden')
+  expect(await reasonOf(gated<any>(plain, { actor, audience: ['bob'] }).draft())).toBe('source_forbidden')
+  await expect(publish(input(7), text)).rejects.toThrow('must be a list of actors')
+  await publish(input('carol'), text)
+  expect(sent.mock.calls).toEqual([['carol', 'Two.']])
 })

@@ -2,7 +2,7 @@ import { execFileSync } from 'node:child_process'
 import { rmSync, symlinkSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import fc from 'fast-check'
-import { expect, test } from 'vitest'
+import { expect, test, vi } from 'vitest'
 import { openAccess } from '../../src/extension/access/access.js'
 import { readPlainLists } from '../../src/extension/access/plain-lists.js'
 import { parseYamlFile } from '../../src/userfile/yaml.js'
@@ -20,14 +20,19 @@ function world(text: string) {
 const lines = (length: number, line: (index: number) => string) =>
   Array.from({ length }, (_, index) => `${line(index)}\n`).join('')
 
-/** How often the event loop came round during `work`. */
+/** How often the event loop came round during `work`, by a clock that gains 1 ms each time it is read. */
 async function turnsDuring(work: () => Promise<unknown>) {
+  let nowMs = performance.now()
+  const clock = vi.spyOn(performance, 'now').mockImplementation(() => ++nowMs)
   let turns = 0
   let next = setImmediate(function count() {
     turns++
     next = setImmediate(count)
   })
-  await work().finally(() => clearImmediate(next))
+  await work().finally(() => {
+    clearImmediate(next)
+    clock.mockRestore()
+  })
   return turns
 }
 

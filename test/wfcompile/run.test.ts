@@ -211,3 +211,29 @@ test('a last output whose source changed as it was made is withheld', async () =
   })
   expect(await start()).toEqual({ status: 'done', outputs: [], withheld: ['a'] })
 })
+
+test('a named approver needs the right to what is shown, and stands in the lineage', async () => {
+  const { start, resume, shelf, published, client, state } = await world([
+    draft('a'),
+    approval('ok', 'a'),
+    publish('ok'),
+  ])
+  shelf.put('a', { text: 'alpha', only: ['alice', 'carol'] })
+  await start()
+  const refused = {
+    status: 'denied',
+    affected: [],
+    decision: { reasons: [{ code: 'source_forbidden', actor: 'bob' }] },
+  }
+  expect(await resume({ as: 'bob' })).toMatchObject(refused)
+  expect(await resume({ as: 'bob', approve: true, repair: true })).toMatchObject(refused)
+  expect(await resume({ as: 'carol' })).toMatchObject({ status: 'waiting', approvals: [{ text: 'alpha' }] })
+  expect(published()).toBe('')
+  expect(await resume({ as: 'carol', approve: true })).toMatchObject({ status: 'done', withheld: [] })
+  expect(await resume({ as: 'bob' })).toEqual({ status: 'done', outputs: [], withheld: ['publish'] })
+  expect(published()).toBe('alpha;')
+  const saved = JSON.parse(readFileSync(state, 'utf8'))
+  const steps = await (await client.run({ id: saved.run, actor: 'alice' })).steps()
+  const kept = steps.filter(({ name, status }) => name === 'ok' && status === 'succeeded')
+  expect([saved.approvers, kept.map(({ audience }) => audience)]).toEqual([[['ok', 'carol']], [['carol']]])
+})

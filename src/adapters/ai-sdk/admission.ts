@@ -21,7 +21,8 @@ export interface Admission {
   hasNote: boolean
 }
 
-async function startStep({ run, vendorHistory }: Session, options: StepOptions): Promise<OpenStep> {
+async function startStep({ run, vendorHistory, audience }: Session, given: StepOptions): Promise<OpenStep> {
+  const options = { ...given, audience }
   if (!vendorHistory) return run.start(MODEL, options)
   if (options.onChange === 'reread') {
     // Only a start admits a change. As a step of the run, these uses are among 'all'.

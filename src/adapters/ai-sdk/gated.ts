@@ -8,8 +8,9 @@ import type {
   ToolSet,
 } from 'ai'
 import QuickLRU from 'quick-lru'
-import { assertRereadOptions } from '../../client/adapter.js'
+import { assertRereadOptions, audienceOf } from '../../client/adapter.js'
 import { isDenied, type Run } from '../../client/index.js'
+import { assertToolAudience } from '../shared/tool-audience.js'
 import { usesOfSummaries } from './history.js'
 import { gateModel } from './model.js'
 import { gateRounds, messagesOf, type OnStart, type Prompt, runHook } from './prepare.js'
@@ -111,6 +112,10 @@ export function gated<Given extends { model: object | string }, Tools extends To
   if (typeof run?.start !== 'function') throw new TypeError('Call it as gated(run, settings). Did you forget an await?')
   const settings = given as Settings
   assertRereadOptions(options)
+  audienceOf(options.audience)
+  const running = Object.entries(settings.tools ?? {}).flatMap(([name, { execute }]) => (execute ? name : []))
+  // `prepareCall` may bring other tools for each call.
+  assertToolAudience(options.toolAudience, settings.prepareCall ? undefined : running)
   const { uses = [] } = options
   const gate: Gate = { ...options, run, uses, toolUses: uses, originals: new WeakMap(), subjects: new WeakMap() }
   const prepareCall = (call: Settings) => gateAgentCall(gate, settings.prepareCall, call)

@@ -2,11 +2,16 @@ import type { ModelMessage, ToolSet } from 'ai'
 import type QuickLRU from 'quick-lru'
 import { currentStep } from '../../client/adapter.js'
 import type { DeniedError, Handle, RereadOptions, Run, Step, Use } from '../../client/index.js'
+import type { ToolAudience } from '../shared/tool-audience.js'
 import type { HistoryOptions } from './history.js'
 
 export interface GateOptions extends HistoryOptions, RereadOptions {
   /** Outputs of other steps that you put in the prompt, such as retrieved passages in `system`. */
   uses?: readonly Use[]
+  /** Who is shown the answers and the tools' results, besides the run's actor. Each must have the right to every source. */
+  audience?: readonly string[] | undefined
+  /** By tool name: whom a call shows its input to, such as `{ send: ({ to }) => [to] }`. */
+  toolAudience?: ToolAudience | undefined
   /** A tool's read of a missing or hidden source comes back to the model as "not found", and the call goes on. */
   reportNotFound?: boolean
   /** Allows history that the model's vendor holds, if all of it came from this run. Each call then uses the whole run. */

@@ -29,7 +29,10 @@ export function gateHook<Args extends unknown[], Result>(
     const context = contextOf(args.at(-1))
     const caller = callerOf(session, context)
     try {
-      await session.run.gate((await usesOfHook(session, context, caller)).uses, { consumer: 'tool' })
+      await session.run.gate((await usesOfHook(session, context, caller)).uses, {
+        consumer: 'tool',
+        audience: session.audience,
+      })
     } catch (error) {
       throw withFinished(error, caller.finished)
     }
@@ -67,7 +70,7 @@ export function gateRepair(session: Session, repair: Repair): Repair {
     let step: OpenStep | undefined
     try {
       const { uses, digest } = await usesOfHook(session, context, caller)
-      step = await session.run.start(repairStepName(call), { uses })
+      step = await session.run.start(repairStepName(call), { uses, audience: session.audience })
       // A hook may have summed up the history in the instructions.
       const withheld = session.onChange === 'reread' && { system: undefined, instructions: undefined }
       const repaired = await inStep(step, () => repair({ ...handed(session, options), ...withheld }))

@@ -2,6 +2,7 @@
 import type { ToolExecutionOptions, ToolSet } from 'ai'
 import { discardCrashed, inStep, withSiblings } from '../../client/adapter.js'
 import { isDenied, type OpenStep } from '../../client/index.js'
+import { audienceOfCall } from '../shared/tool-audience.js'
 import { callerOf, handed, usesOfCall } from './caller.js'
 import { ERROR_RESULT, isError, type Message, partsOf, resultOf } from './parts.js'
 import { isGatedAlready, type Session, unwrap, wrapping } from './session.js'
@@ -56,11 +57,12 @@ async function* runTool(session: Session, toolName: string, tool: Tool, input: n
   try {
     denials.delete(name)
     const { uses } = await usesOfCall(session, options, caller, caller.handles)
+    const audience = [...(session.audience ?? []), ...(await audienceOfCall(session.toolAudience, toolName, input))]
     const started = () => siblings.get(caller.step) ?? []
     // The edits of an earlier try of this very call must not let it run again.
     const beside = () => (started().some((each) => each.name === name) ? [] : started().map(({ use }) => use))
     step = await withSiblings(beside, (more) =>
-      run.start(name, { uses: [...uses, ...more], consumer: 'tool', signal, reportNotFound }),
+      run.start(name, { uses: [...uses, ...more], consumer: 'tool', audience, signal, reportNotFound }),
     )
     siblings.set(caller.step, [...started(), { name, use: { stepId: step.id, unfinished: true } }])
     session.subjects.set(step, shownOptions.messages)

@@ -11,11 +11,15 @@ import type { Graph } from '../langgraph/snapshots.js'
 import type { StaleOptions } from '../langgraph/stale-messages.js'
 import { LANGGRAPH } from '../langgraph/version.js'
 import { TOOL_CALL } from '../langgraph/views.js'
+import type { ToolAudience } from '../shared/tool-audience.js'
 import { assertSupported } from '../shared/versions.js'
 import { gatedMiddleware } from './middleware.js'
 import { gateNodes } from './nodes.js'
 
-export interface GateOptions extends GraphOptions, RereadOptions {}
+export interface GateOptions extends GraphOptions, RereadOptions {
+  /** By tool name: whom a call shows its arguments to, such as `{ send: ({ to }) => [to] }`. */
+  toolAudience?: ToolAudience | undefined
+}
 
 export interface Gate {
   /** As LangChain's `createAgent`. Each model call, tool call and hook runs only if what it sees passes the gate. */
@@ -38,11 +42,11 @@ interface Agent {
 export function createGate(options: GateOptions): Gate {
   assertSupported('LangChain', [{ name: 'langchain', installed: manifest.version, oldest: ['1.6.0'] }, ...LANGGRAPH])
   assertRereadOptions(options)
-  const { inputs = [], onChange, maxRereadBytes } = options
+  const { inputs = [], onChange, maxRereadBytes, toolAudience } = options
   const runner = new Runner({ ...options, inputs: Array.isArray(inputs) ? [...inputs, TOOL_CALL] : inputs })
 
   function gated(agent: Agent): Agent {
-    gateNodes(agent.graph as CompiledGraph, runner, { onChange, maxRereadBytes })
+    gateNodes(agent.graph as CompiledGraph, runner, { reread: { onChange, maxRereadBytes }, toolAudience })
     // It builds the graph anew.
     const withConfig = agent.withConfig.bind(agent)
     return Object.assign(agent, { withConfig: (config: object) => gated(withConfig(config)) })

@@ -6,7 +6,7 @@ import type { Consumer, DeniedError } from '../../client/index.js'
 import { digest } from '../langgraph/digest.js'
 import { denialIn } from '../langgraph/errors.js'
 import { mergeLineage } from '../langgraph/lineage.js'
-import { isNodeStep, withChangeNote } from '../langgraph/rereading.js'
+import { forItsAudience, isNodeStep, withChangeNote } from '../langgraph/rereading.js'
 import { isRecord } from '../shared/values.js'
 import { vendorStateIn } from '../shared/vendor-state.js'
 
@@ -85,14 +85,30 @@ function regated<Request, Next, Inner, Result>(
   }
 }
 
+type ToolWrapper = NonNullable<AgentMiddleware['wrapToolCall']>
+
+/** For the last middleware before the tools: it or another may have changed a call's recipients, or its tool. */
+const withFinalAudience =
+  (wrapper: ToolWrapper): ToolWrapper =>
+  (request, handler) => {
+    const step = currentStep()
+    const nameOf = ({ tool, toolCall }: typeof request) => String(tool?.name ?? toolCall.name)
+    return wrapper(request, async (next) =>
+      forItsAudience(step, { ...next.toolCall, name: nameOf(next) }, () => handler(next)),
+    )
+  }
+
 export function gatedMiddleware(list: readonly AgentMiddleware[]): AgentMiddleware[] {
   if (!Array.isArray(list)) throw new TypeError('`middleware` must be a list.')
   const nextToTools = list.findLast(({ wrapToolCall }) => wrapToolCall)
   const others = list.map((middleware: AgentMiddleware): AgentMiddleware => {
-    const { wrapModelCall, wrapToolCall } = middleware
+    const { wrapModelCall } = middleware
+    const own = middleware.wrapToolCall?.bind(middleware)
+    const isLast = middleware === nextToTools
+    const wrapToolCall = own && isLast ? withFinalAudience(own) : own
     return Object.assign(Object.create(middleware), {
       wrapModelCall: wrapModelCall && regated(wrapModelCall.bind(middleware), 'prompt', false),
-      wrapToolCall: wrapToolCall && regated(wrapToolCall.bind(middleware), 'tool', middleware === nextToTools),
+      wrapToolCall: wrapToolCall && regated(wrapToolCall, 'tool', isLast),
     })
   })
   return [...others, recheckMiddleware()]

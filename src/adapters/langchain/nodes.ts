@@ -10,6 +10,7 @@ import type { CompiledGraph, GraphNode } from '../langgraph/refusals.js'
 import type { NodeTask, Runner } from '../langgraph/runner.js'
 import { isToolNode, type ToolRunner } from '../langgraph/tools.js'
 import { TOOL_CALL } from '../langgraph/views.js'
+import { assertToolAudience, type ToolAudience } from '../shared/tool-audience.js'
 
 const MODEL_NODE = 'model_request'
 
@@ -50,14 +51,20 @@ function toolsOf(node: ToolRunner): ToolRunner {
   return Object.assign(Object.create(node), { runTool: node.runTool.bind(node), invoke: node.run })
 }
 
-function gatedNode(name: string, { bound }: GraphNode, keys: readonly string[], runner: Runner, reread: RereadOptions) {
+interface AgentOptions {
+  reread: RereadOptions
+  toolAudience: ToolAudience | undefined
+}
+
+function gatedNode(name: string, { bound }: GraphNode, keys: readonly string[], runner: Runner, options: AgentOptions) {
+  const { reread, toolAudience } = options
   const tools = isToolNode(bound) ? toolsOf(bound) : undefined
   const isHook = /\.(before|after)_(agent|model)$/.test(name)
   return async (input: Values, config: Config) => {
     const state = stateOf(input, config, keys)
     const task = { ...taskOf(config, isHook), ...(name === MODEL_NODE && reread) }
     try {
-      if (tools) return await runner.runTools(tools, state, config, { ...task, consumer: 'tool' })
+      if (tools) return await runner.runTools(tools, state, config, { ...task, consumer: 'tool', toolAudience })
       return await runner.runNode(state, config, { ...task, body: (view, gated) => bound.invoke(view, gated) })
     } catch (error) {
       // LangChain wraps what a middleware throws.
@@ -66,13 +73,18 @@ function gatedNode(name: string, { bound }: GraphNode, keys: readonly string[], 
   }
 }
 
-export function gateNodes(graph: CompiledGraph, runner: Runner, reread: RereadOptions): void {
+export function gateNodes(graph: CompiledGraph, runner: Runner, options: AgentOptions): void {
   if (Reflect.get(graph.channels.lineage ?? {}, 'operator') !== mergeLineage) {
     throw new TypeError("The gate needs the key `lineage` of the agent's state. Give yours another name.")
   }
+  const tools = Object.values(graph.nodes).flatMap(({ bound }) => (isToolNode(bound) ? bound.tools : []))
+  assertToolAudience(
+    options.toolAudience,
+    tools.map(({ name }) => name),
+  )
   const keys = Object.keys(graph.builder?.channels ?? {}).filter((key) => key !== 'jumpTo')
   for (const [name, node] of Object.entries(graph.nodes)) {
-    if (name !== '__start__') node.bound = new Untraced(gatedNode(name, node, keys, runner, reread), [node.bound])
+    if (name !== '__start__') node.bound = new Untraced(gatedNode(name, node, keys, runner, options), [node.bound])
   }
   gateGraph(graph, runner)
 }

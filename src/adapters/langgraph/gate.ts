@@ -1,6 +1,7 @@
 import type { BaseMessage, RemoveMessage } from '@langchain/core/messages'
 import type { LangGraphRunnableConfig } from '@langchain/langgraph'
 import { assertRereadOptions } from '../../client/adapter.js'
+import { assertToolAudience } from '../shared/tool-audience.js'
 import { assertSupported } from '../shared/versions.js'
 import type { Body } from './body.js'
 import { knowsChannels } from './channels.js'
@@ -54,6 +55,7 @@ function assertMayReread(action: object, options: NodeOptions): void {
 export function createGate<GraphState = unknown>(gateOptions: GateOptions): Gate<GraphState> {
   assertSupported('LangGraph', LANGGRAPH)
   if ('onChange' in gateOptions) throw new TypeError('Give `onChange` to gate.node, for each node that calls a model.')
+  if ('toolAudience' in gateOptions) throw new TypeError('Give `toolAudience` to gate.node, with the ToolNode.')
   const runner = new Runner(gateOptions)
 
   async function runAction(action: Body | { invoke: Body }, options: NodeOptions, state: Values, given: Config) {
@@ -72,6 +74,7 @@ export function createGate<GraphState = unknown>(gateOptions: GateOptions): Gate
       }
       if (!Array.isArray(options.reads ?? [])) throw new TypeError('`reads` must be a list of keys of the state.')
       assertMayReread(action, options)
+      assertToolAudience(options.toolAudience, isToolNode(action) ? action.tools.map(({ name }) => name) : [])
       const node = (state: State, config: Config) =>
         runAction(action as Body, options, state as Values, config) as Promise<Awaited<Update>>
       gatedNodes.add(node)

@@ -1,8 +1,10 @@
 // One try of a gated node: the gate, the node's own code, and the binding of what it wrote.
-import { isGraphInterrupt, isParentCommand } from '@langchain/langgraph'
+import { isGraphInterrupt, isParentCommand, type LangGraphRunnableConfig } from '@langchain/langgraph'
 import { discardCrashed, hashValue, unknownHandle, withSiblings } from '../../client/adapter.js'
 import type { Consumer, OpenStep, RereadOptions, Run, Use } from '../../client/index.js'
+import type { ToolAudience } from '../shared/tool-audience.js'
 import { ignore, isRecord } from '../shared/values.js'
+import { type AudienceFrom, callGate } from './audience.js'
 import { type Body, runBody } from './body.js'
 import { nameOf, withoutAncestors } from './compact.js'
 import { type Config, scratchpadOf, stepNameOf, type Values } from './engine.js'
@@ -22,6 +24,10 @@ export interface NodeOptions extends RereadOptions {
   /** The keys of the state that the node gets, and so depends on. Default: all. */
   reads?: readonly string[]
   consumer?: Consumer
+  /** Who is shown what this node does, besides the thread's audience. A function gets the state and the config. */
+  audience?: AudienceFrom<[state: unknown, config: LangGraphRunnableConfig]> | undefined
+  /** For a `ToolNode`, by tool name: whom a call shows its arguments to, such as `{ send: ({ to }) => [to] }`. */
+  toolAudience?: ToolAudience | undefined
   /** The node does something that must not happen twice, so `repair` refuses to go back past it. */
   effect?: boolean
   /** Reading a missing or hidden source throws a plain error, which a `ToolNode` hands to the model. */
@@ -30,6 +36,7 @@ export interface NodeOptions extends RereadOptions {
 
 export interface Task extends NodeOptions, Omit<Sight, 'reads'> {
   run: Run
+  audience: readonly string[]
   body: Body
   warn(message: string): void
   noteEffects?: boolean | undefined
@@ -70,7 +77,7 @@ async function viewOf(state: Values, task: Task, rereads: boolean): Promise<View
 }
 
 export async function runNode(state: Values, task: Task): Promise<unknown> {
-  const { run, config, consumer, reportNotFound } = task
+  const { run, config, consumer, audience, reportNotFound } = task
   scratchpadOf(config)
   // An answer to `interrupt` counts only while the sources of what was shown stand.
   const rereads = task.onChange === 'reread' && !isAnswered(config)
@@ -81,7 +88,7 @@ export async function runNode(state: Values, task: Task): Promise<unknown> {
 
   const kept = takeKept(config, madeFrom)
   if (kept) {
-    await run.gate(kept.lineage, { consumer: 'resume' })
+    await run.gate(kept.lineage, { consumer: 'resume', audience })
     return { ...kept, lineage: kept.lineage.map((handle) => ({ ...handle, superstep })) }
   }
 
@@ -104,6 +111,7 @@ export async function runNode(state: Values, task: Task): Promise<unknown> {
     run.start(name, {
       uses: [...listed, ...inherited, ...(task.alsoUses ?? []), ...more],
       consumer: consumer ?? (pause && 'resume'),
+      audience,
       reportNotFound,
       ...(rereads && { onChange: 'reread', implied: withoutAncestors(uses, lineageIn(state), false) }),
     }),
@@ -137,6 +145,7 @@ export async function runNode(state: Values, task: Task): Promise<unknown> {
     try {
       const own = rereads && isChat(view.messages) ? await rereading(step, task) : regating(step, siblings)
       if (task.onChange === 'reread' && !rereads) own.reread = async () => []
+      own.gateCall = callGate(run, audience, task.toolAudience)
       note = own.note
       // The handles go along, so that the node can pass its state to a gated subgraph.
       const given: Values = { ...view, lineage: used }

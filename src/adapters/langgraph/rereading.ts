@@ -3,12 +3,14 @@ import { type BaseMessage, HumanMessage } from '@langchain/core/messages'
 import { rereadNote } from '../../client/adapter.js'
 import type { CallOptions, Consumer, OpenStep, RereadOptions, Step } from '../../client/index.js'
 import { withNote } from '../shared/stale-rounds.js'
+import type { CallGate } from './audience.js'
 
 /** A node's step, with what LangChain's middleware needs of it. */
 export interface NodeStep extends OpenStep {
   note?: HumanMessage
   /** Passes the node's gate again. */
   regate(consumer: Consumer): Promise<unknown>
+  gateCall?: CallGate
 }
 
 export const isNodeStep = (step: Step): step is NodeStep => 'regate' in step
@@ -47,4 +49,9 @@ export async function rereading(step: OpenStep, options: RereadOptions): Promise
       if ((await rereadNote(step, options)) !== text) await step.gate([], { consumer })
     },
   } as NodeStep
+}
+
+/** Runs a tool's call under its audience. */
+export function forItsAudience<T>(step: Step, call: Parameters<CallGate>[0], send: () => T): T | Promise<Awaited<T>> {
+  return isNodeStep(step) && step.gateCall ? step.gateCall(call, send) : send()
 }

@@ -4,9 +4,10 @@ import type { LangGraphRunnableConfig } from '@langchain/langgraph'
 import { hashValue } from '../../client/adapter.js'
 import type { Client, Run } from '../../client/index.js'
 import { ignore } from '../shared/values.js'
+import { audienceFrom, audienceOfRound, type ThreadAudience } from './audience.js'
 import type { Config, Values } from './engine.js'
 import { denialIn } from './errors.js'
-import { runNode, type Task } from './node.js'
+import { type NodeOptions, runNode, type Task } from './node.js'
 import { type Rewind, rewind } from './repair.js'
 import { Supersteps } from './siblings.js'
 import type { Graph } from './snapshots.js'
@@ -17,6 +18,8 @@ export interface GateOptions {
   client: Client
   /** Whose rights count. A thread has one actor. */
   actor: string | ((config: LangGraphRunnableConfig) => string)
+  /** Who is shown the thread besides its actor. Each must have the right to all that any node sees. */
+  audience?: ThreadAudience | undefined
   /** The keys of the state that may hold what no gated node wrote: the graph's input, and defaults. */
   inputs?: readonly string[]
   /** Keeps an agent from repeating a tool call after a denial: `staleMessages` leaves notes, and `repair` refuses. */
@@ -25,7 +28,8 @@ export interface GateOptions {
   reportNotFound?: boolean
 }
 
-export type NodeTask = Omit<Task, 'run' | 'config' | 'inputs' | 'warn' | 'noteEffects'>
+export type NodeTask = Omit<Task, 'run' | 'config' | 'inputs' | 'warn' | 'noteEffects' | 'audience'> &
+  Pick<NodeOptions, 'audience'>
 
 function runIdOf(threadId: unknown): string | undefined {
   if (threadId === undefined) return undefined
@@ -62,11 +66,20 @@ export class Runner {
     })
   }
 
+  private async audienceOf(state: Values, config: Config, task: Pick<NodeOptions, 'audience' | 'toolAudience'>) {
+    return [
+      ...(await audienceFrom(this.options.audience, config)),
+      ...(await audienceFrom(task.audience, state, config)),
+      ...(await audienceOfRound(state, task.toolAudience)),
+    ]
+  }
+
   async runNode(state: Values, config: Config, task: NodeTask): Promise<unknown> {
     const { inputs, warn, options } = this
     return runNode(state, {
       ...task,
       run: await this.runOf(config),
+      audience: await this.audienceOf(state, config, task),
       config,
       inputs,
       warn,
@@ -89,7 +102,8 @@ export class Runner {
     const { inputs, warn } = this
     const recordEffects = () =>
       this.runOf({ ...config, signal: undefined }).then((unaborted) => round.recordEffects(unaborted), ignore)
-    const work = runNode(state, { ...task, run, config, inputs, warn, reportNotFound, body: round.body })
+    const audience = await this.audienceOf(state, config, task)
+    const work = runNode(state, { ...task, run, audience, config, inputs, warn, reportNotFound, body: round.body })
       .catch(async (error) => {
         if (denialIn(error) && !signal?.aborted) await recordEffects()
         throw error
@@ -124,6 +138,7 @@ export class Runner {
     await this.awaitAborted(run)
     return staleMessages(run, graph, config, {
       ...options,
+      audience: [...(await audienceFrom(this.options.audience, config)), ...(await audienceFrom(options.audience))],
       noteEffects: options.noteEffects ?? this.options.noteEffects,
     })
   }

@@ -1,14 +1,18 @@
 // A ToolNode as a gated node runs it.
 import { type BaseMessage, isBaseMessage, ToolMessage } from '@langchain/core/messages'
 import { isGraphInterrupt } from '@langchain/langgraph'
+import { currentStep } from '../../client/adapter.js'
 import { isNotFound, type Run } from '../../client/index.js'
 import { ignore } from '../shared/values.js'
+import { UnknownAudience } from './audience.js'
 import type { Body } from './body.js'
 import type { Config, Values } from './engine.js'
 import { denialIn } from './errors.js'
 import { hasResult, messagesOf, noteOf, ranStepName, type ToolCall } from './notes.js'
+import { forItsAudience } from './rereading.js'
 
 export interface ToolRunner {
+  tools: { name: string }[]
   handleToolErrors: boolean
   func: Body
   invoke: Body
@@ -34,13 +38,15 @@ export class ToolRound {
   ) {}
 
   readonly body: Body = async (state, config) => {
+    const step = currentStep()
     const done = new Set(this.noteEffects ? (await this.run.steps()).map(({ name }) => name) : [])
     const asking = messagesOf(state).findLast((message) => message.getType() === 'ai')
     // The ToolNode itself may be running for other threads.
     const own: ToolRunner = Object.create(this.tools)
     own.func = (input, inner) => own.run(input, inner)
     own.runTool = (call, ...rest) => {
-      const result = this.answer(call, asking, done, config.signal, () => this.tools.runTool(call, ...rest))
+      const send = () => forItsAudience(step, call, () => this.tools.runTool(call, ...rest))
+      const result = this.answer(call, asking, done, config.signal, send)
       this.calls.push(result)
       return result
     }
@@ -70,7 +76,8 @@ export class ToolRound {
       if (name && (signal?.aborted || !isBaseMessage(result) || hasResult(result))) this.ran.push(name)
       return result
     } catch (error) {
-      if (error instanceof Error && isNotFound(error)) return reply(error.message, 'error')
+      if (error instanceof UnknownAudience || (error instanceof Error && isNotFound(error)))
+        return reply(error.message, 'error')
       if (name && signal?.aborted && !denialIn(error) && !isGraphInterrupt(error)) this.ran.push(name)
       throw error
     }

@@ -19,6 +19,7 @@ export interface View {
 
 export interface ViewOptions extends RereadOptions {
   noteEffects?: boolean | undefined
+  audience?: readonly string[] | undefined
 }
 
 /** The key under which an agent sends one call to its tools node. */
@@ -55,7 +56,7 @@ export async function rereadableView(run: Run, state: Values, options: ViewOptio
 /** For a hook: what is not outdated. The last round stays even if it is, since the hook may be there to check it. */
 export async function currentView(run: Run, state: Values, options: ViewOptions): Promise<View> {
   const rounds = roundsOf(state)
-  const stale = await staleRounds(run, rounds, { onlyEnforced: true })
+  const stale = await staleRounds(run, rounds, { onlyEnforced: true, audience: options.audience })
   for (const last of rounds.slice(-1)) stale.delete(last)
   return without(run, state, rounds, stale, options)
 }

@@ -3,6 +3,8 @@ import { assertRereadOptions } from '../../client/adapter.js'
 import type { FilterOptions, Handle, RereadOptions, Run } from '../../client/index.js'
 
 export interface CutOptions extends RereadOptions {
+  /** Cuts what one of these may not see, too. */
+  audience?: readonly string[] | undefined
   /** Cuts only what a gate would really deny. In a project in `observe` mode, that is what the project enforces. */
   onlyEnforced?: boolean | undefined
 }
@@ -16,14 +18,16 @@ export interface JudgedRound {
 export async function staleRounds<Round extends JudgedRound>(
   run: Run,
   rounds: readonly Round[],
-  { onlyEnforced, onChange, maxRereadBytes }: CutOptions,
+  { onlyEnforced, onChange, maxRereadBytes, audience }: CutOptions,
 ): Promise<Set<Round>> {
   assertRereadOptions({ onChange, maxRereadBytes })
   const stale = new Set<Round>()
 
   /** Answers whether a use that passed went with its round. The rest may have passed by that one's own edits. */
   async function cut(judged: readonly Round[], options: FilterOptions): Promise<boolean> {
-    const dropped = new Set((await run.filter([...new Set(judged.flatMap(({ uses }) => uses))], options)).dropped)
+    const dropped = new Set(
+      (await run.filter([...new Set(judged.flatMap(({ uses }) => uses))], { ...options, audience })).dropped,
+    )
     const found = judged.filter(({ uses }) => uses.some((use) => dropped.has(use)))
     for (const round of found) stale.add(round)
     return found.some(({ uses }) => uses.some((use) => !dropped.has(use)))
@@ -42,9 +46,9 @@ export async function unrereadable<Round extends JudgedRound>(
   run: Run,
   rounds: readonly Round[],
   listed: readonly Handle[],
-  { maxRereadBytes }: RereadOptions,
+  { maxRereadBytes, audience }: CutOptions,
 ): Promise<Set<Round>> {
-  const options = { onlyEnforced: true, onChange: 'reread', maxRereadBytes } as const
+  const options = { onlyEnforced: true, onChange: 'reread', maxRereadBytes, audience } as const
   const isWhole =
     !rounds.some(({ isWaiting }) => isWaiting) &&
     (listed.length === 0 || (await run.filter(listed, options)).dropped.length === 0)

@@ -5,7 +5,7 @@ import { type Client, type DeniedError, type Handle, isDenied, type Run } from '
 import { assertBindable, unwrap } from './arguments.js'
 import { type Context, recordBeforeHeartbeats, takeOverFromEarlierTries } from './tries.js'
 import { assertTemporalSupported } from './version.js'
-import { DENIED, type Denial, type Envelope, isEnvelope } from './wire.js'
+import { DENIED, type Denial, type Envelope, isEnvelope, type People } from './wire.js'
 
 export interface InterceptorOptions {
   client: Client
@@ -25,13 +25,20 @@ function failureOf({ message, retryable, decision }: DeniedError, repair: Pick<D
   return ApplicationFailure.create({ message, type: DENIED, nonRetryable: !retryable, details: [denial] })
 }
 
+const peopleOf = ({ sourceRecheck }: Envelope): People =>
+  'people' in sourceRecheck ? sourceRecheck.people : sourceRecheck
+
 async function runStep(run: Run, context: Context, envelope: Envelope, body: (args: unknown[]) => unknown) {
   const { activityType, activityId } = context.info
   const found: Handle[] = []
   const args = envelope.args.map((argument, index) => unwrap(argument, `argument-${index + 1}`, found))
   const name = `${activityType}#${activityId}`
   const uses = [...found, ...(await takeOverFromEarlierTries(run, context, name))]
-  const step = await run.start(name, { uses, onChange: envelope.sourceRecheck.onChange })
+  const step = await run.start(name, {
+    uses,
+    audience: peopleOf(envelope).audience,
+    onChange: envelope.sourceRecheck.onChange,
+  })
   const heartbeatsSent = recordBeforeHeartbeats(context, step)
   try {
     const result = await inStep(step, () => body(args)).finally(heartbeatsSent)
@@ -44,8 +51,8 @@ async function runStep(run: Run, context: Context, envelope: Envelope, body: (ar
 }
 
 async function execute(client: Client, context: Context, envelope: Envelope, body: (args: unknown[]) => unknown) {
-  const { actor, repairs } = envelope.sourceRecheck
-  const run = await runOf(client, context, actor)
+  const { repairs } = envelope.sourceRecheck
+  const run = await runOf(client, context, peopleOf(envelope).actor)
   let neverRan = context.info.attempt === 1
   try {
     return await runStep(run, context, envelope, (args) => {

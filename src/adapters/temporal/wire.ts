@@ -2,9 +2,15 @@
 import type { Decision, Handle } from '../../client/index.js'
 import { isRecord } from '../shared/values.js'
 
+/** With an audience they are nested, so that a worker of 0.1.0 finds no actor and fails, rather than ignore it. */
+export interface People {
+  actor: string
+  audience?: readonly string[]
+}
+
 /** The one argument of a gated activity's task. */
 export interface Envelope {
-  sourceRecheck: { actor: string; repairs: boolean; onChange?: 'reread' }
+  sourceRecheck: { repairs: boolean; onChange?: 'reread' } & (People | { people: People })
   args: unknown[]
 }
 

@@ -30,6 +30,20 @@ export interface GateOptions {
    * name them: `{ draft: 'reread' }`. A bare `'reread'` holds for every activity that is called through this object.
    */
   onChange?: OnChange | Readonly<Record<string, OnChange>>
+  /**
+   * Who is shown what the activities get, besides the actor: one list for all, or by activity a list or a function of
+   * its traced arguments, such as `{ send: (to) => [to.value] }`.
+   */
+  audience?: Actors | Readonly<Record<string, Actors | { of(...args: unknown[]): Actors }['of']>>
+}
+
+type Actors = readonly string[]
+
+function audienceOf({ audience = [] }: GateOptions, name: string, args: unknown[]): Actors {
+  const own = isRecord(audience) ? (Object.hasOwn(audience, name) ? audience[name] : []) : audience
+  const actors: unknown = typeof own === 'function' ? own(...args) : own
+  if (Array.isArray(actors) && [...actors].every((each) => typeof each === 'string' && each !== '')) return actors
+  throw ApplicationFailure.nonRetryable(`The \`audience\` of ${name} must be a list of actors.`)
 }
 
 /** `options` are those of `executeWithOptions`. */
@@ -75,14 +89,17 @@ export function denialOf(error: unknown): Denial | undefined {
   return undefined
 }
 
-export function callerOf(activities: object, { actor, onChange = 'deny' }: GateOptions, repairs: boolean): Call {
+export function callerOf(activities: object, gateOptions: GateOptions, repairs: boolean): Call {
+  const { actor, onChange = 'deny' } = gateOptions
   if (typeof actor !== 'string' || actor === '') throw ApplicationFailure.nonRetryable('`actor` must be a string.')
   const choices = isRecord(onChange) ? Object.values(onChange) : [onChange]
   if (!choices.every((choice) => choice === 'deny' || choice === 'reread'))
     throw ApplicationFailure.nonRetryable("`onChange` must be 'deny' or 'reread', or an object of those by activity.")
   return async (name, args, options) => {
     const rereads = (isRecord(onChange) ? onChange[name] : onChange) === 'reread'
-    const envelope: Envelope = { sourceRecheck: { actor, repairs, ...(rereads && { onChange: 'reread' }) }, args }
+    const audience = audienceOf(gateOptions, name, args)
+    const people = audience.length > 0 ? { people: { actor, audience } } : { actor }
+    const envelope: Envelope = { sourceRecheck: { ...people, repairs, ...(rereads && { onChange: 'reread' }) }, args }
     const activity = Reflect.get(activities, name)
     const result: unknown = await (options ? activity.executeWithOptions(options, [envelope]) : activity(envelope))
     if (isHandle(result)) return result

@@ -11,7 +11,7 @@ import { Exit, exitCodes } from '../exit.js'
 import { inputsOf, type LaunchFlags, launchOf, modelOf } from './launch.js'
 import { noticeOf, resultOf, resumeCommand, visible } from './report.js'
 
-type Flags = LaunchFlags & { state: string; json?: boolean }
+type Flags = LaunchFlags & { state: string; json?: boolean; as?: string }
 
 type Tools = Omit<ResumeWorkflowOptions, 'state'>
 
@@ -46,13 +46,13 @@ function exitOf(error: unknown): unknown {
   return error instanceof RefusedError ? new Exit(exitCodes.usage, visible(error.message)) : error
 }
 
-async function print({ state, json }: Flags, work: () => Promise<Outcome>): Promise<void> {
+async function print({ state, json, as }: Flags, work: () => Promise<Outcome>): Promise<void> {
   const outcome = await work().catch((error) => {
     throw exitOf(error)
   })
   process.stdout.write(json ? `${JSON.stringify(outcome)}\n` : resultOf(outcome, process.stdout.isTTY))
   // A run that was denied at its start has no state to resume.
-  const next = existsSync(state) ? resumeCommand(state) : 'the same command'
+  const next = existsSync(state) ? resumeCommand(state, as) : 'the same command'
   console.error(visible(noticeOf(outcome, next).join('\n')))
   process.exitCode = EXIT_CODES[outcome.status]
 }
@@ -67,7 +67,9 @@ export const run = (workflow: string, flags: Flags & { actor: string; input?: st
 
 export const resume = (flags: Flags & Pick<ResumeWorkflowOptions, 'approve' | 'repair' | 'retry' | 'skip'>) =>
   print(flags, async () => {
-    const { state, approve, repair, retry, skip } = flags
+    const { state, as, approve, repair, retry, skip } = flags
     const launch = launchOf(flags, (await readState(state)).launch)
-    return withGateway(launch, state, (tools) => resumeState({ ...tools, state, approve, repair, retry, skip }, launch))
+    return withGateway(launch, state, (tools) =>
+      resumeState({ ...tools, state, as, approve, repair, retry, skip }, launch),
+    )
   })

@@ -9,10 +9,11 @@ export const visible = (text: string): string => text.replace(/(?![\n\t]|\r\n)[\
 
 const quoted = (word: string): string => (/^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", `'\\''`)}'`)
 
-export const resumeCommand = (state: string): string => `source-recheck resume --state ${quoted(state)}`
+export const resumeCommand = (state: string, as?: string): string =>
+  `source-recheck resume --state ${quoted(state)}${as === undefined ? '' : ` --as ${quoted(as)}`}`
 
-const reasonLine = ({ code, source, detail }: Reason): string =>
-  `  ${code}${source ? ` ${source.provider}:${source.id.replaceAll('\n', '\\n')}` : ''}: ${detail}`
+const reasonLine = ({ code, source, actor, detail }: Reason): string =>
+  `  ${code}${source ? ` ${source.provider}:${source.id.replaceAll('\n', '\\n')}` : ''}${actor === undefined ? '' : ` for ${actor}`}: ${detail}`
 
 function wayOut({ retryable, affected, unrepeatable, decision }: Denied, resume: string): string[] {
   if (retryable) return ['This may pass. Try again with:', `  ${resume}`]

@@ -80,8 +80,10 @@ export function mismatchesOfMember({ versions }: Requirement, theirs: Observatio
   const heldBy = (some: Version[], reason: Reason) =>
     some.map(({ recorded }) => ({ ...reason, source: recorded, holder: recorded.step }))
   if (!theirs.ok) {
-    const isGoneForAll = theirs.isRightConfirmed && !ours.ok && ours.code === 'source_missing'
-    return isGoneForAll && theirs.code === 'source_missing' ? [] : heldBy(versions, { code: theirs.code, detail: theirs.detail })
+    const { code, detail, isRightConfirmed } = theirs
+    // Many origins say "missing" for what they hide.
+    const isOfRights = code === 'source_forbidden' || (code === 'source_missing' && !isRightConfirmed)
+    return !isOfRights && !ours.ok && ours.code === code ? [] : heldBy(versions, { code, detail })
   }
   const { digests } = theirs
   if (!digests || (ours.ok && ours.digests?.sourceHash === digests.sourceHash)) return []

@@ -29,7 +29,11 @@ export type Findings = Pick<Decision, 'reasons'> & Partial<Pick<Decision, 'redo'
 export interface Judgement<Result> {
   findings: Findings
   /** What an allow adds to the store, and what it answers. */
-  grant(decision: Decision, at: string, audience: Audience | undefined): { facts: Fact[]; result: Result; stepId?: string }
+  grant(
+    decision: Decision,
+    at: string,
+    audience: Audience | undefined,
+  ): { facts: Fact[]; result: Result; stepId?: string }
   /** What is recorded whatever the verdict, after the facts of the verdict itself. */
   sequel?(planned: Fact[]): Promise<Fact[]>
 }

@@ -77,7 +77,9 @@ async function addMembers(
   const [check, isListed] = [memberChecker(members), firstOutages()]
   for (const [index, requirement] of wanted.entries()) {
     await deadline.pause()
-    const found = check(index, (theirs) => (isListed(theirs) ? mismatchesOfMember(requirement, theirs, ours[index]) : []))
+    const found = check(index, (theirs) =>
+      isListed(theirs) ? mismatchesOfMember(requirement, theirs, ours[index]) : [],
+    )
     for (const mismatch of found) mismatches.push(mismatch)
   }
 }

@@ -23,7 +23,9 @@ function memberReasons(state: RunState): Reason[] {
   return membersOf(state).flatMap(({ id, actor, isRevoked }): Reason | [] => {
     const code = 'actor_revoked'
     if (actor === null) return { code, actor: id ?? '', detail: "A member of the step's audience has been erased." }
-    return isRevoked && actor !== state.actor ? { code, actor, detail: 'An admin has revoked a member of the audience.' } : []
+    return isRevoked && actor !== state.actor
+      ? { code, actor, detail: 'An admin has revoked a member of the audience.' }
+      : []
   })
 }
 

@@ -36,7 +36,11 @@ export interface Asked {
 }
 
 /** All members at once. `probes` are the actor's. */
-export function askMembers(context: RequestContext, state: RunState, probes: readonly Probe[]): Promise<Asked[]> | undefined {
+export function askMembers(
+  context: RequestContext,
+  state: RunState,
+  probes: readonly Probe[],
+): Promise<Asked[]> | undefined {
   const members = othersOf(state)
   if (members.length === 0 || probes.length === 0) return undefined
   const theirs = probes.map((probe) =>

@@ -53,7 +53,8 @@ interface WithMembers {
 /** Turns names into ids, or ids into names. What `others` lacks stays as it is. */
 export function renamed<Shown extends WithMembers>(shown: Shown, others: ReadonlyMap<string, string>): Shown {
   const other = (member: string) => others.get(member) ?? member
-  const inAll = (reasons: Reason[]) => reasons.map((each) => (each.actor ? { ...each, actor: other(each.actor) } : each))
+  const inAll = (reasons: Reason[]) =>
+    reasons.map((each) => (each.actor ? { ...each, actor: other(each.actor) } : each))
   const { audience, reasons, notices } = shown
   if (!audience) return shown
   const lists = { ...(reasons && { reasons: inAll(reasons) }), ...(notices && { notices: inAll(notices) }) }

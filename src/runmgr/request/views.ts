@@ -37,7 +37,20 @@ export function showDecision(row: Row<'decisions'>): Decision {
   const { id, verdict, consumer, checkedSources, durationMs } = row
   const { reasons, redo, drop, notices, excused, audience } = JSON.parse(row.details) as DecisionDetails
   const about = { run: row.runId ?? undefined, step: row.stepId ?? undefined, createdAt: timeText(row.createdAt) }
-  return { id, verdict, consumer, checkedSources, reasons, redo, drop, durationMs, notices, excused, audience, ...about }
+  return {
+    id,
+    verdict,
+    consumer,
+    checkedSources,
+    reasons,
+    redo,
+    drop,
+    durationMs,
+    notices,
+    excused,
+    audience,
+    ...about,
+  }
 }
 
 export const receiptOf = (row: Row<'receipts'>): Receipt => ({

@@ -63,8 +63,23 @@ export function startStep(
         }
       const place = { run: runUid, step: uid, record: 1, ordinal: stepCount + 1, epoch }
       return {
-        facts: [{ kind: 'step.started', ...place, id, name, requestSha256, uses: newEdges, unfinished, onChange, audience: memberIds }],
-        result: { step: { id, run, name, status: 'open', onChange, audience: decision.audience, createdAt: at }, decision },
+        facts: [
+          {
+            kind: 'step.started',
+            ...place,
+            id,
+            name,
+            requestSha256,
+            uses: newEdges,
+            unfinished,
+            onChange,
+            audience: memberIds,
+          },
+        ],
+        result: {
+          step: { id, run, name, status: 'open', onChange, audience: decision.audience, createdAt: at },
+          decision,
+        },
         stepId: id,
       }
     },
@@ -94,33 +109,28 @@ export async function finishStep(
   const output = request.outcome === 'succeeded' ? request : undefined
   const recordSeen = await prepareSeen(context, id, request)
   const cites = output?.cites && (await countCites(context, before.step, output.cites))
-  return commitClosing<StepState, Reply<'step'>>(
-    context,
-    'finish',
-    before,
-    (state) => {
-      const { step, stepCount: closedAfter } = state
-      if (step.finishSha256 === requestSha256) return { repeated: { step: shownIn(state, step) } }
-      const status = step.hasUnsettledAttempt ? 'unbound' : request.outcome
-      const outputSha256 = status === 'succeeded' ? output?.outputSha256 : undefined
-      const seen = recordSeen(step)
-      const finished: Fact = {
-        kind: 'step.finished',
-        ...nextRecord(step, seen),
-        status,
-        closedAfter,
-        requestSha256,
-        outputSha256,
-        cites,
-      }
-      const shown = {
-        outputSha256: outputSha256 ?? null,
-        cited: cites?.total ?? null,
-        citedOutside: cites?.outside ?? null,
-      }
-      return { facts: [...seen, finished], result: { step: shownIn(state, { ...step, status, ...shown }) } }
-    },
-  )
+  return commitClosing<StepState, Reply<'step'>>(context, 'finish', before, (state) => {
+    const { step, stepCount: closedAfter } = state
+    if (step.finishSha256 === requestSha256) return { repeated: { step: shownIn(state, step) } }
+    const status = step.hasUnsettledAttempt ? 'unbound' : request.outcome
+    const outputSha256 = status === 'succeeded' ? output?.outputSha256 : undefined
+    const seen = recordSeen(step)
+    const finished: Fact = {
+      kind: 'step.finished',
+      ...nextRecord(step, seen),
+      status,
+      closedAfter,
+      requestSha256,
+      outputSha256,
+      cites,
+    }
+    const shown = {
+      outputSha256: outputSha256 ?? null,
+      cited: cites?.total ?? null,
+      citedOutside: cites?.outside ?? null,
+    }
+    return { facts: [...seen, finished], result: { step: shownIn(state, { ...step, status, ...shown }) } }
+  })
 }
 
 export async function getStep(context: RequestContext, id: string): Promise<Reply<'step'>> {

@@ -98,7 +98,15 @@ const selectState = batched(
 
 function parseState(json: string, target: Target, readAtMs: number): RunState {
   const { run, step, attempt, named, bound } = JSON.parse(json)
-  return Object.assign(run, { step, attempt, named, bound, target, readAtMs, clockAheadMs: run.clockAheadMs - performance.now() })
+  return Object.assign(run, {
+    step,
+    attempt,
+    named,
+    bound,
+    target,
+    readAtMs,
+    clockAheadMs: run.clockAheadMs - performance.now(),
+  })
 }
 
 export async function findRunState(connection: Connection, target: Target): Promise<RunState | undefined> {

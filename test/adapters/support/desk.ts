@@ -10,6 +10,8 @@ import { atEnd, scratchDir } from '../../support/scratch.js'
 export const OLD_REPLY = 'Refunds take 30 days. Shipping is free.'
 export const NEW_REPLY = 'Refunds take 7 days. Shipping is free.'
 
+const RIGHTS = '{ alice: ["**"], carol: ["**"], bob: ["shipping.md"] }'
+
 export const example = (path: string) => fileURLToPath(new URL(`../../../examples/${path}`, import.meta.url))
 
 /** A folder with two documents, in which programs run. */
@@ -17,7 +19,7 @@ export function newDesk(env: object = {}) {
   const dir = scratchDir({
     'docs/refunds.md': 'Refunds take 30 days.',
     'docs/shipping.md': 'Shipping is free.',
-    'access.yaml': 'alice: ["**"]',
+    'access.yaml': RIGHTS,
   })
 
   function start(program: string, ...args: string[]) {
@@ -48,7 +50,7 @@ export function newDesk(env: object = {}) {
     withdraw: () => writeFileSync(join(dir, 'access.yaml'), 'alice: ["shipping.md"]'),
     /** Until `restore`, the provider is unavailable. */
     outage: () => writeFileSync(join(dir, 'access.yaml'), '{'),
-    restore: () => writeFileSync(join(dir, 'access.yaml'), 'alice: ["**"]'),
+    restore: () => writeFileSync(join(dir, 'access.yaml'), RIGHTS),
     published: () => (existsSync(join(dir, 'published.txt')) ? readFileSync(join(dir, 'published.txt'), 'utf8') : null),
   }
 }

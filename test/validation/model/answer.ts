@@ -7,23 +7,19 @@ const sorted = (texts: string[]) => [...new Set(texts)].sort()
 
 export const idsOf = (steps: Iterable<{ id: string }>) => sorted([...steps].map(({ id }) => id))
 
-const line = (code: string, source?: any, holder?: string) =>
-  [code, source && keyOf(source), holder && `in ${holder}`].filter(Boolean).join(' ')
+const line = ({ code, source, actor }: any, holder?: string) =>
+  [code, source && keyOf(source), actor && `for ${actor.replace(/^mem_.*/, '?')}`, holder && `in ${holder}`]
+    .filter(Boolean)
+    .join(' ')
 
 /** Faults of one code and source are one reason, so one that names no step shows only if none of them does. */
 export function linesOf(faults: Fault[]) {
-  const lines = faults.map((it) =>
-    line(it.code, it.source, isRetryable(it) ? undefined : (it.holder?.id ?? it.unknown)),
-  )
+  const lines = faults.map((it) => line(it, isRetryable(it) ? undefined : (it.holder?.id ?? it.unknown)))
   return sorted(lines.filter((it) => !lines.some((other) => other.startsWith(`${it} in `))))
 }
 
 const linesOfReasons = (reasons: any[]) =>
-  sorted(
-    reasons.flatMap(({ code, source, steps }) =>
-      (steps?.length ? steps : [undefined]).map((id) => line(code, source, id)),
-    ),
-  )
+  sorted(reasons.flatMap((reason) => (reason.steps?.length ? reason.steps : [undefined]).map((id) => line(reason, id))))
 
 export function decision(verdict: string, faults: Fault[] = [], redo: Step[] = [], drop: Step[] = []) {
   // Steps on a cycle are each other's ancestors, so any order will do for them.

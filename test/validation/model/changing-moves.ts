@@ -55,7 +55,7 @@ function turn(last: Step, script: Script, choose: Choices): Step | undefined {
   if (choose.oneIn(6)) script.inRun(run, 'gate', { step: id, uses: choose.oneIn(2) ? [] : choose.list(run) })
   succeed(step, script)
   if (choose.oneIn(5)) edit(script, choose, choose.pick(changed))
-  script.inRun((choose.oneIn(5) && choose.run()) || run, 'gate', { uses: [{ step: id }] })
+  script.inRun((choose.oneIn(5) && choose.run()) || run, 'gate', { uses: [{ step: id }], ...choose.audience() })
   if (choose.oneIn(3)) script.inRun(run, 'filter', { uses: [{ step: last.id }, { step: id }] })
   return step
 }

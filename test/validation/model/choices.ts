@@ -50,15 +50,17 @@ export function choices({ state, newId }: Script, dice: number[]) {
   const list = (run: Run, most = 2) => upTo(most, () => use(run)).flat()
   const uses = (run: Run) => (oneIn(4) ? 'all' : list(run))
   const consumer = () => pick(['prompt', 'judge', 'interpolation', 'blackboard', 'resume', 'resume', 'recall', 'tool'])
+  const audience = (): { audience?: string[] } =>
+    oneIn(5) ? { audience: pick([['carol'], ['bob'], ['alice'], ['alice', 'bob', 'carol'], ['carol', 'carol']]) } : {}
 
   return {
-    ...{ below, pick, oneIn, upTo, mostly, source, ref, list, uses, consumer, openIn },
+    ...{ audience, below, pick, oneIn, upTo, mostly, source, ref, list, uses, consumer, openIn },
     run: () => mostly(state.runs, ({ status }) => status === 'running'),
     open: () => mostly(state.steps, ({ status }) => status === 'open'),
     attempt: () => mostly(state.attempts, ({ step }) => step.status === 'open'),
     start(run: Run) {
       const kind = oneIn(5) ? { consumer: 'prompt', onChange: 'reread' } : { consumer: consumer() }
-      return { id: newId('s'), name: pick(names), ...kind, uses: oneIn(4) ? [] : uses(run) }
+      return { id: newId('s'), name: pick(names), ...kind, uses: oneIn(4) ? [] : uses(run), ...audience() }
     },
   }
 }

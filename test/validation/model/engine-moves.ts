@@ -30,7 +30,7 @@ function start(script: Script, choose: Choices) {
 }
 
 function attempt(step: Step, script: Script, choose: Choices) {
-  if (choose.oneIn(2)) script.inRun(step.run, 'resolve', { sources: choose.upTo(2, choose.ref) })
+  if (choose.oneIn(2)) script.inRun(step.run, 'resolve', { sources: choose.upTo(2, choose.ref), ...choose.audience() })
   const spoilt = choose.oneIn(6) && choose.pick([{ inputSha256: hash('') }, { revision: 'x' }, { revision: undefined }])
   const included = choose.upTo(2, () => choose.pick(script.items.slice(-4))).filter(Boolean)
   const id = script.newId('t')
@@ -117,7 +117,12 @@ export const engineMoves: Record<string, [number, Move]> = {
     on(
       (choose) => choose.run(),
       (run, script, choose) => {
-        const body = { consumer: choose.consumer(), uses: choose.uses(run), ...withStep(run, choose) }
+        const body = {
+          consumer: choose.consumer(),
+          uses: choose.uses(run),
+          ...withStep(run, choose),
+          ...choose.audience(),
+        }
         const { redo } = script.inRun(run, 'gate', body)
         if (redo?.length && choose.oneIn(4)) script.inRun(run, 'discard', { steps: redo })
       },
@@ -129,7 +134,7 @@ export const engineMoves: Record<string, [number, Move]> = {
       (choose) => choose.run(),
       (run, script, choose) => {
         const asked = choose.oneIn(4) ? { onChange: 'reread' } : withStep(run, choose)
-        script.inRun(run, 'filter', { uses: choose.list(run, 4), ...asked })
+        script.inRun(run, 'filter', { uses: choose.list(run, 4), ...asked, ...choose.audience() })
       },
     ),
   ],

@@ -6,6 +6,8 @@ export interface Fault {
   code: string
   source?: Source
   holder?: Step
+  /** The member of the audience whom it concerns. */
+  actor?: string
   /** The id in a use that names no step. */
   unknown?: string
   /** It is about which version stands, so a later one can take its place. */
@@ -24,6 +26,7 @@ export interface Question {
   /** The other steps that a filter covers, whose links count too. */
   beside?: Step[]
   onChange?: string
+  audience?: string[]
   /** The step of a filter, when one of its uses is judged. */
   within?: Step
 }
@@ -41,13 +44,31 @@ export function verdictOf({ project }: State, faults: Fault[]) {
   return project.mode === 'enforce' || isEnforced ? 'deny' : 'would_deny'
 }
 
-export function standingFaults(state: State, run: Run): Fault[] {
+/** Those of the request and of its step, besides the run's actor. */
+export const membersOf = (run: Run, step?: Step, audience: string[] = []) =>
+  [...new Set([...(step?.audience ?? []), ...audience])].filter((member) => member !== run.actor)
+
+export function standingFaults(state: State, run: Run, members: string[] = []): Fault[] {
+  const barred = members.filter((it) => it === '?' || state.revocations.some(({ actor }) => actor === it))
   const codes = [
     state.project.status === 'archived' && 'project_archived',
     state.revocations.some(({ actor }) => actor === run.actor) && 'actor_revoked',
     run.status !== 'running' && `run_${run.status}`,
   ]
-  return codes.flatMap((code) => (code ? [{ code }] : []))
+  return [
+    ...codes.flatMap((code) => (code ? [{ code }] : [])),
+    ...barred.map((actor) => ({ code: 'actor_revoked', actor })),
+  ]
+}
+
+/** Nothing excuses these. A fault that is not one of rights, and that the actor has too, is told once. */
+export function faultsOfMembers(state: State, run: Run, members: string[], source: Source): Fault[] {
+  return members.flatMap((actor) => {
+    const code = state.look(source, actor)
+    const isOwn =
+      ['source_forbidden', 'source_missing'].includes(code as string) || code !== state.look(source, run.actor)
+    return typeof code === 'string' && isOwn ? [{ code, source, actor }] : []
+  })
 }
 
 /** The steps that `uses` names, and what is wrong with using them. */
@@ -125,6 +146,7 @@ function recheck(state: State, actor: string, receipt: Receipt, covered: Step[])
 /** Sorts the faults into those that deny and those that a rereading step is told of. The rest lie behind a catching up. */
 function afterRereading(state: State, question: Question, roots: Step[], faults: Fault[]) {
   const { run, step, manifest, within = step } = question
+  if (membersOf(run, within, question.audience).length > 0) return { faults, notices: [] }
   const isActors = (it?: Step) => it?.run.actor === run.actor
   const mayBeReplaced = ({ isOfVersion, holder }: Fault) => isOfVersion && isActors(holder)
   if (question.onChange === 'reread') {
@@ -164,11 +186,13 @@ export function judge(state: State, question: Question) {
   const roots = step ? [...used, step] : used
   const covered = [...lineageOf(roots)]
   const all = [...useFaults]
+  const members = membersOf(run, step ?? question.within, question.audience)
   for (const holder of covered) {
     all.push(...storedFaults(state, holder))
     for (const receipt of holder === step ? [...holder.receipts, ...manifest] : holder.receipts) {
       const fault = recheck(state, run.actor, receipt, [...covered, ...lineageOf(beside)])
       if (fault) all.push({ ...fault, source: receipt.source, holder })
+      for (const it of faultsOfMembers(state, run, members, receipt.source)) all.push({ ...it, holder })
     }
   }
   const { faults, notices } = afterRereading(state, question, roots, all)

@@ -5,6 +5,7 @@ import {
   type Fault,
   isRetryable,
   judge,
+  membersOf,
   type Question,
   repair,
   resolveUses,
@@ -14,9 +15,9 @@ import {
 import type { Run, State, Step } from './state.js'
 
 /** What stops all work in this run, or in this step of it. */
-function refusal(state: State, run: Run, step?: Step) {
+function refusal(state: State, run: Run, step?: Step, audience?: string[]) {
   if (step && step.status !== 'open' && run.status === 'running') return conflict('step_closed')
-  const faults = standingFaults(state, run)
+  const faults = standingFaults(state, run, membersOf(run, step, audience))
   if (faults.length > 0) return denial(faults)
 }
 
@@ -26,7 +27,7 @@ function adopt(step: Step, used: Step[]) {
 
 /** `admit` makes the call's own change, and gives the step that takes the uses. */
 function pass(state: State, question: Question, status: number, admit: () => Step | undefined) {
-  const refused = refusal(state, question.run, question.step)
+  const refused = refusal(state, question.run, question.step, question.audience)
   if (refused) return refused
   const { used, useFaults, faults, notices, redo, drop } = judge(state, question)
   const verdict = verdictOf(state, faults)
@@ -44,7 +45,13 @@ export function start(state: State, run: Run, request: any) {
     if (known) return known
     const overlaps = new Set(state.stepsOf(run).filter(({ status }) => status === 'open'))
     const { id, name } = request
-    const records = { parents: new Set<Step>(), receipts: [], links: [], stains: new Set<string>() }
+    const records = {
+      parents: new Set<Step>(),
+      receipts: [],
+      links: [],
+      stains: new Set<string>(),
+      audience: request.audience ?? [],
+    }
     const step = { id, name, run, request, status: 'open', epoch: state.project.epoch, overlaps, ...records }
     for (const other of overlaps) other.overlaps.add(step)
     state.steps.push(step)
@@ -83,13 +90,14 @@ export function gate(state: State, run: Run, request: any) {
 export function filter(state: State, run: Run, request: any) {
   const step = request.step && state.step(request.step)
   if (request.step && step?.run !== run) return notFound
-  const refused = refusal(state, run, step)
+  const refused = refusal(state, run, step, request.audience)
   if (refused) return refused
   const ask = (uses: any[], beside: any[]) =>
     judge(state, {
       run,
       uses,
       onChange: request.onChange,
+      audience: request.audience,
       within: step,
       beside: [...resolveUses(state, { run, uses: beside }).used, ...(step ? [step] : [])],
     })
@@ -97,7 +105,7 @@ export function filter(state: State, run: Run, request: any) {
   let fresh = request.uses
   for (const _ of request.uses) fresh = fresh.filter((use) => ask([use], fresh).faults.length === 0)
   const { used } = resolveUses(state, { run, uses: fresh })
-  const own = judge(state, { run, step, uses: [], beside: used })
+  const own = judge(state, { run, step, uses: [], beside: used, audience: request.audience })
   const judged = request.uses.map((use) => ask([use], fresh))
   const entries = judged.map(({ faults }) => faults)
   const changed: Fault[][] = judged.map(({ notices }) => notices.map(({ code, source }) => ({ code, source })))

@@ -35,7 +35,7 @@ const moves: Record<string, [number, Move]> = {
         const id = choose.pick(pageIds)
         const changes = [{ text: choose.pick(texts) }, { revision: script.newId('v') }, { only: [choose.pick(actors)] }]
         if (choose.oneIn(8)) delete pages[id]
-        else if (choose.oneIn(10)) pages[id] = { text: '', status: choose.pick(['unreadable', 'unavailable']) }
+        else if (choose.oneIn(5)) pages[id] = { text: '', status: choose.pick(['unreadable', 'unavailable']) }
         else pages[id] = { ...firstPages()[id], ...pages[id], ...choose.pick([changes[0], ...changes]) }
       }),
   ],
@@ -59,7 +59,7 @@ const moves: Record<string, [number, Move]> = {
           () => script.configure({ status: 'active' }),
         ),
         spell(
-          () => script.revoke({ actor: choose.pick(actors) }),
+          () => script.revoke({ actor: choose.pick([...actors, 'carol']) }),
           () => script.lift(script.state.revocations.length - 1),
         ),
       ])(script, choose),
@@ -71,7 +71,7 @@ const moves: Record<string, [number, Move]> = {
       choose.pick([
         () => script.newEpoch(),
         () => {
-          const actor = choose.pick(['alice', 'bob'])
+          const actor = choose.pick(['alice', 'bob', 'carol'])
           const ids = script.state.runs.filter((run) => run.actor === actor).map(({ id }) => id)
           script.erase(actor)
           for (const id of ids.slice(0, 1)) script.createRun({ id, actor, origin: 'user' })

@@ -60,6 +60,7 @@ export const halt = closeAs('halted')
 export function erase(state: State, { actor }: any) {
   const erasedRuns = state.runs.filter((run) => run.actor === actor).length
   for (const step of state.steps) if (step.run.actor === actor) step.isErased = true
+  for (const step of state.steps) step.audience = step.audience.map((member) => (member === actor ? '?' : member))
   state.runs = state.runs.filter((run) => run.actor !== actor)
   state.steps = state.steps.filter((step) => !step.isErased)
   state.attempts = state.attempts.filter(({ step }) => !step.isErased)

@@ -39,6 +39,7 @@ test('such histories reach every reason, refusal and kind of repair', patience, 
       ...[code, verdict, step],
       ...reasons.map((reason) => reason.split(' ')[0]),
       ...results.map(({ fresh }) => (fresh ? 'fresh' : 'stale')),
+      ...reasons.map((reason) => / for \w/.test(reason) && `${reason.split(' ')[0]} for a member`),
       order?.length > 1 && 'redo in order',
       drop?.length > 0 && 'drop',
       discarded?.length > 1 && 'descendants discarded',
@@ -53,7 +54,7 @@ test('such histories reach every reason, refusal and kind of repair', patience, 
     ...['id_conflict', 'step_closed', 'attempt_settled', 'receipt_rejected', 'not_found'],
     ...['allow', 'deny', 'would_deny', 'fresh', 'stale', 'succeeded', 'failed', 'unbound'],
     ...['redo in order', 'drop', 'descendants discarded', 'erasure', 'restart', 'race allowed', 'race refused'],
-    ...['passage', 'reread', 'mutation'],
+    ...['passage', 'reread', 'mutation', 'source_forbidden for a member', 'actor_revoked for a member'],
   ]
   expect(wanted.filter((it) => !seen.has(it))).toEqual([])
 })

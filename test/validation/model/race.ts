@@ -1,6 +1,6 @@
 // Rule 7: a gate that was about to allow waits for its provider, and the world moves on meanwhile.
 import type { Choices } from './choices.js'
-import { judge, standingFaults } from './gate.js'
+import { judge, membersOf, standingFaults } from './gate.js'
 import type { Script } from './script.js'
 import { lineageOf, type Step } from './state.js'
 
@@ -23,6 +23,8 @@ function withdraw(script: Script, choose: Choices, covered: Step[]) {
     () => script.inRun(step.run, 'end'),
     () => script.revoke({ actor: step.run.actor }),
     () => script.erase(step.run.actor),
+    () => script.revoke({ actor: 'carol' }),
+    () => script.erase('carol'),
     () => script.newEpoch(),
   ])()
 }
@@ -34,19 +36,21 @@ export function race(script: Script, choose: Choices) {
   const run = step?.run ?? choose.run()
   if (!run || (step && step.status !== 'open') || state.project.mode !== 'enforce') return
   const uses = step ? [] : choose.oneIn(2) ? 'all' : choose.list(run)
-  const { used, faults } = judge(state, { run, step, uses })
+  const { audience } = choose.audience()
+  const standing = () => standingFaults(state, run, membersOf(run, step, audience))
+  const { used, faults } = judge(state, { run, step, uses, audience })
   const roots = step ? [step] : used
   const covered = () => [...lineageOf(roots)]
-  if (faults.length + standingFaults(state, run).length > 0 || !covered().some((it) => it.receipts.length > 0)) return
+  if (faults.length + standing().length > 0 || !covered().some((it) => it.receipts.length > 0)) return
 
-  script.lines.push({ hold: { path: `/runs/${run.id}/gate`, body: { uses, step: step?.id } } })
+  script.lines.push({ hold: { path: `/runs/${run.id}/gate`, body: { uses, step: step?.id, audience } } })
   const open = choose.pick(covered().filter(({ status }) => status === 'open'))
   if (open) grow(script, choose, open)
   const revocations = state.revocations.length
   withdraw(script, choose, covered())
   const isWithdrawn = (it: Step) =>
     it.isErased || judge(state, { run, step: it, uses: [] }).faults.some(({ code }) => withdrawals.includes(code))
-  const isForbidden = !state.runs.includes(run) || standingFaults(state, run).length > 0 || roots.some(isWithdrawn)
+  const isForbidden = !state.runs.includes(run) || standing().length > 0 || roots.some(isWithdrawn)
   script.lines.push({ release: isForbidden ? 'refused' : 'allowed' })
   if (state.revocations.length > revocations) script.lift(revocations)
 }

@@ -1,7 +1,7 @@
 // The model's routes that read sources.
 import { conflict, denial, linesOf, notFound } from './answer.js'
 import { hasPassage } from './changes.js'
-import { type Fault, isRetryable, standingFaults } from './gate.js'
+import { type Fault, faultsOfMembers, isRetryable, membersOf, standingFaults } from './gate.js'
 import {
   type Attempt,
   hash,
@@ -17,9 +17,11 @@ import {
   type Step,
 } from './state.js'
 
-function fetchOne(state: State, run: Run, ref: any): Item | Fault {
+function fetchOne(state: State, run: Run, members: string[], ref: any): Item | Fault | Fault[] {
   const page = state.look(ref, run.actor)
   if (typeof page === 'string') return { code: page, source: ref }
+  const ofMembers = faultsOfMembers(state, run, members, ref)
+  if (ofMembers.length > 0) return ofMembers
   const byPassage = state.providers[ref.provider].match === 'passage'
   const changed = ref.sourceHash && ref.sourceHash !== hash(page.text) && { code: 'source_changed', source: ref }
   if (changed && !(byPassage && ref.quote)) return changed
@@ -35,25 +37,33 @@ function rangeOfQuote(text: string, quote: string) {
 }
 
 /** `known` is what is wrong before any provider is asked, and `found` what is wrong with its answers. */
-function refusal(state: State, run: Run, step: Step | undefined, known: Fault[], found: Fault[]) {
+function refusal(state: State, run: Run, step: Step | undefined, known: Fault[], found: Fault[], audience?: string[]) {
   if (step && step.status !== 'open' && run.status === 'running') return conflict('step_closed')
-  const before = [...standingFaults(state, run), ...known]
+  const before = [...standingFaults(state, run, membersOf(run, step, audience)), ...known]
   const outdated = step && step.epoch !== state.project.epoch ? [step] : []
   const faults = [...outdated.map((holder) => ({ code: 'epoch_changed', holder })), ...(before.length ? before : found)]
   if (faults.length > 0) return denial(faults, outdated)
 }
 
-function handOut(state: State, run: Run, step: Step | undefined, refs: any[], partial: boolean): any {
-  const found = refs.map((ref) => fetchOne(state, run, ref))
+function handOut(
+  state: State,
+  run: Run,
+  step: Step | undefined,
+  refs: any[],
+  partial: boolean,
+  audience?: string[],
+): any {
+  const found = refs.flatMap((ref) => fetchOne(state, run, membersOf(run, step, audience), ref))
   const faults = found.filter((it) => 'code' in it)
   const items = found.filter((it): it is Item => !('code' in it))
-  const refused = refusal(state, run, step, [], partial ? faults.filter(isRetryable) : faults)
+  const refused = refusal(state, run, step, [], partial ? faults.filter(isRetryable) : faults, audience)
   if (refused) return refused
   step?.receipts.push(...items.map((it) => ({ source: it, version: it, match: state.providers[it.provider].match })))
   return { status: 200, items, rejected: linesOf(faults) }
 }
 
-export const resolve = (state: State, run: Run, { sources }: any) => handOut(state, run, undefined, sources, true)
+export const resolve = (state: State, run: Run, { sources, audience }: any) =>
+  handOut(state, run, undefined, sources, true, audience)
 
 export const read = (state: State, step: Step, { sources, partial }: any) =>
   handOut(state, step.run, step, sources, partial)

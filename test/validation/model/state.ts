@@ -47,6 +47,8 @@ export interface Step {
   links: { source: Source; from: string | null; to: string | null; actor: string; isObserved?: true }[]
   /** The codes of bad uses that observe mode let through. */
   stains: Set<string>
+  /** An erased member is `?`. */
+  audience: string[]
 }
 
 export interface Attempt {
