@@ -48,9 +48,10 @@ test('such histories reach every reason, refusal and kind of repair', patience, 
   )
   for (const excuse of played.flatMap(({ excuses }) => [...excuses])) seen.add(excuse)
   for (const line of lines) seen.add('release' in line ? `race ${line.release}` : Object.keys(line)[0])
-  const ofTimeAndSize = ['limit_exceeded', 'deadline_exceeded', 'store_unavailable', 'overloaded']
+  // The model knows no time, sizes or tokens.
+  const beyondModel = ['limit_exceeded', 'deadline_exceeded', 'store_unavailable', 'overloaded', 'credentials_required']
   const wanted = [
-    ...reasonCodes.filter((code) => !ofTimeAndSize.includes(code)),
+    ...reasonCodes.filter((code) => !beyondModel.includes(code)),
     ...['id_conflict', 'step_closed', 'attempt_settled', 'receipt_rejected', 'not_found'],
     ...['allow', 'deny', 'would_deny', 'fresh', 'stale', 'succeeded', 'failed', 'unbound'],
     ...['redo in order', 'drop', 'descendants discarded', 'erasure', 'restart', 'race allowed', 'race refused'],

@@ -2,6 +2,7 @@
 // `test` is a test file and a part of the name of the test in it that must then fail.
 // `rule` is the number of one of the gateway's rules, or the name of the part that is broken.
 import { aiSdk } from './ai-sdk.mjs'
+import { audience } from './audience.mjs'
 import { changes } from './changes.mjs'
 import { client } from './client.mjs'
 import { langchain } from './langchain.mjs'
@@ -17,6 +18,7 @@ export const mutants = [
   ...rules,
   ...of('renditions', renditions),
   ...of('changes', changes),
+  ...of('audience', audience),
   ...of('client', client),
   ...of('langgraph', langgraph),
   ...of('langchain', langchain),

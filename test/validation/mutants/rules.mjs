@@ -84,8 +84,8 @@ export const rules = [
     rule: 4,
     name: 'a gate joins a read that is under way',
     file: 'src/runmgr/gate/observe.ts',
-    from: 'const observed = await reader.observe(askerOf(state), wanted, deadline.signal)',
-    to: 'const underWay = reader as unknown as Record<string, ReturnType<typeof reader.observe> | undefined>\n      underWay[state.uid] ??= reader.observe(askerOf(state), wanted, deadline.signal)\n      const observed = await underWay[state.uid]!.finally(() => delete underWay[state.uid])',
+    from: 'const observing = reader.observe(askerOf(state), wanted, deadline.signal)',
+    to: 'const underWay = reader as unknown as Record<string, ReturnType<typeof reader.observe> | undefined>\n      underWay[state.uid] ??= reader.observe(askerOf(state), wanted, deadline.signal)\n      const observing = underWay[state.uid]!.finally(() => delete underWay[state.uid])',
     test: [sources, 'on sqlite a gate that arrives during a read makes its own'],
   },
   {
