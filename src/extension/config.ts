@@ -1,6 +1,7 @@
 import { z } from 'zod'
 import { idSchema } from '../protocol/values.js'
 import { credentialFields, filled, httpUrl, settingsFields } from './config-values.js'
+import { checkCredentials } from './credentials/config.js'
 import type { ProviderEntry, ProviderSettings } from './entry-types.js'
 import { isProvider, type Provider } from './provider.js'
 import { filesSchema } from './providers/files/config.js'
@@ -11,7 +12,15 @@ import { sqlSchema } from './providers/sql/config.js'
 import { webSchema } from './providers/web/config.js'
 import { checkRendition } from './renditions/config.js'
 
-const httpSchema = z.strictObject({ type: z.literal('http'), ...settingsFields, url: httpUrl, ...credentialFields })
+const httpSchema = z
+  .strictObject({
+    type: z.literal('http'),
+    ...settingsFields,
+    url: httpUrl,
+    ...credentialFields,
+    credentials: filled.optional(),
+  })
+  .superRefine(checkCredentials)
 
 const moduleSchema = z.strictObject({ type: z.literal('module'), ...settingsFields, path: filled })
 

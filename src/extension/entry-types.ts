@@ -7,12 +7,14 @@ type Word = string | number | boolean
 
 type Credentials = { token?: string | undefined; headers?: Record<string, Word> | undefined }
 
-type AuthzenAccess = Credentials & {
+type AuthzenAccess = {
   type: 'authzen'
   url: string
   action?: string | undefined
   subjectType?: string | undefined
   resourceType?: string | undefined
+  token?: string | undefined
+  headers?: Record<string, Word> | undefined
   batchSize?: number | string | undefined
 }
 
@@ -38,6 +40,9 @@ export type ProviderSettings = {
   omit?: string[] | undefined
 }
 
+/** The path of a module that gives each actor's own token, in place of `token`. */
+type ActorCredentials = Credentials & { credentials?: string | undefined }
+
 /** Whether all who may read a source get the same text, although the origin is told who asks. */
 type SameForAll = { sameForAll?: boolean | string | undefined }
 
@@ -54,10 +59,11 @@ type SqlEntry = SameForAll & {
   actorSetting?: string | undefined
 }
 
-type WebEntry = Credentials &
+type WebEntry = ActorCredentials &
   SameForAll & {
     type: 'web'
     url: string
+    redirectHosts?: string[] | undefined
     selector?: string | undefined
     readWhole?: string[] | undefined
     actorHeader?: string | undefined
@@ -77,7 +83,7 @@ type S3Entry = {
   sessionToken?: string | undefined
 }
 
-type McpEntry = Credentials &
+type McpEntry = ActorCredentials &
   SameForAll & {
     type: 'mcp'
     command?: string | undefined
@@ -91,7 +97,7 @@ type McpEntry = Credentials &
     missingPattern?: string | undefined
   }
 
-type HttpEntry = Credentials & { type: 'http'; url: string }
+type HttpEntry = ActorCredentials & { type: 'http'; url: string }
 
 type ModuleEntry = { type: 'module'; path: string }
 

@@ -4,6 +4,8 @@ import { withAccess } from './access/driver.js'
 import { openPolicy } from './access/policy.js'
 import type { Entry, providersSchema } from './config.js'
 import { isPostgresUrl } from './config-values.js'
+import { withCredentials } from './credentials/driver.js'
+import { openTokens } from './credentials/tokens.js'
 import type { Place, ProviderDriver } from './driver.js'
 import { isolate } from './isolation/isolate.js'
 import { mcpWarnings } from './providers/mcp/config.js'
@@ -22,8 +24,10 @@ const MCP_CALLS_AT_ONCE = 8
 export async function openDriver(entry: Entry, place: Place): Promise<ProviderDriver> {
   // First, so that a module which can't be loaded leaves no driver open.
   const policy = await openPolicy(entry, place)
-  const origin = withThrottling(await openType(entry, place), entry)
-  const driver = policy ? withAccess(origin, policy) : origin
+  const tokenOf = 'credentials' in entry && entry.credentials && (await openTokens(entry.credentials, place))
+  let driver = withThrottling(await openType(entry, place), entry)
+  if (tokenOf) driver = withCredentials(driver, tokenOf)
+  if (policy) driver = withAccess(driver, policy)
   return hasRendition(entry) ? (await import('./renditions/driver.js')).withRendition(driver, entry) : driver
 }
 

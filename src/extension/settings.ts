@@ -7,7 +7,7 @@ function textDependsOnActor(entry: Entry): boolean {
   if ('sameForAll' in entry && entry.sameForAll) return false
   switch (entry.type) {
     case 'web':
-      return Boolean(entry.actorHeader)
+      return Boolean(entry.actorHeader || entry.credentials)
     case 'sql':
       return Boolean(entry.actorRole || entry.actorSetting) || bindsActor(entry.query)
     default:

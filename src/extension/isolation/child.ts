@@ -30,7 +30,7 @@ const send = (message: FromChild) => process.send?.(message, undefined, {}, () =
 async function run(id: number, job: Job): Promise<void> {
   const controller = new AbortController()
   const session = new ReadSession(controller.signal, memory)
-  const context = new DriverContext(session, '', job.plan, job.traceHeaders)
+  const context = new DriverContext(session, '', job.plan, job.traceHeaders, undefined, job.token)
   jobs.set(id, () => {
     controller.abort()
     session.lease.release()

@@ -43,11 +43,11 @@ export function isolate(assignment: Assignment) {
 
   const recheck: ProviderDriver['recheck'] = async (request, context) => {
     const child = leastBusy()
-    const { traceHeaders, signal } = context
+    const { traceHeaders, token, signal } = context
     const plan = planFor(request, context.plan)
     let hasAnswered = false
     try {
-      return await child.run({ operation: 'recheck', request, plan, traceHeaders }, signal, (outcomes) => {
+      return await child.run({ operation: 'recheck', request, plan, traceHeaders, token }, signal, (outcomes) => {
         hasAnswered = true
         return admitAll(outcomes as Outcome[], context)
       })

@@ -12,7 +12,7 @@ export type Assignment = { place: Place } & (
   | { kind: 'search'; entry: EntryOf<'files'> }
 )
 
-export type Job = { plan: DigestPlan; traceHeaders: Record<string, string> } & (
+export type Job = { plan: DigestPlan; traceHeaders: Record<string, string>; token?: string | undefined } & (
   | { operation: 'recheck'; request: RecheckRequest }
   | { operation: 'resolve'; request: ResolveRequest }
 )

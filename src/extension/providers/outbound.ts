@@ -5,7 +5,7 @@ import { openHttpPool } from '../../network/proxy/pool.js'
 import { proxyErrorIn } from '../../network/proxy/tunnel.js'
 import { limits } from '../../protocol/limits.js'
 import { yieldIfDue } from '../../runtime/yield.js'
-import { errorCode, ProviderError, unavailable } from '../driver.js'
+import { type DriverContext, errorCode, ProviderError, unavailable } from '../driver.js'
 
 interface Credentials {
   token?: string | undefined
@@ -16,6 +16,9 @@ export function credentialHeaders({ token, headers = {} }: Credentials): Record<
   const named = Object.entries(headers).map(([name, value]) => [name.toLowerCase(), value])
   return { ...Object.fromEntries(named), ...(token && { authorization: `Bearer ${token}` }) }
 }
+
+/** The header for the token of a request's actor, if it has one. */
+export const bearerOf = ({ token }: DriverContext): Record<string, string> => credentialHeaders({ token })
 
 /** Keeps connections open, and follows no redirect. Each request's signal bounds all but the connecting. */
 export const poolFor = (url: URL): Pool => openHttpPool(url, limits.maxDeadlineMs)

@@ -56,6 +56,8 @@ export class DriverContext {
     readonly traceHeaders: Record<string, string> = {},
     /** Takes each source as soon as it is read, so that a batch need not be held in memory. */
     readonly render?: (found: Found) => Found,
+    /** With `credentials`: the bearer token of the request's actor. */
+    readonly token?: string,
   ) {
     this.signal = session.signal
   }
@@ -63,7 +65,11 @@ export class DriverContext {
   /** The context for a driver whose bytes go to a rendition. It shares this one's limits and memory. */
   forRendition(render: (found: Found) => Found): DriverContext {
     const plan = { keepsContent: true, isForRendition: true, parts: new Map() }
-    return new DriverContext(this.session, this.provider, plan, this.traceHeaders, render)
+    return new DriverContext(this.session, this.provider, plan, this.traceHeaders, render, this.token)
+  }
+
+  withToken(token: string): DriverContext {
+    return new DriverContext(this.session, this.provider, this.plan, this.traceHeaders, this.render, token)
   }
 
   /** Counts a source towards the gate's limit. Returns the refusal if it is over that, or over a source's limit. */

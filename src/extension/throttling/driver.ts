@@ -1,6 +1,8 @@
 import { untilAborted } from '../../runtime/deadline.js'
 import { mapBounded, Semaphore } from '../../runtime/semaphore.js'
+import { actorKey } from '../credentials/tokens.js'
 import { type DriverContext, failureOf, type Outcome, type ProviderDriver, ProviderError } from '../driver.js'
+import type { Asker } from '../reader.js'
 import { Pauses } from './pauses.js'
 
 /** A source that is throttled leaves the answers for the others as they are. */
@@ -17,8 +19,13 @@ export function withThrottling(
   const pauses = new Pauses()
   const slots = maxConcurrent === undefined ? undefined : new Semaphore(maxConcurrent)
 
-  function send<Result>({ signal }: DriverContext, request: () => Promise<Result>): Promise<Result> {
-    const unlessPaused = () => pauses.run('', request)
+  function send<Result>(
+    asker: Asker,
+    { signal, token }: DriverContext,
+    request: () => Promise<Result>,
+  ): Promise<Result> {
+    // An actor's own token has a quota of its own.
+    const unlessPaused = () => pauses.run(token ? actorKey(asker) : '', request)
     // A provider that ignores the signal must not keep its slot for good.
     return slots ? slots.run(signal, () => untilAborted(unlessPaused(), signal)) : unlessPaused()
   }
@@ -27,12 +34,12 @@ export function withThrottling(
   return {
     ...driver,
     async recheck(request, context) {
-      if (!sourcesAtOnce) return send(context, () => driver.recheck(request, context))
+      if (!sourcesAtOnce) return send(request, context, () => driver.recheck(request, context))
       const outcomes = await mapBounded(request.sources, { width: sourcesAtOnce, signal: context.signal }, (source) =>
-        send(context, () => driver.recheck({ ...request, sources: [source] }, context)).catch(throttledSource),
+        send(request, context, () => driver.recheck({ ...request, sources: [source] }, context)).catch(throttledSource),
       )
       return outcomes.flat()
     },
-    resolve: resolve && ((request, context) => send(context, () => resolve(request, context))),
+    resolve: resolve && ((request, context) => send(request, context, () => resolve(request, context))),
   }
 }

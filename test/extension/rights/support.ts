@@ -3,7 +3,7 @@ import { defineProvider } from '../../../src/extension/index.js'
 import { scratchDir } from '../../support/scratch.js'
 import { jsonOf, listen } from '../support/reading.js'
 
-export const [FORBIDDEN, RETRYABLE] = ['source_forbidden', 'provider_unavailable']
+export const [FORBIDDEN, RETRYABLE, SIGN_IN] = ['source_forbidden', 'provider_unavailable', 'credentials_required']
 
 export const fileOf = (text: string, name = 'access.yaml') => join(scratchDir({ [name]: text }), name)
 

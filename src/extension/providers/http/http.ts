@@ -1,9 +1,10 @@
 import type { EntryOf } from '../../config.js'
+import { tokenRefused } from '../../credentials/tokens.js'
 import { type DriverContext, type ProviderDriver, ProviderError, unavailable } from '../../driver.js'
 import type { Operation } from '../../reading/tracing.js'
 import { isThrottling, throttled } from '../../throttling/replies.js'
 import { ageOfCopy, type Headers, NO_CACHE } from '../caches.js'
-import { credentialHeaders, poolFor, refusedWith } from '../outbound.js'
+import { bearerOf, credentialHeaders, poolFor, refusedWith } from '../outbound.js'
 import { readJson, readRecheckBody } from './body.js'
 import { Exchange } from './exchange.js'
 
@@ -40,12 +41,13 @@ export function openHttp(entry: EntryOf<'http'>): ProviderDriver {
     accept: 'application/json',
   }
 
-  function post(operation: Operation, request: object, { signal, traceHeaders }: DriverContext): Exchange {
+  function post(operation: Operation, request: object, context: DriverContext): Exchange {
+    const { signal, traceHeaders, token } = context
     const startedMs = performance.now()
     const exchange = new Exchange(signal, (status, headers) =>
-      refusalOf(operation, status, headers, performance.now() - startedMs),
+      token && status === 401 ? tokenRefused() : refusalOf(operation, status, headers, performance.now() - startedMs),
     )
-    const headers = Object.assign({}, fixed, traceHeaders)
+    const headers = Object.assign({}, fixed, traceHeaders, token && bearerOf(context))
     const path = `${basePath}/${operation}${url.search}`
     pool.dispatch({ method: 'POST', path, headers, body: JSON.stringify(request) }, exchange)
     return exchange

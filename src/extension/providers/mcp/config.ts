@@ -1,5 +1,6 @@
 import { z } from 'zod'
 import { credentialFields, filled, flag, httpUrl, refuse, settingsFields, word } from '../../config-values.js'
+import { checkCredentials } from '../../credentials/config.js'
 
 export const compilePattern = (source: string) => new RegExp(source, 'i')
 
@@ -20,6 +21,7 @@ export const mcpSchema = z
     env: z.record(filled, word).optional(),
     url: httpUrl.optional(),
     ...credentialFields,
+    credentials: filled.optional(),
     tool: filled.optional(),
     argument: filled.optional(),
     prefix: filled.optional(),
@@ -30,8 +32,10 @@ export const mcpSchema = z
   .superRefine((entry, context) => {
     const require = (key: string, message: string) => context.addIssue({ code: 'custom', path: [key], message })
     if (entry.url) refuse(context, entry, ['command', 'args', 'env'], "can't be used with url")
-    else if (entry.command) refuse(context, entry, ['token', 'headers'], 'needs url: give a command its secrets in env')
+    else if (entry.command)
+      refuse(context, entry, ['token', 'headers', 'credentials'], 'needs url: give a command its secrets in env')
     else require('command', 'is required, unless there is a url')
+    checkCredentials(entry, context)
     if (!entry.tool) refuse(context, entry, ['argument'], 'needs tool')
     else if (!entry.argument) require('argument', "is required with tool: it names the tool's argument for the id")
   })

@@ -1,16 +1,17 @@
 import { createRequire } from 'node:module'
 import { setTimeout as sleep } from 'node:timers/promises'
-import { Client, SdkErrorCode } from '@modelcontextprotocol/client'
+import { Client, SdkErrorCode, StreamableHTTPClientTransport, type Transport } from '@modelcontextprotocol/client'
 import type { EntryOf } from '../../config.js'
-import { errorCode, type Place, ProviderError, unavailable } from '../../driver.js'
+import { errorCode, ProviderError, unavailable } from '../../driver.js'
 import { proxyError } from '../outbound.js'
-import { type Call, transportFor } from './transport.js'
+import type { Call } from './transport.js'
 
 const { version } = createRequire(import.meta.url)('source-recheck/package.json')
 
 /** Long enough for `npx` to install a server. Gates that come meanwhile are denied at their own deadline. */
 const CONNECT_TIMEOUT_MS = 30_000
 const PING_TIMEOUT_MS = 5000
+const GOODBYE_TIMEOUT_MS = 1000
 const RESTART_INTERVAL_MS = 250
 
 export interface Session {
@@ -29,7 +30,7 @@ export class Connection {
 
   constructor(
     private readonly entry: EntryOf<'mcp'>,
-    private readonly place: Place,
+    private readonly makeTransport: () => Transport,
   ) {}
 
   session(): Promise<Session> {
@@ -64,6 +65,13 @@ export class Connection {
 
   async close(): Promise<void> {
     this.#isClosed = true
+    const transport = this.#client?.transport
+    // A server keeps a session that it is not told to end.
+    if (transport instanceof StreamableHTTPClientTransport)
+      await Promise.race([
+        transport.terminateSession().catch(() => {}),
+        sleep(GOODBYE_TIMEOUT_MS, undefined, { ref: false }),
+      ])
     await this.#client?.close()
   }
 
@@ -71,7 +79,9 @@ export class Connection {
     await sleep(Math.max(0, this.#startedMs + RESTART_INTERVAL_MS - performance.now()))
     this.#startedMs = performance.now()
     // Nearly every server takes the older handshake, and asking first would start a command twice.
-    const client = await this.#connect('legacy').catch(() => this.#connect('auto'))
+    const client = await this.#connect('legacy').catch((error) =>
+      error instanceof ProviderError ? Promise.reject(error) : this.#connect('auto'),
+    )
     const session: Session = { client, calls: new Set(), isClosed: false, isPinging: false }
     client.onclose = () => this.drop(session)
     client.onerror = ({ message }) => {
@@ -91,11 +101,12 @@ export class Connection {
     const client = new Client({ name: 'source-recheck', version }, { versionNegotiation: { mode } })
     this.#client = client
     try {
-      await client.connect(transportFor(this.entry, this.place), { timeout: CONNECT_TIMEOUT_MS })
+      await client.connect(this.makeTransport(), { timeout: CONNECT_TIMEOUT_MS })
       return client
     } catch (error) {
       client.close().catch(() => {})
-      throw error
+      // The SDK wraps what fails while it asks for a server's protocol version.
+      throw error instanceof Error && error.cause instanceof ProviderError ? error.cause : error
     }
   }
 }

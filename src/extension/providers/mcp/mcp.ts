@@ -1,4 +1,5 @@
 import { type Client, ProtocolError, SdkHttpError } from '@modelcontextprotocol/client'
+import { untilAborted } from '../../../runtime/deadline.js'
 import { Semaphore } from '../../../runtime/semaphore.js'
 import { isPlainPath } from '../../access/paths.js'
 import type { EntryOf } from '../../config.js'
@@ -16,12 +17,14 @@ import type { RecheckRequest } from '../../provider.js'
 import type { Failure } from '../../reader.js'
 import { withFormerRevision } from '../../reading/digest.js'
 import { readReply } from '../../reading/reply.js'
-import { Connection, type Session } from './connection.js'
+import type { Connection, Session } from './connection.js'
+import { Connections } from './connections.js'
 import { Refusals } from './refusals.js'
 import { type Part, resourceContent, toolContent } from './results.js'
 import { type Call, currentCall } from './transport.js'
 
-const CALLS_AT_ONCE = 32
+/** Over HTTP there is room for every member of the largest audience. */
+const CALLS_AT_ONCE = { stdio: 32, http: 128 }
 
 /** How a restarted server answers a session that it does not know. */
 const isSessionLost = (error: unknown) => error instanceof SdkHttpError && [400, 404].includes(error.status)
@@ -29,12 +32,10 @@ const isSessionLost = (error: unknown) => error instanceof SdkHttpError && [400,
 /** The SDK parses whole messages, so this runs in a child process. */
 export function openMcp(entry: EntryOf<'mcp'>, place: Place): ProviderDriver {
   const { tool, argument = '', prefix = '' } = entry
-  const connection = new Connection(entry, place)
+  const connections = new Connections(entry, place)
   const refusals = new Refusals(entry)
-  const slots = new Semaphore(CALLS_AT_ONCE)
+  const slots = new Semaphore(CALLS_AT_ONCE[entry.url ? 'http' : 'stdio'])
   const retries = new Semaphore(1)
-  // Each request reports a failure to start.
-  connection.session().catch(() => {})
 
   async function ask(client: Client, id: string, _meta: Record<string, string>, signal: AbortSignal) {
     const target = prefix + id
@@ -52,6 +53,7 @@ export function openMcp(entry: EntryOf<'mcp'>, place: Place): ProviderDriver {
   }
 
   async function call(
+    connection: Connection,
     session: Session,
     id: string,
     request: RecheckRequest,
@@ -87,11 +89,15 @@ export function openMcp(entry: EntryOf<'mcp'>, place: Place): ProviderDriver {
     if (prefix && (!isPlainPath(id) || /\\|%(2e|2f|5c)|\p{Cc}/iu.test(id))) return outcomes.forbidden
     const overLimit = context.admit(0)
     if (overLimit) return overLimit
-    const session = await connection.session()
-    const part = await call(session, id, request, context).catch(async (error) => {
-      if (!session.isClosed) throw error
-      // One at a time, so that a source which brought the server down takes no other with it.
-      return retries.run(context.signal, async () => call(await connection.session(), id, request, context))
+    const part = await connections.use(request, context.token, async (connection) => {
+      // One actor's slow handshake must not keep the slots of all.
+      const connect = () => untilAborted(connection.session(), context.signal)
+      const session = await connect()
+      return call(connection, session, id, request, context).catch(async (error) => {
+        if (!session.isClosed) throw error
+        // One at a time, so that a source which brought the server down takes no other with it.
+        return retries.run(context.signal, async () => call(connection, await connect(), id, request, context))
+      })
     })
     if ('ok' in part) return part
     const [reading] = await readReply({ sources: [{ id, status: 'ok', ...part }] }, [source], context)
@@ -107,6 +113,6 @@ export function openMcp(entry: EntryOf<'mcp'>, place: Place): ProviderDriver {
       ).catch((error) => {
         throw error instanceof ProviderError ? error : unavailable('The MCP server failed.', 'See its own log.')
       }),
-    close: () => connection.close(),
+    close: () => connections.close(),
   }
 }

@@ -1,4 +1,5 @@
 import type { EntryOf } from '../../config.js'
+import { tokenRefused } from '../../credentials/tokens.js'
 import { failure, failureOf, outcomes } from '../../driver.js'
 import type { Failure } from '../../reader.js'
 import { isThrottling, throttled } from '../../throttling/replies.js'
@@ -20,22 +21,27 @@ const challenged = failure(
   'provider_unavailable',
   'The site answered with a challenge for bots. Have its firewall let the gateway through.',
 )
-const credentialsRefused = failure(
+const sharedCredentialsRefused = failure(
   'provider_unavailable',
   `The site does not accept the gateway's own credentials. Renew the provider's "token" or "headers".`,
 )
+const actorsTokenRefused = failureOf(tokenRefused())
 const signInAsked = failure('source_forbidden', 'The site asks the actor to sign in.')
 
+const credentialsRefused = ({ credentials }: EntryOf<'web'>): Failure =>
+  credentials ? actorsTokenRefused : sharedCredentialsRefused
+
 /** Any header may be a key, except those that are known not to be. */
-const hasCredentials = ({ token, headers = {} }: EntryOf<'web'>): boolean =>
-  Boolean(token) || Object.keys(headers).some((name) => !/^(accept(-.*)?|user-agent|host|referer|from)$/i.test(name))
+const hasCredentials = ({ credentials, token, headers = {} }: EntryOf<'web'>): boolean =>
+  Boolean(credentials || token) ||
+  Object.keys(headers).some((name) => !/^(accept(-.*)?|user-agent|host|referer|from)$/i.test(name))
 
 /**
- * With the gateway's credentials alone, a sign-in page says that they have run out. If the site is told the actor, it
- * may as well be how the site refuses that actor.
+ * A sign-in page says that the credentials have run out. But if they are the gateway's, and the site is told the actor,
+ * it may as well be how the site refuses that actor.
  */
 export const signInRefusal = (entry: EntryOf<'web'>): Failure =>
-  hasCredentials(entry) && !entry.actorHeader ? credentialsRefused : signInAsked
+  entry.credentials || (hasCredentials(entry) && !entry.actorHeader) ? credentialsRefused(entry) : signInAsked
 
 /** Firewalls send these headers with any status, 200 too. */
 export function refuseChallenge(headers: Headers): Failure | undefined {
@@ -55,14 +61,14 @@ export async function reasonFor({ status, headers, text }: Refusal, entry: Entry
   if (status === 404 || status === 410) return outcomes.missing
   if (isThrottling(status, headers)) throw throttled(headers)
   if (status < 400 || status >= 500 || RETRYABLE_4XX.includes(status)) return failureOf(refusedWith(status))
-  // RFC 9110, 15.5.2: a 401 refuses the credentials that were sent, and those are not the actor's.
-  if (hasCredentials(entry) && SIGNED_OUT.includes(status)) return credentialsRefused
+  // RFC 9110, 15.5.2: a 401 refuses the credentials that were sent, and says nothing of the actor's rights.
+  if (hasCredentials(entry) && SIGNED_OUT.includes(status)) return credentialsRefused(entry)
   if (status === 400 || status === 403) {
     const words = await text()
     if (THROTTLED.test(words)) throw throttled(headers)
     if (CHALLENGED.test(words)) return challenged
     if (hasCredentials(entry) && EXPIRED.test(`${headerOf(headers, 'www-authenticate')} ${words}`))
-      return credentialsRefused
+      return credentialsRefused(entry)
   }
   return [401, 403, 451].includes(status) ? outcomes.forbidden : outcomes.unreadable
 }

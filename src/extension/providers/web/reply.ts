@@ -23,6 +23,8 @@ export interface Asked {
   url: URL
   content: boolean
   waitedMs: number
+  /** A redirect has left the site, so the request had no token and named no actor. */
+  isAnonymous: boolean
 }
 
 /** A reply that is the source. Its body can't be read if it is a failure, but the actor has the right all the same. */
@@ -45,10 +47,10 @@ async function wordsOf(body: Body | Failure): Promise<string> {
 /** Says what one reply is: the source, a pointer to it, or a refusal, which may come with status 200. */
 export async function interpret(
   { statusCode: status, headers, body: stream }: Dispatcher.ResponseData,
-  { first, url, content, waitedMs }: Asked,
+  { first, url, content, waitedMs, isAnonymous }: Asked,
   entry: EntryOf<'web'>,
 ): Promise<Page | Redirect | Failure> {
-  const notFromSite = refuseChallenge(headers) ?? refuseCopy(headers, waitedMs, entry)
+  const notFromSite = refuseChallenge(headers) ?? refuseCopy(headers, waitedMs, entry, isAnonymous)
   const early = notFromSite ?? redirectOf(status, headers, url)
   if (early) return early
   const body = Body.of(stream, headerOf(headers, 'content-encoding'))

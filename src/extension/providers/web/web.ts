@@ -3,9 +3,10 @@ import type { EntryOf } from '../../config.js'
 import { type DriverContext, failure, type Outcome, outcomes, type ProviderDriver } from '../../driver.js'
 import { Collector } from '../../reading/collector.js'
 import { NO_CACHE } from '../caches.js'
-import { credentialHeaders, discard, poolFor, withHangUp } from '../outbound.js'
+import { bearerOf, credentialHeaders, discard, poolFor, withHangUp } from '../outbound.js'
 import { addressOf, baseOf, idOf, mayFollow } from './address.js'
 import { mediaTypeOf } from './body.js'
+import { OtherHosts } from './other-hosts.js'
 import { signInRefusal } from './refusals.js'
 import { interpret, type Page } from './reply.js'
 import { leadsToSignIn } from './sign-in.js'
@@ -15,6 +16,12 @@ const MAX_REDIRECTS = 5
 const badRedirect = failure('source_unreadable', 'The site redirects this source to an address that is not valid.')
 const redirectLoop = failure('source_unreadable', `The site redirects this source more than ${MAX_REDIRECTS} times.`)
 const redirectedAway = failure('source_forbidden', `The site redirects this source out of the provider's "url".`)
+const refusedElsewhere = failure(
+  'provider_unavailable',
+  'The site redirects this source to a host that refuses the request.',
+)
+
+const ANONYMOUS_HEADERS = { 'user-agent': 'source-recheck', 'accept-encoding': 'identity', ...NO_CACHE }
 
 /** Makes the outcome of a page from all of its body. Without one, the body is the source. */
 export type ReadPage = (
@@ -35,6 +42,7 @@ interface Request {
 export function openWeb(entry: EntryOf<'web'>, readPage?: ReadPage): ProviderDriver {
   const base = baseOf(entry.url)
   const pool = poolFor(base)
+  const otherHosts = new OtherHosts(base, entry.redirectHosts)
   const fixedHeaders = {
     'user-agent': 'source-recheck',
     ...credentialHeaders(entry),
@@ -58,18 +66,29 @@ export function openWeb(entry: EntryOf<'web'>, readPage?: ReadPage): ProviderDri
     context: DriverContext,
   ): Promise<Outcome> {
     let url = first
+    // For good: another host must not be able to send the token back to a page of its choice.
+    let isAnonymous = false
     for (let hops = 0; hops <= MAX_REDIRECTS; hops++) {
       const startedMs = performance.now()
-      const response = await pool.request({ method: 'GET', path: url.pathname + url.search, headers, signal })
+      const response = await (url.origin === base.origin ? pool : otherHosts.poolFor(url)).request({
+        method: 'GET',
+        path: url.pathname + url.search,
+        headers: isAnonymous ? ANONYMOUS_HEADERS : headers,
+        signal,
+      })
       try {
-        const reply = await interpret(response, { first, url, content, waitedMs: performance.now() - startedMs }, entry)
+        const asked = { first, url, content, waitedMs: performance.now() - startedMs, isAnonymous }
+        const reply = await interpret(response, asked, entry)
+        // A host that does not know the actor says nothing of the actor's rights or token.
+        if (isAnonymous && [401, 403].includes(response.statusCode)) return refusedElsewhere
         if ('ok' in reply) return reply
         if ('body' in reply) return content ? await readBody(id, reply, context) : outcomes.ok
         if (!reply.target) return badRedirect
         if (!reply.isPermanent && leadsToSignIn(url, reply.target)) return signInRefusal(entry)
-        if (!mayFollow(base, reply.target)) return redirectedAway
         url = reply.target
-        redirects.push(idOf(base, url))
+        if (mayFollow(base, url)) redirects.push(idOf(base, url))
+        else if (otherHosts.admits(url)) isAnonymous = true
+        else return redirectedAway
       } finally {
         discard(response.body)
       }
@@ -79,7 +98,7 @@ export function openWeb(entry: EntryOf<'web'>, readPage?: ReadPage): ProviderDri
 
   return {
     recheck({ actor, sources }, context) {
-      const headers: Record<string, string> = { ...fixedHeaders, ...context.traceHeaders }
+      const headers: Record<string, string> = { ...fixedHeaders, ...context.traceHeaders, ...bearerOf(context) }
       if (entry.actorHeader) headers[entry.actorHeader.toLowerCase()] = headerSafe(actor)
       return Promise.all(
         sources.map(async ({ id, content }) => {
@@ -93,7 +112,7 @@ export function openWeb(entry: EntryOf<'web'>, readPage?: ReadPage): ProviderDri
         }),
       )
     },
-    close: () => pool.destroy(),
+    close: () => Promise.all([pool.destroy(), otherHosts.close()]),
   }
 }
 
