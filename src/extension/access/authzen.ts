@@ -7,6 +7,7 @@ import { ageOfCopy, type Headers, NO_CACHE } from '../providers/caches.js'
 import { readJson } from '../providers/http/body.js'
 import { Exchange } from '../providers/http/exchange.js'
 import { credentialHeaders, poolFor, refusedWith } from '../providers/outbound.js'
+import type { Asker } from '../reader.js'
 import { Pauses } from '../throttling/pauses.js'
 import { isThrottling, throttled } from '../throttling/replies.js'
 import type { Policy } from './policy.js'
@@ -50,10 +51,12 @@ export function openAuthzen(settings: AuthzenSettings): Policy {
     accept: 'application/json',
   }
 
-  async function evaluate(actor: string, ids: string[], context: DriverContext) {
+  async function evaluate({ project, actor }: Asker, ids: string[], context: DriverContext) {
     const body = JSON.stringify({
       subject: { type: subjectType, id: actor },
       action: { name: action },
+      // AuthZEN makes it optional, but Cerbos refuses a batch whose context is absent or empty.
+      context: { project },
       evaluations: ids.map((id) => ({ resource: { type: resourceType, id } })),
     })
     const startedMs = performance.now()
@@ -68,10 +71,10 @@ export function openAuthzen(settings: AuthzenSettings): Policy {
   }
 
   return {
-    async ask({ actor }, ids, context) {
+    async ask(asker, ids, context) {
       const starts = Array.from({ length: Math.ceil(ids.length / batchSize) }, (_, index) => index * batchSize)
       const decisions = await mapBounded(starts, { width: BATCHES_AT_ONCE, signal: context.signal }, (start) =>
-        pauses.run('', () => evaluate(actor, ids.slice(start, start + batchSize), context)),
+        pauses.run('', () => evaluate(asker, ids.slice(start, start + batchSize), context)),
       ).catch((error) => Promise.reject(asPolicyError(error)))
       return decisions.flat()
     },

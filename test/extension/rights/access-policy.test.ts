@@ -113,6 +113,7 @@ test('authzen: the request is as configured, in batches, and each decision goes 
     body: {
       subject: { type: 'person', id: 'alice' },
       action: { name: 'view' },
+      context: { project: 'default' },
       evaluations: [{ resource: { type: 'page', id: 'c' } }],
     },
   })
