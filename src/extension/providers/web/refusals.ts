@@ -16,11 +16,20 @@ const THROTTLED =
 /** The pages of Cloudflare, DataDome, HUMAN and Imperva. */
 const CHALLENGED = /_cf_chl_opt|<title>Just a moment|captcha-delivery\.com|px-captcha|Incapsula incident ID/
 const EXPIRED = /expired_?token|(token|session|credentials?|jwt)[ _]?((has|have|is) )?expired|"invalid_token"/i
+/**
+ * How Microsoft Graph, Google, GitHub and Gitea say that the token allows less than its owner may do. Not OAuth's own
+ * `insufficient_scope`, which some frameworks send with every refusal.
+ */
+const TOO_NARROW =
+  /insufficient_claims|ACCESS_TOKEN_SCOPE_INSUFFICIENT|appNotAuthorizedToFile|Resource not accessible by|token does not have at least one of required scope/
+/** Google's reasons for refusing an app to all its users. */
+const APP_REFUSED = /"(accessNotConfigured|SERVICE_DISABLED|domainPolicy)"/
 
 const challenged = failure(
   'provider_unavailable',
   'The site answered with a challenge for bots. Have its firewall let the gateway through.',
 )
+const appRefused = failure('provider_unavailable', "The site's API is switched off for this app. Have it enabled.")
 const sharedCredentialsRefused = failure(
   'provider_unavailable',
   `The site does not accept the gateway's own credentials. Renew the provider's "token" or "headers".`,
@@ -49,6 +58,11 @@ export function refuseChallenge(headers: Headers): Failure | undefined {
   return /challenge|captcha/i.test(actions.join()) ? challenged : undefined
 }
 
+function blamesToken(headers: Headers, words: string): boolean {
+  const said = `${headerOf(headers, 'www-authenticate')} ${words}`
+  return EXPIRED.test(said) || TOO_NARROW.test(said) || headerOf(headers, 'x-github-sso').startsWith('required')
+}
+
 export interface Refusal {
   status: number
   headers: Headers
@@ -67,8 +81,8 @@ export async function reasonFor({ status, headers, text }: Refusal, entry: Entry
     const words = await text()
     if (THROTTLED.test(words)) throw throttled(headers)
     if (CHALLENGED.test(words)) return challenged
-    if (hasCredentials(entry) && EXPIRED.test(`${headerOf(headers, 'www-authenticate')} ${words}`))
-      return credentialsRefused(entry)
+    if (APP_REFUSED.test(words)) return appRefused
+    if (hasCredentials(entry) && blamesToken(headers, words)) return credentialsRefused(entry)
   }
   return [401, 403, 451].includes(status) ? outcomes.forbidden : outcomes.unreadable
 }
