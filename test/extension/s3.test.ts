@@ -104,6 +104,16 @@ describe('replies', () => {
     expect(JSON.stringify([readings, problems])).not.toContain('SECRET')
   })
 
+  test('a denial without credentials says that there are none', async () => {
+    const { read } = await openBucket(error(403, 'AccessDenied'), {
+      accessKeyId: undefined,
+      secretAccessKey: undefined,
+    })
+    expect(await read(['a'])).toMatchObject([
+      { code: 'provider_unavailable', detail: expect.stringContaining('no credentials') },
+    ])
+  })
+
   test('one denied key leaves the answers for the others', async () => {
     const { see } = await openBucket((response, { url }) =>
       url === '/docs/a' ? response.end('text') : response.writeHead(403).end(error(403, 'AccessDenied').body),

@@ -11,6 +11,7 @@ type Entry = EntryOf<'s3'>
 
 export interface Bucket {
   origin: URL
+  hasCredentials: boolean
   /** The request's path for the key below the prefix. It never passes through `URL`, which would normalise it. */
   pathOf(id: string): string
   /** The headers that authorise a GET. Without credentials there are none. */
@@ -67,6 +68,7 @@ export function bucketOf(entry: Entry, name: string): Bucket {
 
   return {
     origin,
+    hasCredentials: credentials !== undefined,
     pathOf: (id) => base + encodeKey(id),
     sign(path) {
       if (!credentials) return {}

@@ -10,7 +10,7 @@ const MAX_ERROR_BYTES = 16 * 1024
 
 export const archived = failure('source_unreadable', 'The object is archived. Restore it to read it.')
 
-const denied = failure(
+export const denied = failure(
   'provider_unavailable',
   "S3 denies the gateway's own credentials this key. Allow them s3:GetObject, and s3:ListBucket, without which a missing key is denied too.",
 )

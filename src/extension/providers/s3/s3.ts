@@ -19,7 +19,7 @@ import { discard, poolFor, withHangUp } from '../outbound.js'
 import { Body, mediaTypeOf } from '../web/body.js'
 import { bucketOf } from './bucket.js'
 import { isPlainKey } from './config.js'
-import { archived, errorCodeIn, refusalOf } from './refusals.js'
+import { archived, denied, errorCodeIn, refusalOf } from './refusals.js'
 
 const OBJECTS_AT_ONCE = 32
 
@@ -28,6 +28,11 @@ const FIXED_HEADERS = { 'user-agent': 'source-recheck', 'accept-encoding': 'iden
 const FIRST_BYTE = { range: 'bytes=0-0' }
 
 const notAsEncoded = failure('source_unreadable', 'The object is not compressed as its Content-Encoding says.')
+
+const unsigned = failure(
+  'provider_unavailable',
+  'S3 denies this key, and the gateway has no credentials. Set "accessKeyId" and "secretAccessKey", or the AWS_ variables.',
+)
 
 const cached = () => unavailable('A cache answered in place of S3.', 'Point "endpoint" past the cache.')
 
@@ -77,6 +82,7 @@ export function openS3(entry: EntryOf<'s3'>, { name }: Place): ProviderDriver {
       // An empty object has no first byte.
       if (!content && (status === 206 || (status === 416 && code === 'InvalidRange'))) return outcomes.ok
       const refusal = refusalOf(status, code, headers)
+      if (refusal === denied && !bucket.hasCredentials) return unsigned
       return refusal === archived && !content ? outcomes.ok : refusal
     } finally {
       discard(body)
