@@ -15,7 +15,7 @@ describe('doctor', () => {
     const dir = folderWith({ providers: { docs: { type: 'files', root: '.' } } })
     const { status, stdout } = await cli(dir, 'doctor')
     expect(stdout).toMatch(
-      /^ready +configuration .*\nready +store +serve will create .*\nready +providers.docs +files\n$/,
+      /^ready +configuration .*\nready +store +serve will create .*\nready +providers.docs +files\nrights +providers.docs +Not per actor.*\n$/,
     )
     expect([status, readdirSync(dir)]).toEqual([0, ['source-recheck.yaml']])
     expect((await cli(folderWith({ database: await scratchPostgres() }), 'doctor')).stdout).toContain(

@@ -24,7 +24,7 @@ test('a Kubernetes volume is refused for its links, and the root that doctor nam
   expect((await doctorOf({ type: 'files', root: volume })).warnings).toEqual([expect.stringContaining(`to ${root}.`)])
 
   const { see, search } = await open(root)
-  expect(await doctorOf({ type: 'files', root })).toEqual({ problems: [], warnings: [] })
+  expect(await doctorOf({ type: 'files', root })).toMatchObject({ problems: [], warnings: [] })
   expect(await see(['hours.md'])).toEqual(['Open at nine.'])
   symlinkSync('..2', `${root}_tmp`)
   renameSync(`${root}_tmp`, root)

@@ -153,5 +153,5 @@ test.each([
   answer = { content: [text('Ten seats.')] }
   const entry = providersSchema.parse({ p: toolEntry(keys) }).p!
   const readiness = await readinessOf(entry, { name: 'p', baseDir: '.' }, { actor: 'doctor', deadlineMs: 20_000 })
-  expect(readiness).toEqual({ problems: [], warnings })
+  expect(readiness).toMatchObject({ problems: [], warnings })
 })

@@ -127,7 +127,7 @@ describe.each(Object.entries(modes))('with %s', (mode, { keys, me }) => {
     const { see } = await openOne(entryOf(from))
     expect(await see(['1'], { actor: db.reader })).toEqual(['secret'])
     expect(await see(['1'], { actor: db.stranger })).toEqual(['source_missing'])
-    expect(await doctor(entryOf(from))).toEqual({ problems: [], warnings: [] })
+    expect(await doctor(entryOf(from))).toMatchObject({ problems: [], warnings: [] })
   })
 
   test('a check in the column `allowed` counts', async () => {

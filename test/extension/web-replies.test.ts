@@ -181,5 +181,5 @@ test.each([
   const { url } = await listen((_, response) => response.end('text'))
   const entry = webSchema.parse({ type: 'web', url, ...settings })
   const readiness = await readinessOf(entry, { name: 'p', baseDir: '.' }, { actor: 'doctor', deadlineMs: 20_000 })
-  expect(readiness).toEqual({ problems: [], warnings: [], ...found })
+  expect(readiness).toMatchObject({ problems: [], warnings: [], ...found })
 })

@@ -1,6 +1,7 @@
 import { accessSync, constants, existsSync, statSync } from 'node:fs'
 import { dirname } from 'node:path'
 import { readinessOf } from '../../extension/checks/readiness.js'
+import type { Rights } from '../../extension/checks/rights.js'
 import { databaseOf } from '../../gateway/open.js'
 import { ConfigError } from '../../protocol/errors.js'
 import { dialectOf } from '../../store/database.js'
@@ -20,6 +21,7 @@ interface Diagnosis {
   ready: boolean
   /** What is wrong and how to fix it, or what a ready part is. */
   detail: string
+  rights?: Rights | undefined
   warnings?: string[]
 }
 
@@ -62,11 +64,12 @@ function examine(config: Config, actor: string): Promise<Diagnosis[]> {
     { name: 'configuration', ready: true, detail: config.file },
     examineStore(config).then((finding) => ({ name: 'store', ...finding })),
     ...Object.entries(providers).map(async ([name, entry]) => {
-      const { problems, warnings } = await readinessOf(entry, { name, baseDir }, { actor, deadlineMs })
+      const { problems, warnings, rights } = await readinessOf(entry, { name, baseDir }, { actor, deadlineMs })
       const finding = {
         name: `providers.${name}`,
         ready: problems.length === 0,
         detail: problems.join(' ') || entry.type,
+        rights,
       }
       return warnings.length > 0 ? { ...finding, warnings } : finding
     }),
@@ -76,8 +79,9 @@ function examine(config: Config, actor: string): Promise<Diagnosis[]> {
 function print(findings: Diagnosis[], { json }: Options): void {
   if (json) return void console.log(JSON.stringify({ ready: findings.every(({ ready }) => ready), findings }))
   const width = Math.max(...findings.map(({ name }) => name.length))
-  for (const { name, ready, detail, warnings = [] } of findings) {
+  for (const { name, ready, detail, rights, warnings = [] } of findings) {
     console.log(`${ready ? paint('green', 'ready    ') : paint('red', 'not ready')}  ${name.padEnd(width)}  ${detail}`)
+    if (rights) console.log(`rights     ${name.padEnd(width)}  ${rights.detail}`)
     for (const warning of warnings) console.log(`${paint('yellow', 'warning  ')}  ${name.padEnd(width)}  ${warning}`)
   }
 }

@@ -4,6 +4,9 @@ import { type Outcome, type ProviderDriver, ProviderError, unavailable } from '.
 import type { RecheckRequest } from '../provider.js'
 import { DriverContext, ReadSession } from '../reading/session.js'
 
+/** It fits a column of any common type, and is unlikely to name a source. */
+export const PROBE_ID = '0'
+
 /** For a first request, which may have to start a process or a connection. */
 export const startTimeoutMs = ({ type }: Entry): number => (type === 'mcp' ? 15_000 : 4000)
 
@@ -22,19 +25,23 @@ export async function recheckDirectly(driver: ProviderDriver, request: RecheckRe
   }
 }
 
-/** Rejects with a `ProviderError`, which keeps the fix that a gate's reason leaves out. */
-export async function recheckWithin(
-  driver: ProviderDriver,
-  request: RecheckRequest,
+/** `who` is what the error calls the one that is late. */
+export async function within<Result>(
   timeoutMs: number,
-): Promise<Outcome[]> {
+  who: string,
+  task: (signal: AbortSignal) => Promise<Result>,
+): Promise<Result> {
   const controller = new AbortController()
   const startedMs = performance.now()
-  const late = new ProviderError('deadline_exceeded', `The provider did not answer within ${timeoutMs} ms.`)
+  const late = new ProviderError('deadline_exceeded', `${who} did not answer within ${timeoutMs} ms.`)
   const timer = setTimeout(() => controller.abort(late), timeoutMs)
-  const asked = untilAborted(recheckDirectly(driver, request, controller.signal), controller.signal)
-  const outcomes = await asked.finally(() => clearTimeout(timer))
+  const asked = untilAborted(task(controller.signal), controller.signal)
+  const result = await asked.finally(() => clearTimeout(timer))
   // A provider that blocks the event loop keeps the timer from firing.
   if (performance.now() - startedMs > timeoutMs) throw late
-  return outcomes
+  return result
 }
+
+/** Rejects with a `ProviderError`, which keeps the fix that a gate's reason leaves out. */
+export const recheckWithin = (driver: ProviderDriver, request: RecheckRequest, timeoutMs: number): Promise<Outcome[]> =>
+  within(timeoutMs, 'The provider', (signal) => recheckDirectly(driver, request, signal))

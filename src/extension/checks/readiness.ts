@@ -4,10 +4,9 @@ import { ConfigError } from '../../protocol/errors.js'
 import type { Entry } from '../config.js'
 import { asProviderError, closeDriver, type Place, type ProviderDriver } from '../driver.js'
 import { openDriver } from '../open.js'
-import { recheckWithin, startTimeoutMs } from './direct.js'
-
-/** It fits a column of any common type, and is unlikely to name a source. */
-const PROBE_ID = '0'
+import type { Asker } from '../reader.js'
+import { PROBE_ID, recheckWithin, startTimeoutMs } from './direct.js'
+import { type Rights, rightsOf, tryAccess, tryCredentials } from './rights.js'
 
 /** `process.env.constructor` is a function, as on any object. */
 const isSet = (name: string): boolean => Object.hasOwn(process.env, name) && process.env[name] !== ''
@@ -36,40 +35,52 @@ function unmetNeeds(entry: Entry, { requires }: ProviderDriver, { baseDir }: Pla
   ]
 }
 
-interface Probe {
-  actor: string
-  deadlineMs: number
-}
-
-async function probe(entry: Entry, driver: ProviderDriver, { actor, deadlineMs }: Probe): Promise<string[]> {
-  const sources = [{ id: entry.type === 'web' ? '.' : PROBE_ID, content: false }]
-  const request = { project: entry.projects?.[0] ?? 'default', actor, run: 'doctor', sources }
+async function probe(entry: Entry, driver: ProviderDriver, asker: Asker, deadlineMs: number): Promise<string[]> {
+  const request = { ...asker, sources: [{ id: entry.type === 'web' ? '.' : PROBE_ID, content: false }] }
   await recheckWithin(driver, request, startTimeoutMs(entry))
   const [reading] = await recheckWithin(driver, request, deadlineMs)
+  if (!reading || reading.ok) return []
+  if (reading.code === 'credentials_required') return [`${reading.detail} Check the "credentials" module.`]
   // An MCP server that answers with an error is running: it may just take the id for no URI of its own.
-  const isDown = reading?.ok === false && reading.code.startsWith('provider_') && entry.type !== 'mcp'
-  return isDown ? [`${reading.detail} See its own log.`] : []
+  return reading.code.startsWith('provider_') && entry.type !== 'mcp' ? [`${reading.detail} See its own log.`] : []
 }
 
 export interface Readiness {
   /** What keeps the provider from being ready, each with its fix. */
   problems: string[]
   warnings: string[]
+  /** Only of a provider that is ready. */
+  rights?: Rights
+}
+
+function problemOf(error: unknown): string {
+  if (error instanceof ConfigError) return error.message
+  const { message, fix = 'Check that its origin is running and can be reached.' } = asProviderError(error)
+  return `${message} ${fix}`
 }
 
 /** It reads no source's content, and tells no secret. */
-export async function readinessOf(entry: Entry, place: Place, options: Probe): Promise<Readiness> {
+export async function readinessOf(
+  entry: Entry,
+  place: Place,
+  { actor, deadlineMs }: { actor: string; deadlineMs: number },
+): Promise<Readiness> {
+  const asker = { project: entry.projects?.[0] ?? 'default', actor, run: 'doctor' }
   let driver: ProviderDriver | undefined
   try {
-    driver = await openDriver(entry, place)
-    const unmet = unmetNeeds(entry, driver, place)
-    const problems = unmet.length > 0 ? unmet : await probe(entry, driver, options)
-    const signal = AbortSignal.timeout(startTimeoutMs(entry))
-    return { problems, warnings: (problems.length === 0 && (await driver.warnings?.(signal))) || [] }
+    const access = await tryAccess(entry, place, asker, deadlineMs)
+    const credentials = await tryCredentials(entry, place, asker, deadlineMs)
+    // Without `access`, whose refusal of the made-up id would hide an origin that is down.
+    driver = await openDriver({ ...entry, access: undefined }, place)
+    const problems = unmetNeeds(entry, driver, place)
+    const hasToken = credentials?.hasToken ?? true
+    if (problems.length === 0 && hasToken) problems.push(...(await probe(entry, driver, asker, deadlineMs)))
+    if (problems.length > 0) return { problems, warnings: [] }
+    const ownWarnings = (await driver.warnings?.(AbortSignal.timeout(startTimeoutMs(entry)))) ?? []
+    const warnings = [...(access?.warnings ?? []), ...(credentials?.warnings ?? []), ...ownWarnings]
+    return { problems, warnings, rights: rightsOf(entry, [access, credentials]) }
   } catch (error) {
-    if (error instanceof ConfigError) return { problems: [error.message], warnings: [] }
-    const { message, fix = 'Check that its origin is running and can be reached.' } = asProviderError(error)
-    return { problems: [`${message} ${fix}`], warnings: [] }
+    return { problems: [problemOf(error)], warnings: [] }
   } finally {
     if (driver) await closeDriver(driver)
   }
