@@ -24,7 +24,7 @@ export async function unusedPorts(count: number) {
 }
 
 /** A server inherits no proxy, cloud credentials or settings from the machine. */
-const optionsIn = (dir: string) => ({
+export const optionsIn = (dir: string) => ({
   ...unprivilegedUser(),
   cwd: dir,
   env: { PATH: process.env.PATH, HOME: dir, TMPDIR: dir, DO_NOT_TRACK: '1', AWS_EC2_METADATA_DISABLED: 'true' },
@@ -50,3 +50,5 @@ export async function runServer(program: string, args: string[], dir: string, is
   await start()
   return { start, stop }
 }
+
+export const answersOk = async (url: string) => (await fetch(url, { signal: AbortSignal.timeout(5000) })).ok
