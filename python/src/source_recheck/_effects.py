@@ -42,6 +42,13 @@ class Effect(ABC, Generic[T]):
         return (yield self)
 
 
+class _Stopped(Exception):
+    """Carries the StopIteration of a caller's function through a flow, which would make a RuntimeError of it."""
+
+    def __init__(self, original: StopIteration) -> None:
+        self.original = original
+
+
 def _advance(flow: Flow[Any], result: object, error: BaseException | None) -> Effect[Any]:
     with state_lock:
         effect: Effect[Any] = flow.send(result) if error is None else flow.throw(error)
@@ -57,15 +64,14 @@ def run_blocking(flow: Flow[T]) -> T:
         except StopIteration as end:
             value: T = end.value
             return value
-        except RuntimeError as wrapper:
-            # A coroutine turns the StopIteration of a caller's function into this.
-            if isinstance(error, StopIteration) and wrapper.__cause__ is error:
-                raise error from error.__cause__
-            raise
+        except _Stopped as stopped:
+            error = stopped.original
+            break
         try:
             result, error = effect.block(), None
         except BaseException as caught:
-            error = caught
+            error = _Stopped(caught) if isinstance(caught, StopIteration) else caught
+    raise error
 
 
 async def run_async(flow: Flow[T]) -> T:

@@ -56,7 +56,8 @@ def _interpret(response: Response, parse: Callable[[wire.Json], T]) -> T | _Fail
 def _address(url: object) -> httpx.URL:
     with suppress(httpx.InvalidURL):
         address = httpx.URL(str(url))
-        if address.scheme in ("http", "https") and address.host and not address.userinfo:
+        is_http = address.scheme in ("http", "https") and address.host and 0 <= (address.port or 0) < 2**16
+        if is_http and not address.userinfo:
             return address.copy_with(query=None, fragment=None)
     raise ValueError("`url` must be the gateway's address, such as http://127.0.0.1:8787, with no password in it.")
 
