@@ -33,6 +33,15 @@ describeWith(['cerbos'], 'access against Cerbos', () => {
     expect(await gate(pay)).toBe('allow')
   })
 
+  test('each member of an audience gets their own decision', async () => {
+    const { read, gate } = await openGated(entry)
+    const both = await read(['public/hours.md', 'hr/pay.md'])
+    expect(await gate(both, 'alice', { audience: ['bob'] })).toBe('allow')
+    expect(await gate(both, 'alice', { audience: ['bob', 'carol'] })).toBe(FORBIDDEN)
+    const audience = Array.from({ length: 60 }, (_, index) => `guest-${index}`)
+    expect(await gate(await read(['public/hours.md']), 'alice', { audience })).toBe('allow')
+  })
+
   test('while it is stopped the denial is retryable, and filter drops nothing', async () => {
     const { read, gate, dropped } = await openGated(entry)
     const pay = await read(['hr/pay.md'])
