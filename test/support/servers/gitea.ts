@@ -14,6 +14,13 @@ DISABLE_SSH = true
 OFFLINE_MODE = true
 [database]
 DB_TYPE = sqlite3
+; The command that adds a user shares the file with the server.
+SQLITE_TIMEOUT = 60000
+; These two keep no files, which a kill could leave damaged.
+[queue]
+TYPE = channel
+[indexer]
+ISSUE_INDEXER_TYPE = db
 [security]
 INSTALL_LOCK = true
 PASSWORD_HASH_ALGO = pbkdf2_v1
