@@ -5,6 +5,7 @@ import { chat } from './gate/chat.mjs'
 import { extract } from './gate/extract.mjs'
 import { passages } from './gate/passages.mjs'
 import { long, step, trips } from './gate/release.mjs'
+import { rights } from './gate/rights.mjs'
 import { length, size } from './gate/scale.mjs'
 import { throughput } from './gate/throughput.mjs'
 import { endurance, limits } from './stress/memory.mjs'
@@ -19,6 +20,7 @@ const benchmarks = {
   step,
   trips,
   chat,
+  rights,
   extract,
   passages,
   length,

@@ -1,5 +1,5 @@
 // An HTTP provider in a process of its own. An id says how to answer: `NAME:BYTES:DELAY_MS`.
-// Below the path /silent, an actor named `silent` gets no answer.
+// Below the path /silent, an actor named `silent` gets no answer. Below /access, it is a policy server 20 ms away that permits all.
 import { createServer } from 'node:http'
 import { pipeline } from 'node:stream/promises'
 import { textOf } from './text.mjs'
@@ -22,7 +22,16 @@ function* largeReply(sources) {
 function answer({ sources }, response) {
   response.setHeader('content-type', 'application/json')
   if (textOf(sources[0].id).length >= LARGE_BYTES) return pipeline(largeReply(sources), response).catch(() => {})
-  response.end(JSON.stringify({ sources: sources.map(({ id }) => ({ id, status: 'ok', text: textOf(id) })) }))
+  response.end(
+    JSON.stringify({
+      sources: sources.map(({ id, content }) => ({ id, status: 'ok', text: content ? textOf(id) : undefined })),
+    }),
+  )
+}
+
+function permit({ evaluations }, response) {
+  response.setHeader('content-type', 'application/json')
+  response.end(JSON.stringify({ evaluations: evaluations.map(() => ({ decision: true })) }))
 }
 
 const server = createServer({ keepAliveTimeout: 600_000 }, (request, response) => {
@@ -30,6 +39,7 @@ const server = createServer({ keepAliveTimeout: 600_000 }, (request, response) =
   request.on('data', (part) => parts.push(part))
   request.on('end', () => {
     const asked = JSON.parse(Buffer.concat(parts))
+    if (request.url.startsWith('/access/')) return void setTimeout(permit, 20, asked, response)
     const delayMs = Number(asked.sources[0].id.split(':')[2] ?? 0)
     if (asked.actor === 'silent' && request.url.startsWith('/silent')) return
     if (delayMs) setTimeout(answer, delayMs, asked, response)

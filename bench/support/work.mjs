@@ -25,8 +25,8 @@ export async function newRun(gateway, actor = 'alice') {
 }
 
 /** A function that passes one gate, and throws unless that was an allow of `sources` sources. */
-export function gateOver(target, run, uses, sources) {
-  const body = JSON.stringify({ consumer: 'judge', uses })
+export function gateOver(target, run, uses, sources, audience) {
+  const body = JSON.stringify({ consumer: 'judge', uses, audience })
   return async () => {
     const { text } = await target.send(`${run.path}/gate`, body)
     const { decision } = JSON.parse(text)
