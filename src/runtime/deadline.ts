@@ -7,6 +7,8 @@ const GRACE_MS = 150
 const MIN_GRACE_MS = 20
 /** Where timers fire late, a request is ended early by up to this share of its time, so that its denial is not late. */
 const MAX_EARLY_SHARE = 1 / 3
+/** Load comes in waves, so the time at which to end is worked out again this often. */
+const LOOK_AGAIN_MS = 200
 /** Made once: hundreds of deadlines may fire together, and each error takes a stack trace. */
 const ABORTED = new DOMException('The deadline has passed, or the caller has left.', 'AbortError')
 
@@ -36,14 +38,17 @@ export class Deadline {
     Deadline.#open++
     if (caller.aborted) this.#abort()
     caller.addEventListener('abort', this.#abort)
-    const end = (earlyMs: number) => {
+    const endIfDue = () => {
+      const endMs = durationMs - Math.min(headroomMs(Deadline.#open), durationMs * MAX_EARLY_SHARE)
+      const { elapsedMs } = this
+      if (elapsedMs < endMs) {
+        this.#timer = this.#at(Math.min(endMs, elapsedMs + LOOK_AGAIN_MS), endIfDue)
+        return
+      }
       this.#abort()
-      this.#timer = this.#at(Math.max(this.elapsedMs + MIN_GRACE_MS, durationMs + GRACE_MS - earlyMs / 2), giveUp)
+      this.#timer = this.#at(Math.max(elapsedMs + MIN_GRACE_MS, endMs + GRACE_MS), giveUp)
     }
-    this.#timer = this.#at(durationMs * (1 - MAX_EARLY_SHARE), () => {
-      const earlyMs = Math.min(headroomMs(Deadline.#open), durationMs * MAX_EARLY_SHARE)
-      this.#timer = this.#at(durationMs - earlyMs, () => end(earlyMs))
-    })
+    this.#timer = this.#at(durationMs * (1 - MAX_EARLY_SHARE), endIfDue)
   }
 
   #at(elapsedMs: number, task: () => void): NodeJS.Timeout {

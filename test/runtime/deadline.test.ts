@@ -26,7 +26,18 @@ test('a few requests get their whole time, even after a stall', () => {
 })
 
 test('a crowd is ended early, the more so while timers fire late, but never before two thirds of its time', () => {
-  expect(timesOf(464)).toEqual([2800, 3050])
-  expect(timesOf(464, 140)[0]).toBeCloseTo(2500, -1)
+  expect(timesOf(464)).toEqual([2800, 2950])
+  // The stall is half a second old by then, and counts for less.
+  expect(timesOf(464, 140)[0]).toBeCloseTo(2580, -2)
   expect(timesOf(464, 5000)[0]).toBeCloseTo(2000, -1)
+})
+
+test('a stall that comes late still ends a crowd early', () => {
+  const deadlines = Array.from({ length: 100 }, () => new Deadline(3000, new AbortController().signal, () => {}))
+  vi.advanceTimersByTime(2500)
+  expect(deadlines[0].passed).toBe(false)
+  noteLateness(400)
+  vi.advanceTimersByTime(200)
+  expect(deadlines[0].passed).toBe(true)
+  for (const deadline of deadlines) deadline.close()
 })
