@@ -6,6 +6,7 @@ export const problemStatus = {
   unauthenticated: 401,
   forbidden: 403,
   not_found: 404,
+  method_not_allowed: 405,
   id_conflict: 409,
   step_closed: 409,
   attempt_settled: 409,

@@ -4,7 +4,10 @@ import { hashSchema, pageLimit } from './values.js'
 const count = (least: number) =>
   z.preprocess(
     (value) => (typeof value === 'string' && /^\d{1,15}$/.test(value) ? Number(value) : value),
-    z.int('must be a whole number').min(least, `must be at least ${least}`),
+    z
+      .int('must be a whole number')
+      .min(least, `must be at least ${least}`)
+      .max(10 ** 15 - 1),
   )
 
 export const ledgerRequests = {

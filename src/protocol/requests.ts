@@ -38,13 +38,23 @@ const audience = z
 
 const pageFields = {
   limit: pageLimit(
-    z.coerce.number('must be a whole number').int('must be a whole number').min(1, 'must be at least 1'),
+    z.coerce
+      .number('must be a whole number')
+      .int('must be a whole number below 2^53')
+      .min(1, 'must be at least 1')
+      .max(Number.MAX_SAFE_INTEGER),
   ),
   cursor: z
     .string()
     .regex(/^\d{1,15}$/, 'must be the `next` of an earlier page')
     .optional(),
 }
+
+/** For the OpenAPI document: a request with `onChange: 'reread'` and such a field. */
+const rereadingWith = (field: string, schema: object) => ({
+  required: ['onChange', field],
+  properties: { onChange: { const: 'reread' }, [field]: schema },
+})
 
 export const requests = {
   empty: z.strictObject({}),
@@ -85,7 +95,8 @@ export const requests = {
     .refine(({ onChange, consumer }) => onChange === 'deny' || consumer === 'prompt', {
       path: ['onChange'],
       error: 'may be reread only with the consumer prompt, since such a step runs on outdated input',
-    }),
+    })
+    .meta({ not: rereadingWith('consumer', { not: { const: 'prompt' } }) }),
   read: z.strictObject({ sources: listOf(refSchema), partial: z.boolean().default(false) }),
   attempt: z.strictObject({
     id: idSchema.optional(),
@@ -134,7 +145,8 @@ export const requests = {
     .refine(({ onChange, step }) => onChange === 'deny' || step === undefined, {
       path: ['onChange'],
       error: "may be reread only without step: only a step's start admits what has changed",
-    }),
+    })
+    .meta({ not: rereadingWith('step', {}) }),
   discard: z.strictObject({ steps: listOf(idSchema) }),
   revocation: z.union(
     [z.strictObject({ source: sourceSchema }), z.strictObject({ actor: textSchema })],

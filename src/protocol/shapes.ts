@@ -6,10 +6,12 @@ import { hashSchema, idSchema, listOf, textSchema, unicodeSchema } from './value
 
 const timeSchema = z.iso.datetime()
 
+const offsetFrom = (min: number) => z.int('must be a whole number below 2^53').min(min).max(Number.MAX_SAFE_INTEGER)
+
 export const rangeSchema = z
-  .strictObject({ start: z.int().min(0), end: z.int().min(1) })
+  .strictObject({ start: offsetFrom(0), end: offsetFrom(1) })
   .refine(({ start, end }) => start < end, 'must end after its start')
-  .meta({ id: 'Range', description: 'UTF-8 byte offsets; the end is exclusive.' })
+  .meta({ id: 'Range', description: 'UTF-8 byte offsets; the end is exclusive, and after the start.' })
 
 const sourceFields = { provider: idSchema, id: textSchema }
 
@@ -32,7 +34,7 @@ export const refSchema = z
     passage: passageSchema.optional(),
   })
   .refine(({ range, quote }) => range === undefined || quote === undefined, 'takes range or quote, not both')
-  .meta({ id: 'Ref' })
+  .meta({ id: 'Ref', not: { required: ['range', 'quote'] } })
 
 export const itemFields = {
   ...sourceFields,

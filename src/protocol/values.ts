@@ -13,9 +13,13 @@ export const hashSchema = z.string().regex(/^[0-9a-f]{64}$/, 'must be a SHA-256 
 /** Lone surrogates have no UTF-8 form, so two different strings would be stored and hashed as one. */
 export const unicodeSchema = z.string().refine((text) => text.isWellFormed(), 'must be well-formed Unicode')
 
+// The OpenAPI document can't see into a refinement, so `meta` repeats each as far as JSON Schema can say it.
+const NO_NUL = '^[^\\u0000]*$'
+
 const storableSchema = unicodeSchema
   .refine((text) => !text.includes('\0'), 'must not hold NUL')
   .refine((text) => Buffer.byteLength(text) <= limits.maxTextBytes, 'is over the limit of 1,024 bytes')
+  .meta({ maxLength: limits.maxTextBytes, pattern: NO_NUL })
 
 /** An actor, a step name, a source id or a revision. */
 export const textSchema = storableSchema.min(1, 'must not be empty')
@@ -31,6 +35,10 @@ export const labelsSchema = z
     z.record(textSchema, storableSchema),
   )
   .refine((labels) => Object.keys(labels).length <= limits.maxLabels, 'is over the limit of 32 labels')
+  .meta({
+    maxProperties: limits.maxLabels,
+    propertyNames: { minLength: 1, maxLength: limits.maxTextBytes, pattern: NO_NUL, not: { const: '__proto__' } },
+  })
 
 /** A longer page is cut to the limit, and the caller goes on from where it ends. */
 export const pageLimit = (asked: z.ZodType<number>) =>

@@ -11,6 +11,8 @@ import { routes } from './routes/index.js'
 import type { Services } from './services.js'
 import { tracingFor } from './telemetry/spans.js'
 
+const METHODS = ['GET', 'POST', 'PUT', 'DELETE']
+
 /** The HTTP API. */
 export function createApp(services: Services): Hono {
   const app = new Hono()
@@ -44,6 +46,15 @@ export function createApp(services: Services): Hono {
       await withContext(quiet, { project: '', signal: req.raw.signal }, (context) =>
         admission.authenticate(context, connectionOf(http), req.header('authorization')),
       )
+    }
+    const allow = METHODS.filter((method) =>
+      app.router.match(method, req.path)[0].some(([[, route]]) => route.method === method),
+    )
+    if (allow.length > 0) {
+      const problem = new Problem('method_not_allowed', `This path takes ${allow.join(', ')}.`)
+      const response = problemResponse(describeError(problem), requestIdOf(http))
+      response.headers.set('allow', allow.join(', '))
+      return response
     }
     throw new Problem('not_found', 'No route has this method and path. /openapi.json lists them.')
   })

@@ -22,8 +22,9 @@ function operationOf(route: Route): RouteConfig {
   const { operationId, method, path, summary, role, input } = route
   const names = [...path.matchAll(/\{(\w+)\}/g)].map(([, name]) => name)
   const params = z.object(Object.fromEntries(names.map((name) => [name, idSchema])))
-  const given =
-    input && (method === 'get' ? { query: input as z.ZodObject } : { body: { required: true, ...json(input) } })
+  // No body stands for `{}`.
+  const required = !input?.safeParse({}).success
+  const given = input && (method === 'get' ? { query: input as z.ZodObject } : { body: { required, ...json(input) } })
   return {
     operationId,
     method,

@@ -195,6 +195,32 @@ onBothStores('the HTTP API', (world) => {
     expect(outcome(await gateway.call('PUT', '/v1/projects/_keys', {}))).toBe('invalid_request')
   })
 
+  test('a wrong method is answered with the right ones', async () => {
+    const { gateway } = await world()
+    for (const [path, allow] of [
+      ['/healthz', 'GET'],
+      ['/v1/keys', 'GET, POST'],
+      ['/v1/projects/p', 'GET, PUT'],
+    ]) {
+      const { status, body, headers } = await gateway.call('PATCH', path)
+      expect([status, body.code, headers.get('allow')]).toEqual([405, 'method_not_allowed', allow])
+    }
+    expect(outcome(await gateway.call('PATCH', '/v1/keys', undefined, { key: null }))).toBe('unauthenticated')
+  })
+
+  test('the OpenAPI document says what the refinements refuse, and which bodies may be left out', async () => {
+    const { paths, components } = success(await (await world()).gateway.call('GET', '/openapi.json'))
+    const bodyOf = (route: string) => paths[`/v1/projects/{project}${route}`].post.requestBody
+    const schemaOf = (route: string) => bodyOf(route).content['application/json'].schema
+    expect([bodyOf('/runs').required, bodyOf('/epoch').required]).toEqual([true, false])
+    const { actor, labels } = schemaOf('/runs').properties
+    expect(['a\nb', 'a\0b'].map((text) => new RegExp(actor.pattern).test(text))).toEqual([true, false])
+    expect([actor.maxLength, labels.maxProperties, labels.propertyNames.minLength]).toEqual([1024, 32, 1])
+    expect(components.schemas.Ref.not).toEqual({ required: ['range', 'quote'] })
+    expect(schemaOf('/runs/{run}/steps').not.required).toEqual(['onChange', 'consumer'])
+    expect(schemaOf('/runs/{run}/filter').not.required).toEqual(['onChange', 'step'])
+  })
+
   test('text of any kind comes back as it went in', async () => {
     const texts = [
       "'); drop table steps; --",
