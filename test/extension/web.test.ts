@@ -1,6 +1,6 @@
 import { once } from 'node:events'
 import { gzipSync } from 'node:zlib'
-import { expect, test } from 'vitest'
+import { expect, test, vi } from 'vitest'
 import { flood, listen, MIB, openOne } from './support/reading.js'
 
 async function site(handler: (request: any, response: any) => unknown, more = {}) {
@@ -122,4 +122,21 @@ test.each([1, 2])('a healthy page is read after %i that timed out in the parser'
     expect(await see(['stuck'], { signal: controller.signal })).toEqual(['deadline_exceeded'])
   }
   expect(await see(['healthy'])).toEqual(['fine'])
+})
+
+test('a check of the right alone keeps its connection if the body is short', async () => {
+  const sockets = new Set()
+  const { url } = await listen(({ socket }, response) => {
+    sockets.add(socket)
+    response.writeHead(200, { 'content-type': 'text/plain', 'content-length': 200_000 }).end(Buffer.alloc(200_000))
+  })
+  const { see } = await openOne({ type: 'web', url })
+  let reads = 0
+  await vi.waitFor(
+    async () => {
+      expect(await see(['a'], { content: false })).toEqual(['ok'])
+      expect(sockets.size).toBeLessThan(++reads)
+    },
+    { timeout: 20_000 },
+  )
 })

@@ -22,7 +22,8 @@ const SCHEME = /^[a-z][a-z\d+.-]*:\/\/\/?/i
 function decoded(text: string): string {
   const decode = (escapes: string) => Buffer.from(escapes.replaceAll('%', ''), 'hex').toString()
   let result = text
-  for (let round = 0; round < MAX_DECODINGS; round++) result = result.replace(/(%[\da-f]{2})+/gi, decode)
+  for (let round = 0; round < MAX_DECODINGS && result.includes('%'); round++)
+    result = result.replace(/(%[\da-f]{2})+/gi, decode)
   return result.replaceAll('\\', '/').normalize()
 }
 

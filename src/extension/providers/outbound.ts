@@ -1,11 +1,14 @@
 import { EventEmitter } from 'node:events'
 import type { Readable } from 'node:stream'
-import type { Pool } from 'undici'
+import type { Dispatcher, Pool } from 'undici'
 import { openHttpPool } from '../../network/proxy/pool.js'
 import { proxyErrorIn } from '../../network/proxy/tunnel.js'
 import { limits } from '../../protocol/limits.js'
 import { yieldIfDue } from '../../runtime/yield.js'
 import { type DriverContext, errorCode, ProviderError, unavailable } from '../driver.js'
+
+const MAX_DRAINED_BYTES = 256 * 1024
+const DRAIN_TIMEOUT_MS = 1000
 
 interface Credentials {
   token?: string | undefined
@@ -51,6 +54,15 @@ export async function withHangUp<Result>(signal: AbortSignal, task: (hangUp: Eve
 
 /** Drops a body that may never end. */
 export const discard = (body: Readable): void => void body.on('error', () => {}).destroy()
+
+/** As `discard`, but a short body is read to its end, which keeps the connection for the next request. */
+export function release({ body, headers }: Dispatcher.ResponseData): void {
+  const isShort = Number(headers['content-length']) <= MAX_DRAINED_BYTES
+  if (isShort && !body.readableDidRead && !body.destroyed) {
+    const timer = setTimeout(discard, DRAIN_TIMEOUT_MS, body).unref()
+    void body.dump({ limit: MAX_DRAINED_BYTES }).then(() => clearTimeout(timer))
+  } else discard(body)
+}
 
 export function proxyError(error: unknown): ProviderError | undefined {
   const cause = proxyErrorIn(error)

@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest'
 import { defineProvider } from '../../../src/extension/index.js'
 import { scratchDir } from '../../support/scratch.js'
-import { listen, openOne } from '../support/reading.js'
+import { listen, openOne, patient } from '../support/reading.js'
 import { worlds } from '../support/worlds.js'
 import { echo, FORBIDDEN, fileOf, latch, moduleOf, policyServer, RETRYABLE } from './support.js'
 
@@ -118,6 +118,21 @@ test('authzen: the request is as configured, in batches, and each decision goes 
     },
   })
   expect(await see(['a'], { actor: 'bob' })).toEqual([FORBIDDEN])
+})
+
+test('authzen: the actors of one gate share a request, each with its own decisions, and two gates do not', async () => {
+  const { access, state } = await policyServer((actor, id) => ({ decision: actor.startsWith(id) }))
+  const { see } = await openOne({ ...echo().provider, access })
+  const gate = (signal = patient()) => Promise.all(['alice', 'bob'].map((actor) => see(['a', 'b'], { actor, signal })))
+  const expected = [
+    ['a', FORBIDDEN],
+    [FORBIDDEN, 'b'],
+  ]
+  const signal = patient()
+  expect(await Promise.all([gate(signal), gate()])).toEqual([expected, expected])
+  expect(state.requests).toHaveLength(2)
+  state.decide = () => ({ decision: false })
+  expect((await gate(signal)).flat()).toEqual(Array(4).fill(FORBIDDEN))
 })
 
 test.each([

@@ -2,7 +2,7 @@ import { beforeAll, expect, test } from 'vitest'
 import { describeWith } from '../../support/programs.js'
 import { scratchDir } from '../../support/scratch.js'
 import { startCerbos } from '../../support/servers/cerbos.js'
-import { openOne } from '../support/reading.js'
+import { openOne, patient } from '../support/reading.js'
 import { blocksOf, openGated, recipe } from './gated.js'
 import { echo, FORBIDDEN, RETRYABLE } from './support.js'
 
@@ -49,6 +49,15 @@ describeWith(['cerbos'], 'access against Cerbos', () => {
     expect([await gate(pay), await dropped([pay])]).toEqual([`retry: ${RETRYABLE}`, `retry: ${RETRYABLE}`])
     await cerbos.start()
     expect([await gate(pay), await dropped([pay])]).toEqual(['allow', []])
+  })
+
+  test('actors who share a request each get their own decisions', async () => {
+    const ids = Array.from({ length: 20 }, (_, index) => `${index % 3 ? 'hr' : 'public'}/${index}`)
+    const { see } = await openOne({ ...echo().provider, access: entry.access })
+    const [signal, actors] = [patient(), ['carol', 'alice', 'dave', 'bob']]
+    const alone = await Promise.all(actors.map((actor) => see(ids, { actor })))
+    expect(alone[0]).not.toEqual(alone[1])
+    expect(await Promise.all(actors.map((actor) => see(ids, { actor, signal })))).toEqual(alone)
   })
 
   test('more sources than it takes in one request each get their own decision', async () => {

@@ -38,7 +38,7 @@ export async function policyServer(decide: (actor: string, id: string) => unknow
     state.requests.push({ path: request.url, headers: request.headers, body })
     if (state.reply) return state.reply(response)
     const evaluations = await Promise.all(
-      body.evaluations.map(({ resource }: any) => state.decide(body.subject.id, resource.id)),
+      body.evaluations.map(({ subject = body.subject, resource }: any) => state.decide(subject.id, resource.id)),
     )
     response.end(JSON.stringify({ evaluations }))
   })

@@ -9,6 +9,7 @@ import { langchain } from './langchain.mjs'
 import { langgraph } from './langgraph.mjs'
 import { renditions } from './renditions.mjs'
 import { rereading } from './rereading.mjs'
+import { rights } from './rights.mjs'
 import { rules } from './rules.mjs'
 import { temporal } from './temporal.mjs'
 
@@ -18,6 +19,7 @@ export const mutants = [
   ...rules,
   ...of('renditions', renditions),
   ...of('changes', changes),
+  ...of('rights', rights),
   ...of('audience', audience),
   ...of('client', client),
   ...of('langgraph', langgraph),

@@ -3,7 +3,7 @@ import type { EntryOf } from '../../config.js'
 import { type DriverContext, failure, type Outcome, outcomes, type ProviderDriver } from '../../driver.js'
 import { Collector } from '../../reading/collector.js'
 import { NO_CACHE } from '../caches.js'
-import { bearerOf, credentialHeaders, discard, poolFor, withHangUp } from '../outbound.js'
+import { bearerOf, credentialHeaders, poolFor, release, withHangUp } from '../outbound.js'
 import { addressOf, baseOf, idOf, mayFollow } from './address.js'
 import { mediaTypeOf } from './body.js'
 import { OtherHosts } from './other-hosts.js'
@@ -90,7 +90,7 @@ export function openWeb(entry: EntryOf<'web'>, readPage?: ReadPage): ProviderDri
         else if (otherHosts.admits(url)) isAnonymous = true
         else return redirectedAway
       } finally {
-        discard(response.body)
+        release(response)
       }
     }
     return redirectLoop
