@@ -14,6 +14,7 @@ export function connect(options: ConnectOptions): Client {
   const failures = new FailureReports(send)
   return {
     async run({ id = newId(), ...rest }) {
+      if ('audience' in rest) throw new TypeError('A run takes no `audience`. Give it to each step or gate.')
       await createOrAttach(send, id, rest)
       return runOf(new Routes(send, failures, id), rest)
     },

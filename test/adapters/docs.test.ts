@@ -50,3 +50,11 @@ test('the snippets of the Temporal page deny, repair and publish, with the inter
   await runSnippet(repair!, { ...given, actor: 'alice', question: 'When?' })
   expect(send.mock.calls).toEqual([['When?\nRefunds take 7 days.']])
 })
+
+test('the snippet of the page on audiences sends no mail to someone without the right', async () => {
+  const { client } = await newGatedDesk()
+  const [send, run] = [vi.fn(), await client.run({ actor: 'alice' })]
+  const mailing = runSnippet(snippetsOf('audience')[0]!, { run, send, llm: (prompt) => prompt })
+  await expect(mailing).rejects.toMatchObject({ decision: { reasons: [{ code: 'source_forbidden', actor: 'bob' }] } })
+  expect(send).not.toHaveBeenCalled()
+})

@@ -32,6 +32,11 @@ describe.each(kinds)('%s', (kind) => {
     await expect(run.use(open, { audience: wrong })).rejects.toThrow('`audience` must be a list')
   })
 
+  test('a run refuses an audience, which it would not enforce', async () => {
+    const { client } = await world()
+    await expect(client.run({ actor: 'alice', audience } as any)).rejects.toThrow('A run takes no `audience`')
+  })
+
   const ways = {
     read: ({ step }) => step.read(doc('b')),
     resolve: async ({ step }) => (await step.resolve({ sources: [doc('b')] })).items[0],

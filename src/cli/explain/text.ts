@@ -10,11 +10,15 @@ const COLOURS = { allow: 'green', deny: 'red', would_deny: 'yellow' } as const
 const section = (title: string, lines: string[]): string[] =>
   lines.length === 0 ? [] : ['', paint('bold', title), ...lines.map((line) => `  ${line}`)]
 
+const audienceLine = (audience: string[] | undefined): string[] =>
+  audience ? [`Audience: ${audience.map((name) => visible(name)).join(', ')}`] : []
+
 function verdictLines({ decision, request, summary, allowedSince }: Answer): string[] {
-  const { id, verdict, createdAt, durationMs } = decision
+  const { id, verdict, createdAt, durationMs, audience } = decision
   return [
     `${paint(COLOURS[verdict], VERDICT_WORDS[verdict].toUpperCase())}  ${summary}`,
     paint('dim', `${request} · ${id} · ${createdAt} · ${numberText(durationMs)} ms`),
+    ...audienceLine(audience),
     ...(verdict === 'would_deny' ? ['The project was in observe mode, so the request went through.'] : []),
     ...(allowedSince ? [`The run has passed ${count(allowedSince, 'gate')} since.`] : []),
   ]
@@ -23,8 +27,8 @@ function verdictLines({ decision, request, summary, allowedSince }: Answer): str
 function causeLines({ causes, decision }: Answer): string[] {
   const more = decision.reasons.length - causes.length
   return [
-    ...causes.flatMap(({ code, source, detail, reach }) => [
-      `${paint('red', code)}${source ? `  ${sourceText(source)}` : ''}`,
+    ...causes.flatMap(({ code, source, actor, detail, reach }) => [
+      `${paint('red', code)}${source ? `  ${sourceText(source)}` : ''}${actor ? `  for ${visible(actor)}` : ''}`,
       `  ${visible(detail)}`,
       ...(reach ? [`  In the lineage of ${reachText(reach)}.`] : []),
     ]),
@@ -39,6 +43,7 @@ export function toText(explanation: Explanation): string {
     ...(step
       ? [`Step ${visible(step.name)} (${step.id}), ${step.status}${step.onChange ? ', rereads what has changed' : ''}`]
       : []),
+    ...audienceLine(step?.audience),
     ...(run ? [`Run ${run.id} for ${visible(run.actor)}, ${run.status}, ${count(run.stepCount, 'step')}`, ''] : []),
     ...(answer ? verdictLines(answer) : [noDenial]),
     ...section('Why', answer ? causeLines(answer) : []),

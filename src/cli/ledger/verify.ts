@@ -14,10 +14,11 @@ function parse(text: string): unknown {
 
 function* linesOf({ checkpoint, step, steps, decisions }: VerifiedBundle): Generator<string> {
   yield `Verified step ${step} against ${checkpoint.origin} at ${checkpoint.size} entries.`
-  for (const { id, name, status, outputSha256, run, sources, onChange, edits = [] } of steps) {
+  for (const { id, name, status, outputSha256, run, sources, onChange, audience, edits = [] } of steps) {
     yield ''
     yield `Step ${name} (${id}): ${status}, in ${run.status} run ${run.id} of ${run.actor}`
     if (onChange) yield '  rereads what has changed'
+    if (audience) yield `  audience  ${audience.join(', ')}`
     if (outputSha256) yield `  output    ${outputSha256}`
     for (const { kind, provider, id, sourceHash = '', range, match } of sources) {
       const part = range ? ` bytes ${range.start}-${range.end}` : ''
@@ -37,10 +38,12 @@ function* linesOf({ checkpoint, step, steps, decisions }: VerifiedBundle): Gener
     checkedSources,
     reasons,
     notices,
+    audience,
     excused = [],
   } of decisions) {
     const why = reasons.length > 0 ? ` (${reasons.join(', ')})` : ''
     yield `  ${at}  ${verdict}${why}  ${action} for ${consumer}, sources checked: ${checkedSources}  ${step}`
+    if (audience) yield `    audience: ${audience.join(', ')}`
     if (notices) yield `    noticed: ${notices.join(', ')}`
     for (const { source, by } of excused) yield `    changed, and passed by ${by}: ${source.provider}:${source.id}`
   }

@@ -45,7 +45,7 @@ export const decisionsPage: PageHandler = async ({ context, http, links }) => {
 export const decisionPage: PageHandler = async ({ context, http, id, links }) => {
   const explanation = await explain(context, 'decision', id)
   const { run, answer } = explanation
-  const { step, consumer, checkedSources = 0, durationMs = 0, createdAt } = answer?.decision ?? {}
+  const { step, consumer, audience, checkedSources = 0, durationMs = 0, createdAt } = answer?.decision ?? {}
   const body = (
     <>
       <AnswerCard explanation={explanation} links={links} />
@@ -55,6 +55,7 @@ export const decisionPage: PageHandler = async ({ context, http, id, links }) =>
           facts={[
             ['Run', run && <a href={links.run(run.id)}>{run.id}</a>],
             ['Actor', run && <Text value={run.actor} />],
+            ['Audience', audience && <Text value={audience.join(', ')} />],
             ['Step', step && <a href={links.step(step)}>{step}</a>],
             ['Consumer', consumer],
             ['Sources covered', numberText(checkedSources)],

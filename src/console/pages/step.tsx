@@ -36,6 +36,7 @@ export const stepPage: PageHandler = async ({ context, http, id, links }) => {
         facts={[
           ['Run', <a href={links.run(step.run)}>{step.run}</a>],
           ['Status', <Status status={step.status} />],
+          ['Audience', step.audience && <Text value={step.audience.join(', ')} />],
           ['On a change', step.onChange && 'Reads the source again'],
           ['Started', <Time at={step.createdAt} />],
           ['Output', step.outputSha256 && <Hash value={step.outputSha256} />],
