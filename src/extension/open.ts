@@ -17,7 +17,7 @@ import { hasRendition } from './renditions/config.js'
 import { settingsOf } from './settings.js'
 import { withThrottling } from './throttling/driver.js'
 
-const PAGES_AT_ONCE = 16
+const PAGES_AT_ONCE = 32
 const MCP_CALLS_AT_ONCE = 8
 
 /** Loads only the types in use. It reaches no origin: one that is down must not stop the start. */

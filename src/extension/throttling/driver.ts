@@ -35,7 +35,9 @@ export function withThrottling(
     ...driver,
     async recheck(request, context) {
       if (!sourcesAtOnce) return send(request, context, () => driver.recheck(request, context))
-      const outcomes = await mapBounded(request.sources, { width: sourcesAtOnce, signal: context.signal }, (source) =>
+      // Who says what the origin can take lets one gate use all of it.
+      const width = Math.max(sourcesAtOnce, maxConcurrent ?? 0)
+      const outcomes = await mapBounded(request.sources, { width, signal: context.signal }, (source) =>
         send(request, context, () => driver.recheck({ ...request, sources: [source] }, context)).catch(throttledSource),
       )
       return outcomes.flat()

@@ -87,6 +87,21 @@ test.each(['initialize', 'server/discover'])('mcp: a pause that is asked for at 
   expect(await (await openOne(entry)).read(['a'])).toMatchObject([paused])
 })
 
+test.each([
+  [undefined, 32],
+  [50, 50],
+])('web: with maxConcurrent %s, one request reads %i pages at once', async (maxConcurrent, count) => {
+  const all = latch()
+  let asked = 0
+  const { entry } = await openOrigin('web', async () => {
+    if (++asked === count) all.open()
+    await all.opened
+    return { text: 'text' }
+  })
+  const { see } = await openOne({ ...entry, maxConcurrent })
+  expect(await see(Array.from({ length: count }, (_, index) => `page-${index}`))).toEqual(Array(count).fill('text'))
+})
+
 test('a pause stops the rest of a batch, and leaves the answers that it already has', async () => {
   const { entry, state } = await openOrigin('web', ({ id }) => (id === 'a' ? 'forbidden' : tooMany))
   const { see } = await openOne({ ...entry, selector: 'p', maxConcurrent: 1 })
