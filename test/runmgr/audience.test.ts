@@ -152,6 +152,25 @@ describe.each(stores)('on %s', (store) => {
     await query(gateway.database, 'delete from members')
     expect(await faultsIn(gateway)).toEqual([expect.stringContaining('is missing')])
   })
+
+  test('a refusal of a member who is erased while the provider is read is stored without the name', async () => {
+    const { project } = await startWorld({ store })
+    project.shelf.put('inner', PAGES.inner)
+    const run = await project.newRun()
+    const items = await run.items('inner')
+    for (const kind of ['gate', 'read']) {
+      const step = await run.start('reply', [], { audience: ['bob-the-member'] })
+      let erasing: Promise<unknown> | undefined
+      project.shelf.intercept = async () => {
+        erasing ??= project.post('/erase', { actor: 'bob-the-member' })
+        await erasing
+      }
+      const denial = await (kind === 'gate' ? run.attempt(step, items) : run.read(step, 'inner'))
+      expect(outcome(denial)).toEqual(['actor_revoked', 'source_forbidden inner'])
+    }
+    await checkpointOf(project)
+    expect(JSON.stringify(await entriesOf(project)) + (await project.get('/decisions')).text).not.toContain('bob-the')
+  })
 })
 
 test("a member's refusals never halt the run", async () => {

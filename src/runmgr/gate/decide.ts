@@ -7,7 +7,7 @@ import type { RunState } from '../../store/queries/run-state.js'
 import { newUid } from '../../store/uid.js'
 import type { Plan } from '../../store/write.js'
 import type { RequestContext } from '../request/context.js'
-import { type Audience, identify, renamed } from '../request/members.js'
+import { type Audience, identify, withIds } from '../request/members.js'
 import { updateRun } from '../request/update-run.js'
 import { verdictUnder } from './mode.js'
 import { shortenRepeat } from './repeats.js'
@@ -85,7 +85,7 @@ function record(
   { action, state, stepName, uses = [] }: Subject,
   members: Audience | undefined,
 ): Pick<Plan<unknown>, 'facts' | 'onCommit'> {
-  const stored = members ? renamed(decision, members.ids) : decision
+  const stored = members && state ? withIds(decision, members, state) : decision
   const { id, verdict, consumer, checkedSources, durationMs, reasons, redo, drop, notices, excused, audience } = stored
   const { fact, onCommit } = shortenRepeat({
     kind: 'decision',

@@ -64,6 +64,12 @@ export function renamed<Shown extends WithMembers>(shown: Shown, others: Readonl
 export const namesIn = ({ bound = [] }: RunState): Map<string, string> =>
   new Map(bound.flatMap(({ id, actor }) => (id === null || actor === null ? [] : [[id, actor]])))
 
+/** For the store. The reasons were found under `before`, and may name a member who has been erased since. */
+export function withIds<Shown extends WithMembers>(shown: Shown, { ids }: Audience, before: RunState): Shown {
+  const earlier = [...namesIn(before)].map(([id, actor]) => [actor, id] as const)
+  return renamed(shown, new Map([...earlier, ...ids]))
+}
+
 /** For stored steps and decisions. */
 export async function withNames<Shown extends WithMembers>(connection: Connection, shown: Shown[]): Promise<Shown[]> {
   const ids = [...new Set(shown.flatMap(({ audience = [] }) => audience))]
