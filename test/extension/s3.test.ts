@@ -180,8 +180,8 @@ describe('addresses', () => {
   })
 
   test('with access, no other spelling gets round an exclusion', async () => {
-    const { see, requests } = await openBucket({ body: 'text' }, { access: fileOf('alice: ["**", "!hr/**"]') })
-    const ids = ['hr/pay', '%68r/pay', 'hr%2Fpay', 'hr%5cpay', 'a/../hr/pay', 'hr\\pay', '/hr/pay']
+    const { see, requests } = await openBucket({ body: 'text' }, { access: fileOf('alice: ["**", "!hr/**", "!pay"]') })
+    const ids = ['hr/pay', 'pay?versionId=1', '%68r/pay', 'hr%2Fpay', 'hr%5cpay', 'a/../hr/pay', 'hr\\pay', '/hr/pay']
     expect([await see(ids), requests]).toEqual([ids.map(() => 'source_forbidden'), []])
     expect(await see(['100%', 'a%20b', 'hr?'])).toEqual(['text', 'text', 'text'])
   })

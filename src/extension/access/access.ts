@@ -5,7 +5,7 @@ import type { Place } from '../driver.js'
 import { AccessFile } from './access-file.js'
 import { GlobList } from './glob-list.js'
 import { isExclusion } from './globs.js'
-import { type IdSyntax, type Names, namesOf } from './names.js'
+import { decodedGlob, type IdSyntax, type Names, namesOf } from './names.js'
 
 export type MayRead = (id: string) => Promise<boolean>
 
@@ -16,6 +16,7 @@ const NO_GLOBS: string[] = []
 class Rules {
   readonly #grants: GlobList
   readonly #exclusions: GlobList
+  #decodedExclusions: GlobList | undefined
   #lowerCaseExclusions: GlobList | undefined
 
   constructor(private readonly globs: string[]) {
@@ -27,12 +28,21 @@ class Rules {
     return this.#grants.matches(id, signal, path)
   }
 
-  async excludes({ aliases, ignoresCase }: Names, signal: AbortSignal): Promise<boolean> {
+  async excludes({ aliases, isDecoded, ignoresCase }: Names, signal: AbortSignal): Promise<boolean> {
     for (const alias of aliases) if (await this.#exclusions.matches(alias, signal)) return true
+    if (!isDecoded) return false
+    this.#decodedExclusions ??= new GlobList(this.#decoded())
+    for (const alias of aliases) if (await this.#decodedExclusions.matches(alias, signal)) return true
     if (!ignoresCase) return false
-    this.#lowerCaseExclusions ??= new GlobList(this.globs.filter(isExclusion).map((glob) => glob.toLowerCase()))
+    this.#lowerCaseExclusions ??= new GlobList(
+      [...this.globs.filter(isExclusion), ...this.#decoded()].map((glob) => glob.toLowerCase()),
+    )
     for (const alias of aliases) if (await this.#lowerCaseExclusions.matches(alias.toLowerCase(), signal)) return true
     return false
+  }
+
+  #decoded(): string[] {
+    return this.globs.filter((glob) => isExclusion(glob) && glob.includes('%')).map(decodedGlob)
   }
 }
 

@@ -14,8 +14,7 @@ export interface Policy {
   close?(): Promise<unknown>
 }
 
-const syntaxOf = (type: Entry['type']): IdSyntax =>
-  type === 'web' ? 'url' : ['files', 'git', 's3'].includes(type) ? 'path' : 'opaque'
+const SYNTAXES: Partial<Record<Entry['type'], IdSyntax>> = { files: 'path', git: 'path', s3: 'key', web: 'url' }
 
 function openFilePolicy(path: string, syntax: IdSyntax, place: Place): Policy {
   const rightsOf = openAccess(path, place, syntax)
@@ -58,7 +57,7 @@ async function openModulePolicy(path: string, { name, baseDir }: Place): Promise
 
 export async function openPolicy({ access, type }: Entry, place: Place): Promise<Policy | undefined> {
   if (access === undefined) return undefined
-  if (typeof access === 'string') return openFilePolicy(access, syntaxOf(type), place)
+  if (typeof access === 'string') return openFilePolicy(access, SYNTAXES[type] ?? 'opaque', place)
   if (access.type === 'module') return openModulePolicy(access.path, place)
   return (await import('./authzen.js')).openAuthzen(access)
 }

@@ -107,6 +107,14 @@ test('web: an exclusion ignores the query, the case and a last slash', async () 
   expect(await see(['view?id=8', 'hrm'], { content: false })).toEqual(['ok', 'ok'])
 })
 
+test('an exclusion that was copied from an address holds for the name that it encodes', async () => {
+  const globs = ['**', '!HR%20Docs/**', '!l%C3%B6hne 2026', '!q%5B1%5D', '!a%2Ab', '!%28old%29', '!note:///top%20secret']
+  const ids = ['HR Docs/pay', 'löhne 2026', 'q[1]', 'a*b', '(old)']
+  expect(await (await openWiki(globs)).see([...ids, 'hr docs/pay'])).toEqual(Array(6).fill(FORBIDDEN))
+  const { see } = await openOne({ ...echo().provider, access: fileOf(JSON.stringify({ alice: globs })) })
+  expect(await see([...ids, 'note:///top secret', 'axb', 'q1'])).toEqual([...Array(6).fill(FORBIDDEN), 'axb', 'q1'])
+})
+
 test('web: a query does not make a grant match', async () => {
   const { see } = await openWiki(['**/*.md', '*/public/**', 'view\\?id=1*', 'open/**'])
   const ids = ['pay.pdf?.md', 'hr?/public/a', 'view?id=2&.md', 'view?id=12', 'open/a?x=1', 'open/']
