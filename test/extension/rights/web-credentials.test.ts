@@ -45,6 +45,13 @@ test('a redirect goes to a listed host without any token or header, and so does 
   ])
 })
 
+test("a listed host's words about a token or a sign-in are not held against the actor", async () => {
+  const { see, other } = await twoHosts((host) => ({ redirectHosts: [host] }))
+  expect(await see(['440', '451', 'b?to=/login'].map((path) => `a?to=${other}/${path}`))).toEqual(
+    Array(3).fill(RETRYABLE),
+  )
+})
+
 test('a host that is not listed is not asked', async () => {
   const { see, requests, other } = await twoHosts(() => ({}))
   expect([await see([`a?to=${other}/b`]), requests.length]).toEqual([[FORBIDDEN], 1])

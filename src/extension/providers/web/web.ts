@@ -1,6 +1,7 @@
 import type { EventEmitter } from 'node:events'
 import type { EntryOf } from '../../config.js'
 import { type DriverContext, failure, type Outcome, outcomes, type ProviderDriver } from '../../driver.js'
+import type { Failure } from '../../reader.js'
 import { Collector } from '../../reading/collector.js'
 import { NO_CACHE } from '../caches.js'
 import { bearerOf, credentialHeaders, poolFor, release, withHangUp } from '../outbound.js'
@@ -20,6 +21,9 @@ const refusedElsewhere = failure(
   'provider_unavailable',
   'The site redirects this source to a host that refuses the request.',
 )
+
+const isRefusal = (status: number, { code }: Failure): boolean =>
+  status === 401 || status === 403 || code === 'source_forbidden' || code === 'credentials_required'
 
 const ANONYMOUS_HEADERS = { 'user-agent': 'source-recheck', 'accept-encoding': 'identity', ...NO_CACHE }
 
@@ -80,11 +84,11 @@ export function openWeb(entry: EntryOf<'web'>, readPage?: ReadPage): ProviderDri
         const asked = { first, url, content, waitedMs: performance.now() - startedMs, isAnonymous }
         const reply = await interpret(response, asked, entry)
         // A host that does not know the actor says nothing of the actor's rights or token.
-        if (isAnonymous && [401, 403].includes(response.statusCode)) return refusedElsewhere
-        if ('ok' in reply) return reply
+        if ('ok' in reply) return isAnonymous && isRefusal(response.statusCode, reply) ? refusedElsewhere : reply
         if ('body' in reply) return content ? await readBody(id, reply, context) : outcomes.ok
         if (!reply.target) return badRedirect
-        if (!reply.isPermanent && leadsToSignIn(url, reply.target)) return signInRefusal(entry)
+        if (!reply.isPermanent && leadsToSignIn(url, reply.target))
+          return isAnonymous ? refusedElsewhere : signInRefusal(entry)
         url = reply.target
         if (mayFollow(base, url)) redirects.push(idOf(base, url))
         else if (otherHosts.admits(url)) isAnonymous = true
