@@ -49,7 +49,7 @@ function untracedIn(prompt: Prompt): unknown[] {
 
 /** The hook is not gated on the history, since it may be the one that drops what is stale. */
 export async function runHook<Result extends Prompt | undefined>(
-  { run, inputs, onChange }: Gate,
+  { run, inputs, onChange, audience }: Gate,
   name: string,
   given: Prompt & Originals,
   hook: () => PromiseLike<Result> | Result,
@@ -61,7 +61,7 @@ export async function runHook<Result extends Prompt | undefined>(
   const rewritesIn = rewriteFinder([...original, ...current])
   const usesOfHistory = async () =>
     (await Promise.all([original, current].map((messages) => usesOf(run, messages, { inputs })))).flat()
-  const step = await run.start(name, { uses: [] })
+  const step = await run.start(name, { uses: [], audience })
   holdHistory(step, usesOfHistory)
   try {
     const result = await inStep(step, hook)

@@ -1,7 +1,7 @@
 import { tool } from 'ai'
 import { describe, expect, test, vi } from 'vitest'
 import { z } from 'zod'
-import { dropStale, gated } from '../../../src/adapters/ai-sdk/index.js'
+import { currentStep, dropStale, gated } from '../../../src/adapters/ai-sdk/index.js'
 import { denied } from '../support/desk.js'
 import { call, engines, readCall, scripted, user } from './models.js'
 import { read, setup } from './support.js'
@@ -43,6 +43,18 @@ describe.each(Object.entries(engines))('%s', (_name, engine) => {
     await turn(model, history, {}, { audience, onChange: 'reread' })
     expect(JSON.stringify(model.prompts)).not.toContain('30 days')
     expect(model.prompts).toHaveLength(2)
+  })
+
+  test("a hook's search keeps only what the call's audience may see", async () => {
+    const { turn } = await mailing()
+    async function prepareStep() {
+      const sources = ['refunds.md', 'shipping.md'].map((id) => ({ provider: 'docs', id }))
+      return { system: (await currentStep().resolve({ sources })).items.map(({ text }) => text).join() }
+    }
+    const model = scripted()
+    await turn(model, [user()], { prepareStep }, { audience: ['bob'] })
+    expect(JSON.stringify(model.prompts)).toContain('Shipping is free')
+    expect(JSON.stringify(model.prompts)).not.toContain('30 days')
   })
 })
 
