@@ -17,7 +17,8 @@ export interface Exchange<Reply> {
 
 export type Send = <Reply>(exchange: Exchange<Reply>) => Promise<Reply>
 
-type Outcome<Reply> = { reply: Reply } | { error: Error; retryAfterMs?: number; timedOut?: boolean }
+type Outcome<Reply> =
+  { reply: Reply } | { error: Error; retryAfterMs?: number; timedOut?: boolean; isTooSoon?: boolean }
 
 interface Problem {
   code?: unknown
@@ -36,7 +37,8 @@ function interpret<Reply>(response: Response, text: string, { accepts }: Exchang
     if (response.ok && accepts(body)) return { reply: body }
     const { code, detail, decision }: Problem = body
     if (code === 'denied' && decision && (status === 409 || status === 503)) {
-      return { error: new DeniedError(decision, status === 503), retryAfterMs }
+      // An origin that throttles is left alone for that long, so an earlier try would only be denied again.
+      return { error: new DeniedError(decision, status === 503), retryAfterMs, isTooSoon: retryAfterMs > MAX_PAUSE_MS }
     }
     if (status >= 400 && status < 500 && code !== 'denied' && typeof code === 'string' && typeof detail === 'string') {
       return { error: new RefusedError(code, status, detail) }
@@ -115,7 +117,7 @@ export function createSend(options: ConnectOptions): Send {
         if ('reply' in outcome) return outcome.reply
         const retryable = outcome.error instanceof DeniedError && outcome.error.retryable
         inDoubt ||= retryable
-        if (!retryable || spent >= retries) throw outcome.error
+        if (!retryable || spent >= retries || outcome.isTooSoon) throw outcome.error
         const backoffMs = 100 * 2 ** spent * (1 + Math.random())
         // Silence is slow, so it counts twice.
         spent += outcome.timedOut ? 2 : 1

@@ -112,3 +112,10 @@ test('the client imports nothing but itself and two pure packages', () => {
   const imported = [...text.matchAll(/\b(?:from |import[ (])'(?!\.\/)([^']+)'/g)].map(([, name]) => name)
   expect(imported.sort()).toEqual(['@noble/hashes/sha2.js', '@noble/hashes/utils.js', 'canonicalize'])
 })
+
+test('a denial that asks for a long pause is not tried again', async () => {
+  const body = { code: 'denied', decision: decision('deny', 'provider_unavailable') }
+  const { run, asked } = await runWith(() => Response.json(body, { status: 503, headers: { 'retry-after': '45' } }))
+  await expect(run.gate([])).rejects.toMatchObject({ retryable: true })
+  expect(asked).toHaveLength(1)
+})

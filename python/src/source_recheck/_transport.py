@@ -30,6 +30,7 @@ class _Failure:
     error: Denied | Refused
     retry_after: float = 0
     has_timed_out: bool = False
+    is_too_soon: bool = False
 
 
 def _unavailable(detail: str, cause: Exception | None = None) -> Denied:
@@ -47,7 +48,9 @@ def _interpret(response: Response, parse: Callable[[wire.Json], T]) -> T | _Fail
         if 200 <= status < 300:
             return parse(body)
         if body["code"] == "denied" and status in (409, 503):
-            return _Failure(Denied(wire.decision(body["decision"]), status == 503), retry_after)
+            denied = Denied(wire.decision(body["decision"]), status == 503)
+            # An origin that throttles is left alone for that long, so an earlier try would only be denied again.
+            return _Failure(denied, retry_after, is_too_soon=retry_after > _MAX_PAUSE)
         if body["code"] != "denied" and 400 <= status < 500:
             return _Failure(Refused(wire.text(body["code"]), status, wire.text(body["detail"])))
     return _Failure(_unavailable(f"The reply (HTTP {status}) is not a gateway's answer."), retry_after)
@@ -113,7 +116,7 @@ class Connection:
                     return outcome
                 is_retryable = isinstance(outcome.error, Denied) and outcome.error.retryable
                 is_in_doubt = is_in_doubt or is_retryable
-                if not is_retryable or spent >= self.retries:
+                if not is_retryable or spent >= self.retries or outcome.is_too_soon:
                     raise outcome.error
                 backoff = 0.1 * 2 ** min(spent, 10) * (1 + _jitter())
                 # Silence is slow, so it counts twice.

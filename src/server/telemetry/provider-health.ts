@@ -37,7 +37,8 @@ export class ProviderHealth {
     )
     events.on('providerRequest', (request) => {
       const seen = this.#seen.get(request.provider)
-      if (!seen) return
+      // One person who must sign in says nothing of the provider.
+      if (!seen || request.failure === 'credentials_required') return
       if (seen.recent.push(request) > REMEMBERED_REQUESTS) seen.recent.shift()
       seen.total++
       seen.lastAtMs = Date.now()

@@ -140,8 +140,8 @@ export const rules = [
     rule: 6,
     name: "a denial waits for the store's own time-out",
     file: 'src/runtime/deadline.ts',
-    from: 'durationMs + GRACE_MS',
-    to: '10 * durationMs + GRACE_MS',
+    from: 'endMs + GRACE_MS',
+    to: '10 * endMs + GRACE_MS',
     test: ['test/validation/faults/sqlite.test.ts', 'another program locks the file'],
   },
   {
