@@ -67,11 +67,15 @@ def test_only_a_retryable_denial_is_tried_again_under_one_id_and_after_a_pause(s
     def answer(request):
         if request.url.path.endswith("/steps"):
             bodies.append(request.content)
-        return denial(status, **{"retry-after": "2" if len(bodies) == 1 else "600"})
+        return denial(status, **{"retry-after": "2" if len(bodies) == 1 else "5"})
 
     with denied("overloaded"):
         scripted(answer, retries=2).start("s", uses=[])
     assert (len(bodies), len(set(bodies)), pauses) == (tries, 1, [2, 5][: tries - 1])
+    bodies.clear()
+    with denied("overloaded"):
+        scripted(lambda request: bodies.append(request) or denial(status, **{"retry-after": "45"}), retries=2).gate([])
+    assert len(bodies) == 1, "A denial that asks for a long pause is not tried again."
 
 
 @pytest.mark.parametrize("kind", KINDS)
