@@ -7,11 +7,13 @@ import { drawings } from './styles/drawings.js'
 import { parts } from './styles/parts.js'
 
 // The console works without this script. A key after "#" is sent to no server, and only fills in the form.
+// Any other fragment is part of the link that led here, and is passed on.
 const SCRIPT = `const field = document.getElementById('key')
-if (field && location.hash) {
+const isKey = location.hash.startsWith('#srk_') || !location.search
+if (field && location.hash && isKey) {
   field.value = location.hash.slice(1)
   history.replaceState(null, '', location.pathname + location.search)
-}
+} else if (field) field.form.action += location.hash
 addEventListener('keydown', (event) => {
   const find = document.getElementById('find')
   if (!find || event.key !== '/' || event.target.matches('input')) return

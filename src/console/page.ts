@@ -22,7 +22,7 @@ export interface PageRequest {
   health: ProviderHealth
 }
 
-export type Section = 'overview' | 'decisions' | 'runs' | 'revocations'
+export type Section = 'overview' | 'decisions' | 'runs' | 'sources' | 'revocations'
 
 export interface View {
   title: string
@@ -42,3 +42,7 @@ export const positionSchema = z
 
 export const queryOf = <Shape extends z.ZodRawShape>(http: Context, shape: Shape) =>
   validate(z.object(shape), http.req.query())
+
+/** Forms act with a key's whole power, so the log says which key sent each. */
+export const logAction = ({ services, principal, context }: PageRequest, action: string, id?: string): void =>
+  services.log.info({ key: principal.id, project: context.project, id }, `${action} in the console`)

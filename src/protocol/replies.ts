@@ -33,7 +33,10 @@ export const replies = {
   discard: z.object({ discarded: z.array(idSchema) }),
   revocation: z.object({ revocation: shapes.revocationSchema }),
   revocations: z.object({ revocations: z.array(shapes.revocationSchema), next }),
-  erase: z.object({ erasedRuns: z.int() }),
+  erase: z.object({
+    erasedRuns: z.int(),
+    wouldErase: z.object({ runs: z.int(), otherOutputs: z.int(), otherRuns: z.int(), otherActors: z.int() }).optional(),
+  }),
   newKey: z.object({ id: idSchema, key: z.string() }),
   keys: z.object({ keys: z.array(shapes.keySchema), next }),
   problem: z

@@ -36,6 +36,8 @@ const audience = z
   .optional()
   .meta({ description: 'Who is shown the output besides the actor. Each must have the right to every source.' })
 
+const dryRun = z.boolean().optional().meta({ description: 'Erases nothing, and counts what would be lost.' })
+
 const pageFields = {
   limit: pageLimit(
     z.coerce
@@ -153,7 +155,10 @@ export const requests = {
     'must be {source} or {actor}',
   ),
   erase: z.union(
-    [z.strictObject({ actor: textSchema }), z.strictObject({ idleBefore: z.iso.datetime({ offset: true }) })],
+    [
+      z.strictObject({ actor: textSchema, dryRun }),
+      z.strictObject({ idleBefore: z.iso.datetime({ offset: true }), dryRun }),
+    ],
     'must be {actor} or {idleBefore}, an RFC 3339 time',
   ),
   key: z.strictObject({ role: roleSchema, projects: listOf(idSchema).min(1, 'must not be empty').optional() }),

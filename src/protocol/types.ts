@@ -146,6 +146,9 @@ export type FilterResult = {
 
 export type Revocation = { id: string; source?: Source | undefined; actor?: string | undefined; createdAt: string }
 
+/** `otherOutputs` are the steps of runs that stay, which would become unusable. The last two count whose they are. */
+export type ErasurePreview = { runs: number; otherOutputs: number; otherRuns: number; otherActors: number }
+
 export type Role = 'viewer' | 'engine' | 'admin'
 
 export type Key = { id: string; role: Role; projects?: string[] | undefined; createdAt: string }
@@ -172,7 +175,7 @@ export interface Replies {
   discard: { discarded: string[] }
   revocation: { revocation: Revocation }
   revocations: { revocations: Revocation[]; next: string | null }
-  erase: { erasedRuns: number }
+  erase: { erasedRuns: number; wouldErase?: ErasurePreview | undefined }
   newKey: { id: string; key: string }
   keys: { keys: Key[]; next: string | null }
   problem: {

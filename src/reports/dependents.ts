@@ -1,11 +1,9 @@
 // Who is hit by a source. Unlike the impact route, this stops at a bound: someone is waiting for a page.
 import type { Source } from '../protocol/types.js'
 import { LineageGraph } from '../runmgr/lineage/lineage.js'
-import { timeText } from '../runmgr/request/views.js'
 import { type LineageStep, selectProgeny } from '../store/queries/lineage.js'
 import {
   type RunHead,
-  selectRevocationsOfSource,
   selectRunHeads,
   selectSomeHolders,
   selectStepsAboveAny,
@@ -68,8 +66,3 @@ export async function dependents(context: ReportContext, { provider, id }: Sourc
 
 export const reachText = ({ steps, runs, actors, isPartial }: Reach): string =>
   `${isPartial ? 'at least ' : ''}${count(steps, 'step')}, in ${count(runs, 'run')}, for ${count(actors, 'actor')}`
-
-export async function revocationsOf({ store, project }: ReportContext, { provider, id }: Source) {
-  const rows = await selectRevocationsOfSource(store.reader, { project, provider, id, limit: 20 })
-  return rows.map((row) => ({ id: row.id, createdAt: timeText(row.createdAt) }))
-}

@@ -129,7 +129,16 @@ describe.each(stores)('on %s', (store) => {
       if (store.dialect === 'postgres') await tx.query('analyze runs')
     })
     const spy = vi.spyOn(store.reader, 'query')
-    const lists = ['', '/runs', '/decisions', '/decisions?show=denials', `/decisions?run=${run.id}`, '/revocations']
+    const lists = [
+      '',
+      '/runs',
+      '/decisions',
+      '/decisions?show=denials',
+      `/decisions?run=${run.id}`,
+      '/revocations',
+      '/sources',
+      '/actor?name=bob',
+    ]
     const records = [`/runs/${run.id}`, `/steps/${draft}`, `/decisions/${decision.id}`, '/source?provider=wiki&id=a']
     for (const page of [...lists, ...records, '/find?q=x']) expect((await session.get(path + page)).status).toBe(200)
     await session.get('/console')

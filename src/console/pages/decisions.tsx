@@ -5,7 +5,7 @@ import { newestDecisions } from '../../reports/lists.js'
 import { numberText } from '../../reports/text.js'
 import { PAGE_SIZE, type PageHandler, positionSchema, queryOf } from '../page.js'
 import { AnswerCard } from '../parts/answer.js'
-import { Card, Choices, Empty, Facts, Heading, More, Text, Time } from '../parts/basics.js'
+import { ActorLink, Card, Choices, Empty, Facts, Heading, More, Text, Time } from '../parts/basics.js'
 import { DecisionTable } from '../parts/decision-table.js'
 import { LineageCards } from '../parts/lineage.js'
 
@@ -54,7 +54,7 @@ export const decisionPage: PageHandler = async ({ context, http, id, links }) =>
         <Facts
           facts={[
             ['Run', run && <a href={links.run(run.id)}>{run.id}</a>],
-            ['Actor', run && <Text value={run.actor} />],
+            ['Actor', run && <ActorLink name={run.actor} links={links} />],
             ['Audience', audience && <Text value={audience.join(', ')} />],
             ['Step', step && <a href={links.step(step)}>{step}</a>],
             ['Consumer', consumer],

@@ -1,7 +1,7 @@
 import { z } from 'zod'
 import { newestDecisions } from '../../reports/lists.js'
 import { type Overview, overview } from '../../reports/overview.js'
-import { count, numberText } from '../../reports/text.js'
+import { count, numberText, percentText } from '../../reports/text.js'
 import { VERDICT_WORDS } from '../../reports/words.js'
 import { Meters, VerdictChart } from '../drawing/charts.js'
 import type { Links } from '../links.js'
@@ -21,7 +21,7 @@ function Totals({ verdicts, total, isObserving }: Overview & { isObserving: bool
         <div class={VERDICT_TONES[verdict]}>
           <dt>{VERDICT_WORDS[verdict]}</dt>
           <dd>
-            {numberText(verdicts[verdict])} <small>{((100 * verdicts[verdict]) / total).toFixed(1)}%</small>
+            {numberText(verdicts[verdict])} <small>{percentText(verdicts[verdict], total)}</small>
           </dd>
         </div>
       ))}

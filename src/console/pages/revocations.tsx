@@ -1,17 +1,9 @@
+import { Problem } from '../../protocol/errors.js'
 import { liftRevocation, listRevocations } from '../../runmgr/admin/revocations.js'
-import type { Links } from '../links.js'
-import { PAGE_SIZE, type PageHandler, positionSchema, queryOf } from '../page.js'
-import { Card, Empty, Heading, More, SourceLink, Table, Text, Time } from '../parts/basics.js'
-
-/** Two clicks, since it lets outputs through again. */
-export const LiftButton = ({ id, links }: { id: string; links: Links }) => (
-  <details class="confirm">
-    <summary>Lift…</summary>
-    <form method="post" action={links.lift(id)}>
-      <button type="submit">Lift the revocation</button>
-    </form>
-  </details>
-)
+import { pageOrNone } from '../links.js'
+import { logAction, PAGE_SIZE, type PageHandler, positionSchema, queryOf } from '../page.js'
+import { LiftButton } from '../parts/actions.js'
+import { ActorLink, Card, Empty, Heading, More, SourceLink, Table, Time } from '../parts/basics.js'
 
 export const revocationsPage: PageHandler = async ({ context, http, links, principal }) => {
   const cursor = queryOf(http, { after: positionSchema }).after?.toString()
@@ -25,15 +17,15 @@ export const revocationsPage: PageHandler = async ({ context, http, links, princ
           <Table
             columns={['Revoked', 'Kind', 'Since', ...(isAdmin ? ['Action'] : [])]}
             rows={revocations.map(({ id, source, actor, createdAt }) => [
-              source ? <SourceLink source={source} links={links} /> : <Text value={actor ?? ''} />,
+              source ? <SourceLink source={source} links={links} /> : <ActorLink name={actor ?? ''} links={links} />,
               source ? 'source' : 'actor',
               <Time at={createdAt} />,
-              ...(isAdmin ? [<LiftButton id={id} links={links} />] : []),
+              ...(isAdmin ? [<LiftButton id={id} back={links.revocations({ after: cursor })} links={links} />] : []),
             ])}
           />
         ) : (
           <Empty title="Nothing is revoked">
-            To revoke a source, find it above as <code>provider/id</code>. Its page shows what that would hit.
+            To revoke a source or a person, find them above. Their page shows what that would hit.
           </Empty>
         )}
         <More href={next !== null && links.revocations({ after: next })}>Newer</More>
@@ -43,8 +35,14 @@ export const revocationsPage: PageHandler = async ({ context, http, links, princ
   return { title: 'Revocations', section: 'revocations', body }
 }
 
-export const lift: PageHandler = async ({ context, http, id, links, principal, services }) => {
-  await liftRevocation(context, id)
-  services.log.info({ key: principal.id, project: context.project, id }, 'lifted a revocation in the console')
-  return http.redirect(links.revocations(), 303)
+export const lift: PageHandler = async (request) => {
+  const { context, http, id, links } = request
+  try {
+    await liftRevocation(context, id)
+    logAction(request, 'lifted a revocation', id)
+  } catch (error) {
+    // A second click finds it lifted already, which is what was wanted.
+    if (!(error instanceof Problem && error.code === 'not_found')) throw error
+  }
+  return http.redirect(pageOrNone(http.req.query('back')) ?? links.revocations(), 303)
 }

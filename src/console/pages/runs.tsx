@@ -1,12 +1,16 @@
 import type { Child } from 'hono/jsx'
+import { revokedActors } from '../../reports/actors.js'
 import { explain, SEARCHED_DECISIONS } from '../../reports/explain.js'
 import { newestDecisions, newestRuns } from '../../reports/lists.js'
 import { numberText } from '../../reports/text.js'
-import { PAGE_SIZE, type PageHandler, positionSchema, queryOf } from '../page.js'
+import { stopRun } from '../../runmgr/runs/runs.js'
+import { logAction, PAGE_SIZE, type PageHandler, positionSchema, queryOf } from '../page.js'
+import { DangerForm } from '../parts/actions.js'
 import { AnswerCard } from '../parts/answer.js'
-import { Ago, Card, Empty, Facts, Heading, More, Status, Table, Text, Time } from '../parts/basics.js'
+import { ActorLink, Card, Empty, Facts, Heading, More, Status, Text, Time } from '../parts/basics.js'
 import { DecisionTable } from '../parts/decision-table.js'
 import { LineageCards } from '../parts/lineage.js'
+import { RunTable } from '../parts/run-table.js'
 
 const LATEST_DECISIONS = 10
 
@@ -20,16 +24,7 @@ export const runsPage: PageHandler = async ({ context, http, links }) => {
       <Heading title="Runs" kind="Newest first" />
       <Card>
         {entries.length > 0 ? (
-          <Table
-            columns={['Run', 'Actor', 'Status', 'Steps', 'Started']}
-            rows={entries.map(({ id, actor, status, stepCount, createdAt }) => [
-              <a href={links.run(id)}>{id}</a>,
-              <Text value={actor} />,
-              <Status status={status} />,
-              numberText(stepCount),
-              <Ago at={createdAt} />,
-            ])}
-          />
+          <RunTable runs={entries} revoked={await revokedActors(context, entries)} links={links} />
         ) : (
           <Empty title="No runs">
             Start one from your engine with <code>{'client.run({ actor })'}</code>.
@@ -42,7 +37,7 @@ export const runsPage: PageHandler = async ({ context, http, links }) => {
   return { title: 'Runs', section: 'runs', body }
 }
 
-export const runPage: PageHandler = async ({ context, http, id, links }) => {
+export const runPage: PageHandler = async ({ context, http, id, links, principal }) => {
   const explanation = await explain(context, 'run', id)
   const { entries, older } = await newestDecisions(context, { run: id, limit: LATEST_DECISIONS })
   const { run, answer } = explanation
@@ -50,6 +45,7 @@ export const runPage: PageHandler = async ({ context, http, id, links }) => {
     <Text value={name} />,
     <Text value={value} />,
   ])
+  const isRevoked = run !== undefined && (await revokedActors(context, [run])).size > 0
   const noDenial = !answer && older !== undefined && `No denial among its newest ${numberText(SEARCHED_DECISIONS)}`
   const body = (
     <>
@@ -57,7 +53,7 @@ export const runPage: PageHandler = async ({ context, http, id, links }) => {
       {run && (
         <Facts
           facts={[
-            ['Actor', <Text value={run.actor} />],
+            ['Actor', <ActorLink name={run.actor} isRevoked={isRevoked} links={links} />],
             ['Status', <Status status={run.status} />],
             ['Origin', run.origin],
             ['Steps', numberText(run.stepCount)],
@@ -74,7 +70,21 @@ export const runPage: PageHandler = async ({ context, http, id, links }) => {
           <More href={older !== undefined && links.decisions({ run: id, before: older })}>Older</More>
         </Card>
       )}
+      {principal.role === 'admin' && run?.status !== 'halted' && (
+        <DangerForm summary="Halt this run" action={links.halt(id)} button="Halt it">
+          <p>
+            Its open steps fail, it takes no more work, and no run can use its outputs any more. A halt can't be undone.
+          </p>
+        </DangerForm>
+      )}
     </>
   )
   return { title: `Run ${id}`, section: 'runs', body }
+}
+
+export const haltRun: PageHandler = async (request) => {
+  const { context, http, id, links } = request
+  await stopRun(context, id, 'halted')
+  logAction(request, 'halted a run', id)
+  return http.redirect(links.run(id), 303)
 }

@@ -3,20 +3,21 @@ import { setCookie } from 'hono/cookie'
 import { sha256 } from '../../protocol/digest.js'
 import { principalOf } from '../../server/access.js'
 import type { Services } from '../../server/services.js'
-import { HOME, SIGN_IN, withQuery } from '../links.js'
+import { HOME, pageOrNone, SIGN_IN, withQuery } from '../links.js'
 import { render } from '../parts/frame.js'
 import { SESSION_COOKIE, SESSION_SECONDS, sealSession } from '../session.js'
 
-/** Only a page of the console: a link must not lead anywhere else after the key has been typed. */
-function nextOf({ req }: Context): string | undefined {
-  const next = req.query('next') ?? ''
-  return /^\/console\/projects(\/[A-Za-z0-9][\w.:@-]*)+(\?[!-~]*)?$/.test(next) ? next : undefined
-}
+const nextOf = ({ req }: Context) => pageOrNone(req.query('next'))
 
 export function signInPage(http: Context, mistake?: string): Response {
   const body = (
     <form class="card sign-in" method="post" action={withQuery(SIGN_IN, { next: nextOf(http) })}>
       <h1>Sign in</h1>
+      {http.req.query('unsent') !== undefined && (
+        <p class="mistake" role="alert">
+          Your sign-in had ended, so nothing was changed. Sign in, and send the form again.
+        </p>
+      )}
       <label for="key">API key</label>
       <input id="key" name="key" type="password" required autofocus autocomplete="off" />
       {mistake && (

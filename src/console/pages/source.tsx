@@ -1,22 +1,25 @@
-import { sourceSchema } from '../../protocol/shapes.js'
+import { Problem } from '../../protocol/errors.js'
+import { sourceKey, sourceSchema } from '../../protocol/shapes.js'
 import type { Source } from '../../protocol/types.js'
-import { type Dependents, dependents, reachText, revocationsOf } from '../../reports/dependents.js'
+import { revokedActors } from '../../reports/actors.js'
+import { type Dependents, dependents, reachText } from '../../reports/dependents.js'
+import { isRecorded, sourcesLike } from '../../reports/sources.js'
 import { count, numberText, sourceText } from '../../reports/text.js'
-import { revoke } from '../../runmgr/admin/revocations.js'
-import type { Links } from '../links.js'
-import { type PageHandler, queryOf } from '../page.js'
-import { Card, Empty, Heading, Status, Table, Text, Time } from '../parts/basics.js'
-import { LiftButton } from './revocations.js'
+import { revocationsOf, revoke } from '../../runmgr/admin/revocations.js'
+import { type Links, withQuery } from '../links.js'
+import { logAction, type PageHandler, type PageRequest, queryOf } from '../page.js'
+import { DangerForm, RevokedNotices } from '../parts/actions.js'
+import { ActorLink, Card, Empty, Heading, SourceList, Status, Table, Text } from '../parts/basics.js'
 
 const MAX_RUNS = 100
 const MAX_STEPS_OF_RUN = 6
 
-const RunsHit = ({ runs, links }: Pick<Dependents, 'runs'> & { links: Links }) => (
+const RunsHit = ({ runs, revoked, links }: Pick<Dependents, 'runs'> & { revoked: Set<string>; links: Links }) => (
   <Table
     columns={['Run', 'Actor', 'Status', 'Steps']}
     rows={runs.slice(0, MAX_RUNS).map(({ id, actor, status, steps }) => [
       <a href={links.run(id)}>{id}</a>,
-      <Text value={actor} />,
+      <ActorLink name={actor} isRevoked={revoked.has(actor)} links={links} />,
       <Status status={status} />,
       <span class="chips">
         {steps.slice(0, MAX_STEPS_OF_RUN).map((step) => (
@@ -31,31 +34,41 @@ const RunsHit = ({ runs, links }: Pick<Dependents, 'runs'> & { links: Links }) =
 )
 
 const RevokeForm = ({ source, hit, links }: { source: Source; hit: Dependents; links: Links }) => (
-  <details class="card danger">
-    <summary>Revoke this source…</summary>
-    <form method="post" action={links.source(source)}>
-      <p>
-        {hit.reach.steps > 0 ? (
-          <>
-            This denies every later use of <strong>{reachText(hit.reach)}</strong>, and every read of the source,
-          </>
-        ) : (
-          'No step depends on it yet. This denies every read of the source,'
-        )}{' '}
-        whatever its provider says. It holds at once on all replicas, until an admin lifts it.
+  <DangerForm summary="Revoke this source" action={links.source(source)} button="Revoke it">
+    <p>
+      This denies{' '}
+      {hit.reach.steps > 0 && (
+        <>
+          every later use of <strong>{reachText(hit.reach)}</strong>, and{' '}
+        </>
+      )}
+      every read of the source in this project, whatever its provider says. It holds at once on all replicas, until an
+      admin lifts it.
+    </p>
+    {hit.reach.steps === 0 && (
+      <p class="mistake">
+        <label>
+          <input type="checkbox" required /> No step has read a source with exactly this name. I have checked its
+          spelling.
+        </label>
       </p>
-      <button class="destructive" type="submit">
-        Revoke it
-      </button>
-    </form>
-  </details>
+    )}
+  </DangerForm>
 )
 
-export const sourcePage: PageHandler = async ({ context, http, links, principal }) => {
+/** A name that no provider has, and that no step recorded, can only be a mistake. */
+const mayExist = async ({ context }: PageRequest, source: Source): Promise<boolean> =>
+  context.reader.settings(context.project, source.provider) !== undefined || isRecorded(context, source)
+
+export const sourcePage: PageHandler = async (request) => {
+  const { context, http, links, principal } = request
   const source = queryOf(http, sourceSchema.shape)
   const hit = await dependents(context, source)
-  const revocations = await revocationsOf(context, source)
+  const revocations = await revocationsOf(context, { source })
   const { reach, runs } = hit
+  const similar = (await sourcesLike(context, source.id)).filter(
+    (other) => sourceKey(other) !== sourceKey(source) && (reach.steps === 0 || other.provider === source.provider),
+  )
   const isAdmin = principal.role === 'admin'
   const body = (
     <>
@@ -64,15 +77,16 @@ export const sourcePage: PageHandler = async ({ context, http, links, principal 
       {!context.reader.settings(context.project, source.provider) && (
         <p class="notice">This project has no provider named {source.provider}.</p>
       )}
-      {revocations.map(({ id, createdAt }) => (
-        <div class="notice bad" role="status">
-          <span>
-            <strong>Revoked</strong> since <Time at={createdAt} />. Every gate that covers it is denied.
-          </span>
-          {isAdmin && <LiftButton id={id} links={links} />}
-        </div>
-      ))}
+      {similar.length > 0 && (
+        <Card title="Other sources that look the same">
+          <SourceList sources={similar} links={links} />
+        </Card>
+      )}
+      <RevokedNotices revocations={revocations} back={isAdmin && links.source(source)} links={links}>
+        {reach.steps > 0 ? 'Every gate that covers it is denied.' : 'No step has read it, so no output is stopped.'}
+      </RevokedNotices>
       {revocations.length === 0 &&
+        (await mayExist(request, source)) &&
         (isAdmin ? (
           <RevokeForm source={source} hit={hit} links={links} />
         ) : (
@@ -84,28 +98,32 @@ export const sourcePage: PageHandler = async ({ context, http, links, principal 
           (reach.isPartial || runs.length > MAX_RUNS) && (
             <>
               Only {count(Math.min(runs.length, MAX_RUNS), 'run')} here.{' '}
-              <code>GET /v1/projects/{context.project}/impact</code> lists every step
+              <code>GET {withQuery(`/v1/projects/${context.project}/impact`, source)}</code> lists every step
             </>
           )
         }
       >
         {runs.length > 0 ? (
-          <RunsHit runs={runs} links={links} />
+          <RunsHit runs={runs} revoked={await revokedActors(context, runs.slice(0, MAX_RUNS))} links={links} />
         ) : (
           <Empty title="No step has recorded this source">Ids are compared byte for byte, so check its spelling.</Empty>
         )}
       </Card>
     </>
   )
-  return { title: sourceText(source), body }
+  return { title: sourceText(source), section: 'sources', body }
 }
 
-export const revokeSource: PageHandler = async ({ context, http, links, principal, services }) => {
+export const revokeSource: PageHandler = async (request) => {
+  const { context, http, links } = request
   const source = queryOf(http, sourceSchema.shape)
+  if (!(await mayExist(request, source)))
+    throw new Problem(
+      'invalid_request',
+      `This project has no provider named ${source.provider}, so nothing was revoked.`,
+    )
   // A second click must not make a revocation that would outlast the lifting of the first.
-  if ((await revocationsOf(context, source)).length === 0) {
-    const { revocation } = await revoke(context, { source })
-    services.log.info({ key: principal.id, project: context.project, id: revocation.id }, 'revoked in the console')
-  }
+  const { revocation } = await revoke(context, { source }, { once: true })
+  logAction(request, 'revoked', revocation.id)
   return http.redirect(links.source(source), 303)
 }

@@ -4,7 +4,7 @@ import { MAX_RECORDS, stepRecords } from '../../reports/step-records.js'
 import { numberText, visible } from '../../reports/text.js'
 import { PROJECT } from '../../server/route.js'
 import { routes } from '../../server/routes/index.js'
-import type { PageHandler } from '../page.js'
+import type { PageHandler, PageRequest } from '../page.js'
 import { AnswerCard } from '../parts/answer.js'
 import { Card, Empty, Facts, Heading, SourceLink, Status, Table, Text, Time } from '../parts/basics.js'
 import { LineageCards } from '../parts/lineage.js'
@@ -15,7 +15,26 @@ const Hash = ({ value }: { value: string | undefined }) =>
 const partText = ({ kind, range }: Receipt): string =>
   range ? `bytes ${numberText(range.start)} to ${numberText(range.end)}` : kind === 'offered' ? '–' : 'whole'
 
-export const stepPage: PageHandler = async ({ context, http, id, links }) => {
+const proofFile = (id: string): string => `${id.replace(/[:@]/g, '_')}.proof.json`
+
+/** The API's own route answers, so the two can't differ. */
+function askApi({ context, id, services }: PageRequest, path: string): unknown {
+  const route = routes.find((each) => each.path === PROJECT + path)
+  if (!route) throw new Error(`The API has no route ${path}.`)
+  return route.handle({ context, id, input: undefined, services })
+}
+
+/** A replica that lacks the ledger's key must still show the step. */
+async function verifierKey(request: PageRequest): Promise<string | undefined> {
+  try {
+    return ((await askApi(request, '/ledger/keys')) as { keys: string[] }).keys[0]
+  } catch {
+    return 'VERIFIER_KEY'
+  }
+}
+
+export const stepPage: PageHandler = async (request) => {
+  const { context, http, id, links } = request
   const explanation = await explain(context, 'step', id)
   const { receipts, attempts, isPartial } = await stepRecords(context, id)
   const { step } = explanation
@@ -23,14 +42,9 @@ export const stepPage: PageHandler = async ({ context, http, id, links }) => {
   const body = step && (
     <>
       <Heading kind="Step" title={<Text value={step.name} />}>
-        <div class="proof">
-          <a class="button" href={links.proof(id)}>
-            Download its proof
-          </a>
-          <small>
-            Check it with <code>source-recheck verify</code>
-          </small>
-        </div>
+        <a class="button" href={links.proof(id)}>
+          Download its proof
+        </a>
       </Heading>
       <Facts
         facts={[
@@ -75,17 +89,21 @@ export const stepPage: PageHandler = async ({ context, http, id, links }) => {
           />
         </Card>
       )}
+      <p class="note">
+        Check its proof with{' '}
+        <code>
+          source-recheck verify {proofFile(id)} --key '{await verifierKey(request)}'
+        </code>
+        . Someone who does not trust this gateway should use a key that they got earlier.
+      </p>
     </>
   )
   return { title: `Step ${visible(step?.name ?? id)}`, section: 'runs', body }
 }
 
-/** The API's own route makes it, so the two can't differ. */
-export const downloadProof: PageHandler = async ({ context, id, services }) => {
-  const route = routes.find(({ path }) => path === `${PROJECT}/steps/{step}/proof`)
-  if (!route) throw new Error('The API has no route for proofs.')
-  const bundle = await route.handle({ context, id, input: undefined, services })
-  const disposition = `attachment; filename="${id.replace(/[:@]/g, '_')}.proof.json"`
+export const downloadProof: PageHandler = async (request) => {
+  const bundle = await askApi(request, '/steps/{step}/proof')
+  const disposition = `attachment; filename="${proofFile(request.id)}"`
   const headers = {
     'content-type': 'application/json',
     'content-disposition': disposition,

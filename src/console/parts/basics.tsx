@@ -1,6 +1,6 @@
 import type { Child } from 'hono/jsx'
 import type { Decision, Run, Source, Step } from '../../protocol/types.js'
-import { count, sourceText, visible } from '../../reports/text.js'
+import { count, nameText, sourceText, visible } from '../../reports/text.js'
 import { VERDICT_WORDS } from '../../reports/words.js'
 import type { Links } from '../links.js'
 
@@ -38,6 +38,26 @@ export const SourceLink = ({ source, links }: { source: Source; links: Links }) 
   </a>
 )
 
+export const ActorLink = ({ name, isRevoked, links }: { name: string; isRevoked?: boolean; links: Links }) => (
+  <>
+    <a href={links.actor(name)}>
+      <bdi>{nameText(name)}</bdi>
+    </a>
+    {isRevoked && ' '}
+    {isRevoked && <Badge tone="bad">revoked</Badge>}
+  </>
+)
+
+export const SourceList = ({ sources, links }: { sources: Source[]; links: Links }) => (
+  <ul class="lines">
+    {sources.map((source) => (
+      <li>
+        <SourceLink source={source} links={links} />
+      </li>
+    ))}
+  </ul>
+)
+
 export const timeText = (at: string | number): string => new Date(at).toISOString().slice(0, 19).replace('T', ' ')
 
 export const Time = ({ at }: { at: string }) => <time datetime={at}>{timeText(at)} UTC</time>
@@ -70,7 +90,12 @@ export const Heading = ({ kind, title, children }: Holding & { kind?: Child; tit
   </div>
 )
 
-export const Card = ({ id, title, note, children }: Holding & { id?: string; title?: string; note?: Child }) => (
+export const Card = ({
+  id,
+  title,
+  note,
+  children,
+}: Holding & { id?: string; title?: string | undefined; note?: Child }) => (
   <section class="card" id={id}>
     {title && (
       <header>

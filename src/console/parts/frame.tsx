@@ -9,10 +9,11 @@ const SECTIONS: [Section, string][] = [
   ['overview', 'Overview'],
   ['decisions', 'Decisions'],
   ['runs', 'Runs'],
+  ['sources', 'Sources'],
   ['revocations', 'Revocations'],
 ]
 
-interface Setting {
+export interface Setting {
   principal?: Principal
   project?: Project
   status?: number
@@ -37,7 +38,7 @@ function ProjectBar({ project, section }: { project: Project; section: Section |
             type="search"
             required
             aria-label="Find"
-            placeholder="Find an id, or provider/source"
+            placeholder="Find an id, a source or a person"
           />
         </form>
       </search>

@@ -4,7 +4,7 @@ export const base = `
   color-scheme: light dark;
   --page: #f6f7f9; --card: #fff; --wash: #eff1f5; --rule: #e1e4ea; --wire: #9aa3b2;
   --text: #171b24; --muted: #5b6475;
-  --info: #3451d1; --good: #12754a; --bad: #c4281c; --warn: #8f5700;
+  --info: #3451d1; --good: #12754a; --bad: #b52217; --warn: #8f5700;
   --info-fill: #6b83ea; --good-fill: #7cc7a4; --bad-fill: #e0483c; --warn-fill: #eba834;
   --mono: ui-monospace, "SF Mono", Menlo, Consolas, "Liberation Mono", monospace;
 }

@@ -1,7 +1,6 @@
 /** Cards, tables and the other parts of a page. */
 export const parts = `
 .heading { display: flex; align-items: end; justify-content: space-between; gap: 8px 16px; flex-wrap: wrap }
-.proof { display: flex; flex-direction: row-reverse; align-items: center; gap: 12px }
 .lead { font-size: 16px; margin-top: -8px }
 .card { background: var(--card); border: 1px solid var(--rule); border-radius: 10px; padding: 16px 20px; min-width: 0 }
 .card > header {
@@ -29,6 +28,7 @@ div.notice { display: flex; justify-content: space-between; gap: 8px 16px; flex-
 .facts dt, .totals dt { color: var(--muted); font-size: 12.5px }
 .tiles { display: grid; grid-template-columns: repeat(auto-fill, minmax(220px, 1fr)); gap: 8px; padding: 0; list-style: none }
 .tiles a { display: block; border: 1px solid var(--rule); border-radius: 7px; padding: 10px 14px; font-weight: 600 }
+.lines { list-style: none; padding: 0; display: grid; gap: 6px }
 .chips { display: flex; flex-wrap: wrap; align-items: center; gap: 4px 6px }
 .chip { background: var(--wash); border-radius: 5px; padding: 1px 7px; font-size: 13px; color: inherit }
 .chip.faded { color: var(--muted); text-decoration: line-through }
@@ -38,11 +38,18 @@ th { color: var(--muted); font-size: 12.5px; font-weight: 400; text-align: left;
 td { border-top: 1px solid var(--rule); padding: 8px 16px 8px 0; vertical-align: baseline }
 tr > :last-child { padding-right: 0 }
 tr:last-child td { padding-bottom: 0 }
-td > small, .answer li small { display: block }
+.answer li small { display: block }
 td time, td .figure { color: var(--muted) }
+td :is(a, small):not(.chip), td > bdi {
+  display: -webkit-box; -webkit-box-orient: vertical; -webkit-line-clamp: 3; overflow: hidden; width: fit-content;
+}
+td .chip { max-width: 16em; overflow: hidden; text-overflow: ellipsis }
+td .chip bdi { white-space: pre }
 [data-column=Verdict] { width: 104px }
 [data-column=Decision] a { color: inherit; font-weight: 500 }
-[data-column=Run], [data-column=Actor] { min-width: 110px }
+[data-column=Run], [data-column=Actor], [data-column=Kind], [data-column=How], [data-column=Part] { min-width: 110px }
+[data-column=Decision], [data-column=Source], [data-column=Steps]:has(.chips) { min-width: 220px }
+[data-column=Steps]:not(:has(.chips)), [data-column=SHA-256], [data-column=Delivery] { white-space: nowrap }
 
 .answer { border-top: 3px solid var(--fill); padding: 18px 24px 20px }
 .answer .kind { display: flex; flex-wrap: wrap; align-items: center; gap: 4px 12px; font-size: 13px }
@@ -73,11 +80,10 @@ td time, td .figure { color: var(--muted) }
 @media (max-width: 720px) {
   .card, .answer, .notice { padding-inline: 14px }
   .facts { column-gap: 24px }
-  .proof { flex-direction: row }
   thead { position: absolute; clip-path: inset(50%); width: 1px; overflow: hidden; display: block }
   tbody tr { display: flex; flex-wrap: wrap; gap: 4px 16px; padding: 10px 0 }
   tbody tr + tr { border-top: 1px solid var(--rule) }
-  td, td[data-column] { border: 0; padding: 0; width: auto; min-width: 0 }
+  td, td[data-column], td[data-column]:has(.chips) { border: 0; padding: 0; width: auto; min-width: 0 }
   td:first-child, td[data-column=Decision] { flex-basis: 100% }
   td:not(:first-child, [data-column=Decision])::before {
     content: attr(data-column); display: block; color: var(--muted); font-size: 11.5px;

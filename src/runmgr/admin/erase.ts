@@ -20,6 +20,7 @@ import { selectProjectIds } from '../../store/queries/projects.js'
 import { selectRevocation } from '../../store/queries/revocations.js'
 import { type RequestContext, unrecordedDenial } from '../request/context.js'
 import { requireProject } from '../request/find.js'
+import { previewErasure } from './erase-preview.js'
 import { finishErasures } from './erase-purge.js'
 
 const RUNS_AT_ONCE = 50
@@ -117,6 +118,7 @@ async function eraseIdle(erasing: ErasureContext, idleBeforeMs: number): Promise
 export async function erase(context: RequestContext, request: Parsed<'erase'>): Promise<Reply<'erase'>> {
   const { store, project, deadline } = context
   await requireProject(store.reader, project)
+  if (request.dryRun) return { erasedRuns: 0, wouldErase: await previewErasure(context, request) }
   const erasing = { store, project, signal: deadline.signal }
   const erasedRuns = await ('actor' in request
     ? eraseActor(erasing, request.actor)

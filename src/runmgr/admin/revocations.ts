@@ -2,19 +2,25 @@ import { Problem } from '../../protocol/errors.js'
 import type { Parsed } from '../../protocol/requests.js'
 import type { Reply, Revocation } from '../../protocol/types.js'
 import { bySeq, readPage } from '../../store/queries/page.js'
-import { selectRevocation, selectRevocations } from '../../store/queries/revocations.js'
+import { selectRevocation, selectRevocations, selectRevocationsOf } from '../../store/queries/revocations.js'
 import type { Row } from '../../store/tables.js'
 import { newUid } from '../../store/uid.js'
 import { type RequestContext, write } from '../request/context.js'
 import { requireProject } from '../request/find.js'
 import { timeText } from '../request/views.js'
 
-/** Each call makes a revocation of its own, so that lifting one admin's does not lift another's. */
-export const revoke = (context: RequestContext, target: Parsed<'revocation'>): Promise<Reply<'revocation'>> =>
+/** Each call makes a revocation of its own, so that lifting one admin's does not lift another's. With `once`, one that stands will do. */
+export const revoke = (
+  context: RequestContext,
+  target: Parsed<'revocation'>,
+  { once = false } = {},
+): Promise<Reply<'revocation'>> =>
   write(context, {
     exclusive: true,
     async plan(tx, at) {
       await requireProject(tx, context.project)
+      const [standing] = once ? await selectRevocationsOf(tx, context.project, target) : []
+      if (standing) return { facts: [], result: { revocation: showRevocation(standing) } }
       const id = `rev_${newUid()}`
       return {
         facts: [{ kind: 'revocation.added', id, ...target }],
@@ -22,6 +28,9 @@ export const revoke = (context: RequestContext, target: Parsed<'revocation'>): P
       }
     },
   })
+
+export const revocationsOf = async ({ store, project }: RequestContext, target: Parsed<'revocation'>) =>
+  (await selectRevocationsOf(store.reader, project, target)).map(showRevocation)
 
 export const liftRevocation = (context: RequestContext, id: string): Promise<void> =>
   write(context, {

@@ -11,12 +11,12 @@ import { showStep } from '../request/views.js'
 import { LineageGraph } from './lineage.js'
 import { MAX_USES, overLimit } from './load.js'
 
-const MAX_STEPS = 5 * limits.maxGateSteps
+export const MAX_STEPS = 5 * limits.maxGateSteps
 
 const WHOLE = { steps: MAX_STEPS + 1, edges: MAX_USES, receipts: 0 }
 const SEEDS_PER_QUERY = 2000
 
-function* chunks<Entry>(entries: readonly Entry[]): Generator<Entry[]> {
+export function* chunks<Entry>(entries: readonly Entry[]): Generator<Entry[]> {
   for (let start = 0; start < entries.length; start += SEEDS_PER_QUERY)
     yield entries.slice(start, start + SEEDS_PER_QUERY)
 }
@@ -51,13 +51,17 @@ async function loadProgeny(context: RequestContext, holders: string[]): Promise<
   return new LineageGraph(steps.values())
 }
 
+/** These steps, and all that have one of them in their lineage. */
+export const descendantsOf = async (context: RequestContext, uids: string[]): Promise<LineageStep[]> =>
+  (await loadProgeny(context, uids)).descendants(uids)
+
 /** Every step with that source in its lineage, oldest first. */
 async function dependentsOf(context: RequestContext, { provider, id }: Source): Promise<LineageStep[]> {
   const { store, project } = context
   const holders = (await selectHolders(store.reader, { project, provider, id, limit: MAX_STEPS + 1 })).map(
     ({ step }) => step,
   )
-  return (await loadProgeny(context, holders)).descendants(holders).sort((a, b) => a.seq - b.seq)
+  return (await descendantsOf(context, holders)).sort((a, b) => a.seq - b.seq)
 }
 
 export async function listImpact(context: RequestContext, query: Parsed<'impact'>): Promise<Reply<'steps'>> {

@@ -8,6 +8,11 @@ export const selectRunsOfActor = statement(
     where actor = ${given.actor} and project = ${given.project} limit ${given.limit}`,
 )
 
+export const selectStepsOfRuns = statement(
+  ({ each, lookUp }, { runs, limit }: { runs: string[]; limit: number }) => sql<{ uid: string }>`
+    select steps.uid from ${each(runs, 'wanted')} ${lookUp('steps', sql`steps.run = wanted.value`)} limit ${limit}`,
+)
+
 const lastActiveAt = sql<number>`
   (select created_at from ledger_entries where ledger_entries.run = runs.uid order by seq desc limit 1)`
 

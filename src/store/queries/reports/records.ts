@@ -54,12 +54,20 @@ export const selectAttemptsOfStep = statement(({ db }, { step, limit }: Bounded 
     .limit(limit),
 )
 
-export const selectRevocationsOfSource = statement(({ db }, given: Bounded & Source & { project: string }) =>
-  db
-    .selectFrom('revocations')
-    .select(['id', 'createdAt'])
-    .where('project', '=', given.project)
-    .where('sourceId', '=', given.id)
-    .where('provider', '=', given.provider)
-    .limit(given.limit),
+/** Postgres's index has no order within an actor. Read backwards, it gives about the newest first. */
+export const selectSomeRunsOfActor = statement(
+  ({ dialect }, { project, actor, limit }: Bounded & { project: string; actor: string }) =>
+    dialect === 'sqlite'
+      ? sql<Row<'runs'>>`select * from runs indexed by runs_by_actor
+          where actor = ${actor} and project = ${project} order by seq desc limit ${limit}`
+      : sql<
+          Row<'runs'>
+        >`select * from runs where (actor, project) between (${actor}, ${project}) and (${actor}, ${project})
+          order by actor desc, project desc limit ${limit}`,
+)
+
+export const selectRevokedActors = statement(
+  ({ each, lookUp }, { project, actors }: { project: string; actors: string[] }) => sql<{ actor: string }>`
+    select revocations.actor from ${each(actors, 'wanted')}
+    ${lookUp('revocations', sql`revocations.project = ${project} and revocations.actor = wanted.value`)}`,
 )
