@@ -31,7 +31,7 @@ const has = (name, more = []) =>
 const run = (program, ...args) => execFileSync(program, args, { stdio: ['ignore', 'ignore', 'pipe'] })
 
 /** Not in the home folder: under root, Postgres runs as another user, who must be able to read it. */
-function toolsFolder() {
+export function toolsFolder() {
   const uid = process.getuid?.()
   const folder = join(tmpdir(), `source-recheck-tools-${uid}`)
   mkdirSync(folder, { recursive: true, mode: 0o755 })

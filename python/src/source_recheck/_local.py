@@ -32,8 +32,8 @@ def _find_command(command: Sequence[StrPath] | None) -> list[str]:
     if isinstance(command, str | os.PathLike):
         command = [command]
     program, *arguments = [os.fspath(part) for part in command or ["source-recheck"]]
-    # An npm project's own install counts too. Those of the folders above may be anybody's.
-    found = shutil.which(program) or shutil.which(program, path=Path("node_modules", ".bin").absolute())
+    # An npm project's own install comes first. Those of the folders above may be anybody's.
+    found = shutil.which(program, path=Path("node_modules", ".bin").absolute()) or shutil.which(program)
     if not found:
         raise FileNotFoundError(f"`command` names {program}, which is not installed." if command else _NOT_INSTALLED)
     return [found, *arguments]
