@@ -1,7 +1,7 @@
 """The client for asyncio. Each method drives the flow that its twin in `_blocking.py` drives."""
 
 from collections.abc import AsyncIterable, Awaitable, Callable, Generator, Iterable, Mapping, Sequence
-from typing import Any, Generic, TypeVar, cast
+from typing import Any, Generic, TypeVar, overload
 
 import httpx
 from typing_extensions import Self
@@ -116,10 +116,11 @@ class AsyncRun(_Gates):
         self.id = core.routes.run
         self.actor = core.actor
 
+    @overload
     async def step(
         self,
         name: str,
-        body: Callable[["AsyncStep"], Awaitable[T] | T],
+        body: Callable[["AsyncStep"], Awaitable[T]],
         *,
         uses: Uses,
         consumer: Consumer | None = None,
@@ -127,7 +128,32 @@ class AsyncRun(_Gates):
         on_change: OnChange | None = None,
         implied: Sequence[Use] = (),
         report_not_found: bool | None = None,
-    ) -> Handle[T]:
+    ) -> Handle[T]: ...
+    @overload
+    async def step(
+        self,
+        name: str,
+        body: Callable[["AsyncStep"], T],
+        *,
+        uses: Uses,
+        consumer: Consumer | None = None,
+        audience: Iterable[str] | None = None,
+        on_change: OnChange | None = None,
+        implied: Sequence[Use] = (),
+        report_not_found: bool | None = None,
+    ) -> Handle[T]: ...
+    async def step(
+        self,
+        name: str,
+        body: Callable[["AsyncStep"], object],
+        *,
+        uses: Uses,
+        consumer: Consumer | None = None,
+        audience: Iterable[str] | None = None,
+        on_change: OnChange | None = None,
+        implied: Sequence[Use] = (),
+        report_not_found: bool | None = None,
+    ) -> Handle[Any]:
         """Runs `body` only if the gate allows `uses`, and binds what it returns."""
         options = StepOptions(uses, consumer, audience, on_change, implied, report_not_found)
         return await run_async(self._core.step(name, body, options, AsyncStep))
@@ -205,19 +231,41 @@ class AsyncStep(_Gates):
         """With `on_change="reread"`: reads the sources that have changed, for the prompt."""
         return await run_async(_reads.reread(self._core.lineage, self._core.request, max_bytes))
 
+    @overload
     async def call(
         self,
-        send: Callable[[], Awaitable[T] | T],
+        send: Callable[[], Awaitable[T]],
         *,
         prompt: object,
         included: Iterable[Item] | None = None,
         offered: Iterable[SourceLike] | None = None,
         model: str | None = None,
         user_input: str | None = None,
-    ) -> T:
+    ) -> T: ...
+    @overload
+    async def call(
+        self,
+        send: Callable[[], T],
+        *,
+        prompt: object,
+        included: Iterable[Item] | None = None,
+        offered: Iterable[SourceLike] | None = None,
+        model: str | None = None,
+        user_input: str | None = None,
+    ) -> T: ...
+    async def call(
+        self,
+        send: Callable[[], object],
+        *,
+        prompt: object,
+        included: Iterable[Item] | None = None,
+        offered: Iterable[SourceLike] | None = None,
+        model: str | None = None,
+        user_input: str | None = None,
+    ) -> Any:
         """Passes the gate, records the manifest, runs `send`, and settles the attempt."""
         options = CallOptions(prompt, included, offered, model, user_input)
-        return cast(T, await run_async(self._core.call(send, options)))
+        return await run_async(self._core.call(send, options))
 
     def stream(
         self,
@@ -252,20 +300,28 @@ class AsyncStep(_Gates):
         """Announces the step's own edit (`None` deletes), then runs `save`. Without `save`, write afterwards."""
         await run_async(_edits.write(self._core.lineage, source, content, save))
 
-    async def mutate(self, sources: Iterable[SourceLike] | str, work: Callable[[], Awaitable[T] | T]) -> T:
+    @overload
+    async def mutate(self, sources: Iterable[SourceLike] | str, work: Callable[[], Awaitable[T]]) -> T: ...
+    @overload
+    async def mutate(self, sources: Iterable[SourceLike] | str, work: Callable[[], T]) -> T: ...
+    async def mutate(self, sources: Iterable[SourceLike] | str, work: Callable[[], object]) -> Any:
         """Takes what changes in `sources` while `work` runs as the step's own edit.
 
         A provider's name means all of that provider in the lineage. Someone else's edit meanwhile can't be told apart.
         """
-        return cast(T, await run_async(_edits.mutate(self._core.lineage, sources, work)))
+        return await run_async(_edits.mutate(self._core.lineage, sources, work))
 
     def cite(self, sources: Iterable[SourceLike]) -> None:
         """Names sources that the output cites, from which the step's drift is computed."""
         run_blocking(self._core.cite(sources))
 
-    async def within(self, body: Callable[[], Awaitable[T] | T]) -> T:
+    @overload
+    async def within(self, body: Callable[[], Awaitable[T]]) -> T: ...
+    @overload
+    async def within(self, body: Callable[[], T]) -> T: ...
+    async def within(self, body: Callable[[], object]) -> Any:
         """Runs `body` as a part of this step's body, in any task."""
-        return cast(T, await run_async(self._core.within(body)))
+        return await run_async(self._core.within(body))
 
 
 class AsyncOpenStep(AsyncStep):
