@@ -92,6 +92,19 @@ export function addCommands(program: Command): void {
     .action(async (id, options) => (await import('./explain/explain.js')).printExplanation(id, options))
 
   program
+    .command('incidents')
+    .description('report the edits, lost rights and outages of a period, and what each hit')
+    .option('--project <id>', 'the project', 'default')
+    .option('--since <time>', 'a date, a time, or an age such as 12h or 30d (default: 7 days before --until)')
+    .option('--until <time>', 'the same (default: now)')
+    .option('--reason <code>', 'count only this reason')
+    .option('--provider <name>', 'count only this provider')
+    .option('--max-decisions <number>', 'how many decisions with a fault to read, newest first (default: 5000)')
+    .option('--json', 'print JSON')
+    .option(...CONFIG_OPTION)
+    .action(async (options) => (await import('./incidents.js')).printIncidents(options))
+
+  program
     .command('doctor')
     .description('say whether the configuration, the store and each provider are ready, and how to fix what is not')
     .option('--actor <actor>', 'ask the providers as this actor', 'doctor')

@@ -22,6 +22,8 @@ export function linksOf(project: string) {
   const base = `${HOME}/projects/${project}`
   return {
     overview: (query: Query = {}) => withQuery(base, query),
+    incidents: (query: Query = {}) => withQuery(`${base}/incidents`, query),
+    enforce: (query: Query) => withQuery(`${base}/enforce`, query),
     decisions: (query: Query = {}) => withQuery(`${base}/decisions`, query),
     decision: (id: string) => `${base}/decisions/${id}`,
     runs: (query: Query = {}) => withQuery(`${base}/runs`, query),

@@ -22,7 +22,7 @@ export interface PageRequest {
   health: ProviderHealth
 }
 
-export type Section = 'overview' | 'decisions' | 'runs' | 'sources' | 'revocations'
+export type Section = 'overview' | 'incidents' | 'decisions' | 'runs' | 'sources' | 'revocations'
 
 export interface View {
   title: string

@@ -53,7 +53,10 @@ export type Action =
   | 'settle'
   | 'finish'
 
-export type DecisionDetails = Pick<Decision, 'reasons' | 'redo' | 'drop' | 'notices' | 'excused' | 'audience'> & {
+export type DecisionDetails = Pick<
+  Decision,
+  'reasons' | 'redo' | 'drop' | 'notices' | 'dropped' | 'excused' | 'audience'
+> & {
   /** What the request itself used. */
   uses: Edge[]
   /** The name of the gated step, also of one that was denied and so never created. */

@@ -95,6 +95,7 @@ export const decisionSchema = z
     drop: z.array(idSchema),
     durationMs: z.int(),
     notices: z.array(reasonSchema).optional(),
+    dropped: z.array(idSchema).optional(),
     excused: z.array(excuseSchema).optional(),
     audience: z.array(z.string()).optional(),
     run: idSchema.optional(),

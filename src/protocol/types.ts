@@ -78,6 +78,8 @@ export type Decision = {
   durationMs: number
   /** Faults that did not deny: what `filter` dropped, and what a rereading step has yet to read. */
   notices?: Reason[] | undefined
+  /** The ids of the steps whose outputs a filter found stale. */
+  dropped?: string[] | undefined
   /** Up to 100 of each kind. */
   excused?: Excuse[] | undefined
   /** Whose rights counted besides the actor's. An erased member shows as an opaque id. */

@@ -72,7 +72,7 @@ async function latestDenial(context: ReportContext, run: string, step?: string):
   let [allowedSince, large] = [0, 0]
   for await (const rows of backwards(context, load, { most: SEARCHED_DECISIONS, atOnce: DECISIONS_AT_ONCE })) {
     for (const listed of rows) {
-      if (listed.verdict === 'allow') {
+      if (listed.verdict === 'allow' || listed.verdict === 'filtered') {
         allowedSince++
         continue
       }

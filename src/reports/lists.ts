@@ -1,5 +1,5 @@
 import type { DecisionDetails } from '../protocol/facts.js'
-import type { Decision, Run } from '../protocol/types.js'
+import type { Run } from '../protocol/types.js'
 import { oneWithNames } from '../runmgr/request/members.js'
 import { showRun, timeText } from '../runmgr/request/views.js'
 import type { Backwards } from '../store/queries/reports/backwards.js'
@@ -16,8 +16,8 @@ import { headline, requestText } from './words.js'
 
 export const DECISIONS_AT_ONCE = 20
 
-export interface DecisionLine extends Pick<Decision, 'verdict' | 'durationMs' | 'run'> {
-  id: string
+export interface DecisionLine extends Pick<ListedDecision, 'id' | 'verdict' | 'durationMs'> {
+  run: string | undefined
   actor: string | undefined
   createdAt: string
   request: string

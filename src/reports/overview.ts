@@ -1,8 +1,9 @@
 import { isRetryable, type ReasonCode } from '../protocol/reasons.js'
 import { sourceKey } from '../protocol/shapes.js'
-import type { Decision, Source } from '../protocol/types.js'
+import type { Source } from '../protocol/types.js'
 import type { Backwards } from '../store/queries/reports/backwards.js'
-import { selectNewestDenials, selectNewestVerdicts } from '../store/queries/reports/decisions.js'
+import { type ListedDecision, selectNewestDenials, selectNewestVerdicts } from '../store/queries/reports/decisions.js'
+import { faultsOf } from './incidents/keys.js'
 import { DECISIONS_AT_ONCE, detailsOf } from './lists.js'
 import { backwards, type ReportContext } from './paging.js'
 
@@ -12,7 +13,7 @@ const MAX_BARS = 60
 const SHOWN = 6
 const BAR_SECONDS = [1, 5, 15, 60, 300, 900, 3600, 3 * 3600, 6 * 3600, 86_400, 7 * 86_400, 30 * 86_400, 365 * 86_400]
 
-export type Verdicts = Record<Decision['verdict'], number>
+export type Verdicts = Record<ListedDecision['verdict'], number>
 
 export interface Overview {
   total: number
@@ -22,7 +23,7 @@ export interface Overview {
   bars: (Verdicts & { startMs: number })[]
   barMs: number
   latencyMs: { median: number; p95: number; p99: number; slowest: number }
-  /** How many of the window's denials the three lists below count. */
+  /** How many of the window's denials and filters with stale outputs the three lists below count. */
   tallied: number
   reasons: [ReasonCode, number][]
   sources: [Source, number][]
@@ -30,7 +31,7 @@ export interface Overview {
   outages: Map<string, number>
 }
 
-const noVerdicts = (): Verdicts => ({ allow: 0, deny: 0, would_deny: 0 })
+const noVerdicts = (): Verdicts => ({ allow: 0, deny: 0, would_deny: 0, filtered: 0 })
 
 const commonest = <Key>(counts: Map<Key, number>) => [...counts].sort((a, b) => b[1] - a[1]).slice(0, SHOWN)
 
@@ -46,8 +47,9 @@ async function tallyDenials(context: ReportContext, before: number, denials: num
   const most = Math.min(denials, MAX_TALLIED)
   for await (const rows of backwards(context, load, { before, most, atOnce: DECISIONS_AT_ONCE })) {
     for (const row of rows) {
-      const reasons = detailsOf(row)?.reasons
-      if (!reasons) continue
+      const details = detailsOf(row)
+      if (!details) continue
+      const reasons = faultsOf(details)
       tallied++
       bytes += row.details?.length ?? 0
       // In an outage no source is to blame.
@@ -66,7 +68,7 @@ async function tallyDenials(context: ReportContext, before: number, denials: num
   return { tallied, reasons: commonest(codes), sources: top, outages }
 }
 
-function toBars(rows: { verdict: Decision['verdict']; createdAt: number }[]): Pick<Overview, 'bars' | 'barMs'> {
+function toBars(rows: Pick<ListedDecision, 'verdict' | 'createdAt'>[]): Pick<Overview, 'bars' | 'barMs'> {
   // Replicas' clocks differ, so the order of the rows is not quite that of their times.
   const firstMs = rows.reduce((least, { createdAt }) => Math.min(least, createdAt), Number.POSITIVE_INFINITY)
   const lastMs = rows.reduce((most, { createdAt }) => Math.max(most, createdAt), 0)
@@ -99,6 +101,6 @@ export async function overview(context: ReportContext, size: number): Promise<Ov
     verdicts,
     ...toBars(rows),
     latencyMs: { median: at(0.5), p95: at(0.95), p99: at(0.99), slowest: at(1) },
-    ...(await tallyDenials(context, (rows[0]?.seq ?? 0) + 1, verdicts.deny + verdicts.would_deny)),
+    ...(await tallyDenials(context, (rows[0]?.seq ?? 0) + 1, rows.length - verdicts.allow)),
   }
 }

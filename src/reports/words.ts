@@ -109,15 +109,21 @@ export function asides({ notices = [], excused = [] }: Decision, action: Action,
   ]
 }
 
-export function headline(decision: Pick<Decision, 'reasons' | 'checkedSources'>, actor?: string): string {
+export function headline(decision: Pick<Decision, 'reasons' | 'dropped' | 'checkedSources'>, actor?: string): string {
   const [first] = decision.reasons
   if (first) return wordsFor(first, actor).summary
+  if (decision.dropped) return `A filter found ${count(decision.dropped.length, 'output')} stale.`
   return decision.checkedSources > 0
     ? `${count(decision.checkedSources, 'source')} checked again.`
     : 'No source to check.'
 }
 
-export const VERDICT_WORDS = { allow: 'Allowed', deny: 'Denied', would_deny: 'Would deny' } as const
+export const VERDICT_WORDS = {
+  allow: 'Allowed',
+  deny: 'Denied',
+  would_deny: 'Would deny',
+  filtered: 'Filtered',
+} as const
 
 const CONSUMER_WORDS: Record<Consumer, string> = {
   prompt: 'Use in a prompt',

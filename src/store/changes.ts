@@ -265,7 +265,7 @@ export function changesOf(entry: Entry): Change[] {
           runId,
           stepId,
           action,
-          verdict,
+          verdict: verdict === 'allow' && entry.details.dropped ? 'filtered' : verdict,
           consumer,
           checkedSources,
           durationMs,

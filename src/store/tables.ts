@@ -109,7 +109,8 @@ export interface Tables {
     runId: string | null
     stepId: string | null
     action: Action
-    verdict: Decision['verdict']
+    /** `filtered` is the allow of a filter that dropped something. So the index of all that is no `allow` holds it. */
+    verdict: Decision['verdict'] | 'filtered'
     consumer: Consumer
     checkedSources: number
     durationMs: number

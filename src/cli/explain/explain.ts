@@ -1,22 +1,13 @@
 import { ConfigError } from '../../protocol/errors.js'
-import { idSchema } from '../../protocol/values.js'
 import { type Explanation, explain, type Kind, kindsOf } from '../../reports/explain.js'
 import type { ReportContext } from '../../reports/paging.js'
-import { asEscape, UNSEEN } from '../../reports/text.js'
-import { Deadline } from '../../runtime/deadline.js'
-import { loadConfig } from '../config.js'
-import { withStore } from '../store.js'
+import { assertId, type ReportOptions, toJson, withReportContext } from '../report.js'
 import { toMermaid } from './mermaid.js'
 import { toText } from './text.js'
 
-const TIMEOUT_MS = 600_000
-
-interface Options {
-  project: string
+interface Options extends ReportOptions {
   kind?: Kind
-  json?: boolean
   mermaid?: boolean
-  config?: string
 }
 
 async function explainId(context: ReportContext, id: string, wanted: Kind | undefined): Promise<Explanation> {
@@ -27,17 +18,8 @@ async function explainId(context: ReportContext, id: string, wanted: Kind | unde
   throw new Error(`The project ${context.project} has no ${what} ${id}. Name another project with --project.`)
 }
 
-/** JSON leaves some characters as they are that a terminal acts on. */
-const toJson = (explanation: Explanation): string => JSON.stringify(explanation).replace(UNSEEN, asEscape)
-
 export async function printExplanation(id: string, options: Options): Promise<void> {
-  for (const [name, value] of Object.entries({ 'The id': id, '--project': options.project })) {
-    const { error } = idSchema.safeParse(value)
-    if (error) throw new ConfigError(`${name} ${error.issues[0]?.message}.`)
-  }
-  const explanation = await withStore(loadConfig(options.config), (store) => {
-    const deadline = new Deadline(TIMEOUT_MS, new AbortController().signal, () => {})
-    return explainId({ store, project: options.project, deadline }, id, options.kind).finally(() => deadline.close())
-  })
+  assertId('The id', id)
+  const explanation = await withReportContext(options, (context) => explainId(context, id, options.kind))
   console.log((options.json ? toJson : options.mermaid ? toMermaid : toText)(explanation))
 }

@@ -38,6 +38,7 @@ function* linesOf({ checkpoint, step, steps, decisions }: VerifiedBundle): Gener
     checkedSources,
     reasons,
     notices,
+    dropped,
     audience,
     excused = [],
   } of decisions) {
@@ -45,6 +46,7 @@ function* linesOf({ checkpoint, step, steps, decisions }: VerifiedBundle): Gener
     yield `  ${at}  ${verdict}${why}  ${action} for ${consumer}, sources checked: ${checkedSources}  ${step}`
     if (audience) yield `    audience: ${audience.join(', ')}`
     if (notices) yield `    noticed: ${notices.join(', ')}`
+    if (dropped) yield `    dropped: ${dropped.join(', ')}`
     for (const { source, by } of excused) yield `    changed, and passed by ${by}: ${source.provider}:${source.id}`
   }
 }

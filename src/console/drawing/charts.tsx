@@ -5,10 +5,10 @@ import { VERDICT_WORDS } from '../../reports/words.js'
 import { type Tone, timeText, VERDICT_TONES } from '../parts/basics.js'
 
 /** From the bottom, so that the denials of all bars start from one line. */
-const STACK = ['deny', 'would_deny', 'allow'] as const
+const STACK = ['deny', 'would_deny', 'filtered', 'allow'] as const
 const MIN_SHARE = 0.012
 
-const totalOf = ({ allow, deny, would_deny }: Verdicts): number => allow + deny + would_deny
+const totalOf = (verdicts: Verdicts): number => STACK.reduce((sum, verdict) => sum + verdicts[verdict], 0)
 
 function Bar({ bar, x, highest }: { bar: Overview['bars'][number]; x: number; highest: number }) {
   const present = STACK.filter((verdict) => bar[verdict] > 0)

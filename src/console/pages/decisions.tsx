@@ -45,11 +45,22 @@ export const decisionsPage: PageHandler = async ({ context, http, links }) => {
 export const decisionPage: PageHandler = async ({ context, http, id, links }) => {
   const explanation = await explain(context, 'decision', id)
   const { run, answer } = explanation
-  const { step, consumer, audience, checkedSources = 0, durationMs = 0, createdAt } = answer?.decision ?? {}
+  const { step, consumer, dropped, audience, checkedSources = 0, durationMs = 0, createdAt } = answer?.decision ?? {}
   const body = (
     <>
       <AnswerCard explanation={explanation} links={links} />
       <LineageCards explanation={explanation} http={http} links={links} />
+      {dropped && (
+        <Card title="Stale outputs" note="The filter reported these, for its caller to drop">
+          <p class="chips">
+            {dropped.map((id) => (
+              <a class="chip" href={links.step(id)}>
+                {id}
+              </a>
+            ))}
+          </p>
+        </Card>
+      )}
       <Card title="Record">
         <Facts
           facts={[

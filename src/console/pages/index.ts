@@ -3,6 +3,7 @@ import type { PageHandler } from '../page.js'
 import { actorPage, eraseActor, erasurePage, revokeActor } from './actor.js'
 import { decisionPage, decisionsPage } from './decisions.js'
 import { findPage } from './find.js'
+import { enforce, incidentsPage } from './incidents.js'
 import { overviewPage } from './overview.js'
 import { lift, revocationsPage } from './revocations.js'
 import { haltRun, runPage, runsPage } from './runs.js'
@@ -14,6 +15,8 @@ import { downloadProof, stepPage } from './step.js'
 export const projectPages: [method: 'get' | 'post', path: string, role: Role, page: PageHandler][] = [
   ['get', '', 'viewer', overviewPage],
   ['get', '/find', 'viewer', findPage],
+  ['get', '/incidents', 'viewer', incidentsPage],
+  ['post', '/enforce', 'admin', enforce],
   ['get', '/decisions', 'viewer', decisionsPage],
   ['get', '/decisions/:id', 'viewer', decisionPage],
   ['get', '/runs', 'viewer', runsPage],

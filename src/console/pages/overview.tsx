@@ -14,7 +14,7 @@ const WINDOWS = ['1000', '10000', '50000'] as const
 const LATEST_DENIALS = 5
 
 function Totals({ verdicts, total, isObserving }: Overview & { isObserving: boolean }) {
-  const shown = isObserving || verdicts.would_deny > 0 ? (['would_deny'] as const) : []
+  const shown = (['would_deny', 'filtered'] as const).filter((verdict) => isObserving || verdicts[verdict] > 0)
   return (
     <dl class="totals">
       {(['allow', 'deny', ...shown] as const).map((verdict) => (
@@ -46,9 +46,9 @@ function Latency({ latencyMs, deadlineMs }: Overview & { deadlineMs: number }) {
   )
 }
 
-function Commonest({ reasons, sources, tallied, verdicts, links }: Overview & { links: Links }) {
-  const denials = verdicts.deny + verdicts.would_deny
-  const note = `In ${tallied < denials ? `${numberText(tallied)} of the newest denials` : count(denials, 'denial')}`
+function Commonest({ reasons, sources, tallied, total, verdicts, links }: Overview & { links: Links }) {
+  const denials = total - verdicts.allow
+  const note = `In ${tallied < denials ? 'the newest ' : ''}${count(tallied, 'decision')} that found a fault`
   const meter = (times: number) => ({ figure: numberText(times), share: times / tallied, tone: 'bad' as const })
   return (
     <div class="columns">
@@ -56,7 +56,7 @@ function Commonest({ reasons, sources, tallied, verdicts, links }: Overview & { 
         <Meters rows={reasons.map(([code, times]) => ({ label: <code>{code}</code>, ...meter(times) }))} />
       </Card>
       <Card title="Sources most at fault" note={note}>
-        {sources.length === 0 && <p class="note">None of these denials blames a source.</p>}
+        {sources.length === 0 && <p class="note">None of these decisions blames a source.</p>}
         <Meters
           rows={sources.map(([source, times]) => ({
             label: <SourceLink source={source} links={links} />,
@@ -68,12 +68,13 @@ function Commonest({ reasons, sources, tallied, verdicts, links }: Overview & { 
   )
 }
 
-const ObserveNotice = ({ verdicts, total, project }: Overview & { project: string }) => (
+const ObserveNotice = ({ verdicts, total, links }: Overview & { links: Links }) => (
   <p class="notice">
     <strong>Observe mode.</strong>{' '}
     {total > 0 &&
       `Enforcing would have denied ${numberText(verdicts.would_deny)} more of these ${count(total, 'request')}. `}
-    To enforce, send <code>{'{"mode": "enforce"}'}</code> to <code>PUT /v1/projects/{project}</code>.
+    {verdicts.filtered > 0 && `${count(verdicts.filtered, 'filter')} found stale outputs, which enforcing would drop. `}
+    One edit can cause many of these, so <a href={links.incidents()}>see the incidents</a> before you enforce.
   </p>
 )
 
@@ -94,7 +95,7 @@ export const overviewPage: PageHandler = async ({ context, health, http, links, 
           />
         )}
       </Heading>
-      {isObserving && <ObserveNotice {...summed} project={project.id} />}
+      {isObserving && <ObserveNotice {...summed} links={links} />}
       {total === 0 ? (
         <Card>
           <Empty title="No decisions yet">

@@ -18,14 +18,18 @@ export const DangerForm = ({ summary, action, button, children }: Danger) => (
   </details>
 )
 
-/** `back` is the page to return to. */
-export const LiftButton = ({ id, back, links }: { id: string; back: string; links: Links }) => (
+export const ConfirmButton = ({ summary, action, button }: Omit<Danger, 'children'>) => (
   <details class="confirm">
-    <summary>Lift…</summary>
-    <form method="post" action={links.lift(id, back)}>
-      <button type="submit">Lift the revocation</button>
+    <summary>{summary}…</summary>
+    <form method="post" action={action}>
+      <button type="submit">{button}</button>
     </form>
   </details>
+)
+
+/** `back` is the page to return to. */
+export const LiftButton = ({ id, back, links }: { id: string; back: string; links: Links }) => (
+  <ConfirmButton summary="Lift" action={links.lift(id, back)} button="Lift the revocation" />
 )
 
 type Standing = { revocations: Revocation[]; back: string | false; links: Links; children?: Child }

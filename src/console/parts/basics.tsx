@@ -1,5 +1,5 @@
 import type { Child } from 'hono/jsx'
-import type { Decision, Run, Source, Step } from '../../protocol/types.js'
+import type { Run, Source, Step } from '../../protocol/types.js'
 import { count, nameText, sourceText, visible } from '../../reports/text.js'
 import { VERDICT_WORDS } from '../../reports/words.js'
 import type { Links } from '../links.js'
@@ -8,7 +8,7 @@ export type Tone = 'good' | 'bad' | 'warn' | 'plain' | 'info'
 
 type Holding = { children?: Child }
 
-export const VERDICT_TONES = { allow: 'good', deny: 'bad', would_deny: 'warn' } as const
+export const VERDICT_TONES = { allow: 'good', deny: 'bad', would_deny: 'warn', filtered: 'info' } as const
 
 const STATUS_TONES: Partial<Record<Run['status'] | Step['status'], Tone>> = {
   running: 'info',
@@ -21,7 +21,7 @@ const STATUS_TONES: Partial<Record<Run['status'] | Step['status'], Tone>> = {
 
 export const Badge = ({ tone, children }: Holding & { tone: Tone }) => <span class={`badge ${tone}`}>{children}</span>
 
-export const Verdict = ({ verdict }: Pick<Decision, 'verdict'>) => (
+export const Verdict = ({ verdict }: { verdict: keyof typeof VERDICT_TONES }) => (
   <Badge tone={VERDICT_TONES[verdict]}>{VERDICT_WORDS[verdict]}</Badge>
 )
 

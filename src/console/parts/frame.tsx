@@ -7,6 +7,7 @@ import { Badge } from './basics.js'
 
 const SECTIONS: [Section, string][] = [
   ['overview', 'Overview'],
+  ['incidents', 'Incidents'],
   ['decisions', 'Decisions'],
   ['runs', 'Runs'],
   ['sources', 'Sources'],

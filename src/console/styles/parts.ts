@@ -46,9 +46,9 @@ td :is(a, small):not(.chip), td > bdi {
 td .chip { max-width: 16em; overflow: hidden; text-overflow: ellipsis }
 td .chip bdi { white-space: pre }
 [data-column=Verdict] { width: 104px }
-[data-column=Decision] a { color: inherit; font-weight: 500 }
+:is([data-column=Decision], [data-column=Incident]) a { color: inherit; font-weight: 500 }
 [data-column=Run], [data-column=Actor], [data-column=Kind], [data-column=How], [data-column=Part] { min-width: 110px }
-[data-column=Decision], [data-column=Source], [data-column=Steps]:has(.chips) { min-width: 220px }
+[data-column=Decision], [data-column=Incident], [data-column=Source], [data-column=Steps]:has(.chips) { min-width: 220px }
 [data-column=Steps]:not(:has(.chips)), [data-column=SHA-256], [data-column=Delivery] { white-space: nowrap }
 
 .answer { border-top: 3px solid var(--fill); padding: 18px 24px 20px }

@@ -55,6 +55,8 @@ export interface ProvenDecision {
   reasons: string[]
   /** The codes of the faults that did not deny. */
   notices?: string[] | undefined
+  /** The ids of the steps that a filter found stale. */
+  dropped?: string[] | undefined
   /** The changed sources that passed: by `passage`, `reread` or `own_edit`. */
   excused?: { source: { provider: string; id: string }; by: string }[] | undefined
   /** The opaque ids of the members whose rights counted. */
@@ -95,7 +97,7 @@ export const showDecisions = (entries: readonly Entry[]): ProvenDecision[] =>
   entries
     .filter((entry) => entry.kind === 'decision')
     .map(({ id, at, action, verdict, consumer, stepId: step, checkedSources, details }) => {
-      const { reasons, notices, excused, audience } = details
+      const { reasons, notices, dropped, excused, audience } = details
       const found = { reasons: codesOf(reasons), notices: notices?.length ? codesOf(notices) : undefined, excused }
-      return { id, at, action, verdict, consumer, step, checkedSources, ...found, audience }
+      return { id, at, action, verdict, consumer, step, checkedSources, ...found, dropped, audience }
     })

@@ -24,7 +24,8 @@ export interface Subject {
   checkedSources?: number
 }
 
-export type Findings = Pick<Decision, 'reasons'> & Partial<Pick<Decision, 'redo' | 'drop' | 'notices' | 'excused'>>
+export type Findings = Pick<Decision, 'reasons'> &
+  Partial<Pick<Decision, 'redo' | 'drop' | 'notices' | 'dropped' | 'excused'>>
 
 export interface Judgement<Result> {
   findings: Findings
@@ -59,7 +60,7 @@ function newDecision(
   audience: Audience | undefined,
 ) {
   const { consumer, checkedSources = 0, state } = subject
-  const { reasons, redo = [], drop = [], notices, excused } = findings
+  const { reasons, redo = [], drop = [], notices, dropped, excused } = findings
   const durationMs = Math.round(context.deadline.elapsedMs)
   return {
     id: `dec_${newUid()}`,
@@ -71,6 +72,7 @@ function newDecision(
     drop,
     durationMs,
     notices,
+    dropped,
     excused,
     audience: audience && [...audience.ids.keys()],
     run: state?.id,
@@ -86,7 +88,7 @@ function record(
   members: Audience | undefined,
 ): Pick<Plan<unknown>, 'facts' | 'onCommit'> {
   const stored = members && state ? withIds(decision, members, state) : decision
-  const { id, verdict, consumer, checkedSources, durationMs, reasons, redo, drop, notices, excused, audience } = stored
+  const { id, verdict, consumer, checkedSources, durationMs, run, step, createdAt: _, ...found } = stored
   const { fact, onCommit } = shortenRepeat({
     kind: 'decision',
     id,
@@ -96,9 +98,9 @@ function record(
     checkedSources,
     durationMs,
     run: state?.uid,
-    runId: decision.run,
-    stepId: decision.step,
-    details: { reasons, redo, drop, notices, excused, audience, uses, stepName: state?.step?.name ?? stepName },
+    runId: run,
+    stepId: step,
+    details: { ...found, uses, stepName: state?.step?.name ?? stepName },
   })
   return { facts: members ? [...members.facts, fact] : [fact], onCommit }
 }

@@ -100,5 +100,6 @@ export async function judgeEach(
     })
   }
   const excused = excusesOf(observations, notEdited, reached(requirements, rootsOf(uses, own), notEdited))
-  return { faults: [], noticed: [...noticed], excused, edges: edgesOf(fresh), results }
+  const dropped = new Set(uses.flatMap((use) => (!isFresh.has(use) && use.step) || []))
+  return { faults: [], noticed: [...noticed], dropped: [...dropped], excused, edges: edgesOf(fresh), results }
 }

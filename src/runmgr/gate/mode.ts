@@ -4,7 +4,7 @@ import type { Decision, Reason } from '../../protocol/types.js'
 import { parseEnforce } from '../../store/queries/projects.js'
 import type { RunState } from '../../store/queries/run-state.js'
 
-const NEVER_SOFTENED: ReasonCode[] = [
+export const NEVER_SOFTENED: ReasonCode[] = [
   'source_revoked',
   'actor_revoked',
   'run_ended',

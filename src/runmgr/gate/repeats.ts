@@ -12,7 +12,7 @@ const stored = new QuickLru<string, string>({ maxSize: 10_000 })
 
 /** Answers with the fact to store, and a function to call once it is durable. */
 export function shortenRepeat(fact: DecisionFact): { fact: DecisionFact; onCommit?: () => void } {
-  const { reasons, redo, drop, notices, excused, audience, uses, stepName } = fact.details
+  const { reasons, redo, drop, notices } = fact.details
   const length = [...reasons, ...(notices ?? [])].reduce(
     (sum, { steps = [] }) => sum + 1 + steps.length,
     redo.length + drop.length,
@@ -21,7 +21,7 @@ export function shortenRepeat(fact: DecisionFact): { fact: DecisionFact; onCommi
   const key = sha256(JSON.stringify([fact.run, fact.details]))
   const asBefore = stored.get(key)
   if (!asBefore) return { fact, onCommit: () => stored.set(key, fact.id) }
-  const details = { asBefore, reasons: codesOf(reasons), redo: [], drop: [], excused, audience, uses, stepName }
+  const details = { ...fact.details, asBefore, reasons: codesOf(reasons), redo: [], drop: [] }
   return { fact: { ...fact, details: { ...details, notices: notices && codesOf(notices) } } }
 }
 

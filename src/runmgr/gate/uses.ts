@@ -9,6 +9,8 @@ import type { Fault } from './fault.js'
 
 /** The faults here belong to the use, not to the step: another use of the same step may be sound. */
 export interface ResolvedUse {
+  /** The id of the step that it names, known or not. */
+  step?: string | undefined
   edges: Edge[]
   faults: Fault[]
 }
@@ -48,12 +50,12 @@ export function resolveListed(uses: Use[], namesakes: Namesake[], lineage: Linea
     if (!step) {
       const steps = 'step' in use ? [use.step] : []
       const unknown: Fault = { code: 'provenance_unknown', steps, detail: 'A use names no known step.' }
-      return { edges: [{ fault: unknown.code }], faults: [unknown] }
+      return { step: steps[0], edges: [{ fault: unknown.code }], faults: [unknown] }
     }
     const faults = [...ambiguity(candidates), ...faultsOfListing(step, use)]
     // Only observe mode lets a faulty use through. Nothing could find its fault again later, so it is kept as an edge.
     const kept = [...new Set(faults.map(({ code }) => code))].map((fault) => ({ fault }))
-    return { edges: [...(step.uid === ownUid ? [] : [{ parent: step.uid }]), ...kept], faults }
+    return { step: step.id, edges: [...(step.uid === ownUid ? [] : [{ parent: step.uid }]), ...kept], faults }
   })
 }
 

@@ -19,6 +19,8 @@ export interface Outcome extends Pick<Allowed, 'results'> {
   faults: Mismatch[]
   /** These don't. */
   noticed: Fault[]
+  /** The ids of the steps that a filter found stale. */
+  dropped?: string[]
   excused: Excuse[]
   /** What an allow adds to the gated step. */
   edges: Edge[]
@@ -54,7 +56,7 @@ export async function judge(
 ): Promise<Verdict> {
   const { question, lineage, own } = requirements
   const judgeUses = question.action === 'filter' ? judgeEach : judgeTogether
-  const { faults, noticed, excused, edges, results } = await judgeUses(
+  const { faults, noticed, dropped, excused, edges, results } = await judgeUses(
     requirements,
     [...requirements.faults, ...later],
     observations,
@@ -62,6 +64,7 @@ export async function judge(
   )
   const findings: Verdict['findings'] = { reasons: toReasons(faults, lineage), ...planRepair(requirements, faults) }
   if (question.action === 'filter' || question.onChange === 'reread') findings.notices = toReasons(noticed, lineage)
+  if (dropped?.length) findings.dropped = dropped
   if (excused.length > 0) findings.excused = excused
   const byText = new Map(edges.map((edge) => [JSON.stringify(edge), edge]))
   for (const edge of own?.uses ?? []) byText.delete(JSON.stringify(edge))

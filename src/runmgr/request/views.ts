@@ -35,11 +35,11 @@ export const showStep = (step: ShownStep, run: string): Step => ({
 
 export function showDecision(row: Row<'decisions'>): Decision {
   const { id, verdict, consumer, checkedSources, durationMs } = row
-  const { reasons, redo, drop, notices, excused, audience } = JSON.parse(row.details) as DecisionDetails
+  const { reasons, redo, drop, notices, dropped, excused, audience } = JSON.parse(row.details) as DecisionDetails
   const about = { run: row.runId ?? undefined, step: row.stepId ?? undefined, createdAt: timeText(row.createdAt) }
   return {
     id,
-    verdict,
+    verdict: verdict === 'filtered' ? 'allow' : verdict,
     consumer,
     checkedSources,
     reasons,
@@ -47,6 +47,7 @@ export function showDecision(row: Row<'decisions'>): Decision {
     drop,
     durationMs,
     notices,
+    dropped,
     excused,
     audience,
     ...about,

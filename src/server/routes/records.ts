@@ -1,5 +1,7 @@
+import { incidentReportSchema, incidentsQuerySchema } from '../../protocol/incidents.js'
 import { replies } from '../../protocol/replies.js'
 import { requests } from '../../protocol/requests.js'
+import { incidentReport } from '../../reports/incidents/report.js'
 import { getDecision, listDecisions } from '../../runmgr/admin/decisions.js'
 import { getProject } from '../../runmgr/admin/projects.js'
 import { listImpact } from '../../runmgr/lineage/impact.js'
@@ -77,5 +79,14 @@ export const recordRoutes = [
     output: replies.steps,
     timeoutMs: PATIENT_MS,
     handle: ({ context, input }) => listImpact(context, input),
+  }),
+  viewerGet({
+    operationId: 'reportIncidents',
+    path: `${PROJECT}/incidents`,
+    summary: 'Report the edits, lost rights and outages of a period, and what each hit',
+    input: incidentsQuerySchema,
+    output: incidentReportSchema,
+    timeoutMs: PATIENT_MS,
+    handle: ({ context, input }) => incidentReport(context, input),
   }),
 ]

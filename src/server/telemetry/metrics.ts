@@ -31,6 +31,7 @@ export class Metrics {
   readonly #decisions = this.#counter('decisions_total', 'Decisions.', ['project', 'verdict', 'consumer'])
   readonly #reasons = this.#counter('reasons_total', 'Decisions that had a reason with this code.', ['project', 'code'])
   readonly #notices = this.#counter('notices_total', 'Decisions that had a notice with this code.', ['project', 'code'])
+  readonly #dropped = this.#counter('dropped_outputs_total', 'Outputs that filters found stale.', ['project'])
   readonly #excuses = this.#counter('excuses_total', 'Decisions that let a changed source pass in this way.', [
     'project',
     'by',
@@ -80,6 +81,7 @@ export class Metrics {
     for (const code of reasonCodes)
       for (const counter of [this.#reasons, this.#notices]) counter.inc({ project, code }, 0)
     for (const by of excuseSchema.shape.by.options) this.#excuses.inc({ project, by }, 0)
+    this.#dropped.inc({ project }, 0)
     this.#unrecorded.inc({ project }, 0)
     this.#sources.inc({ project }, 0)
     this.#durations.zero({ project })
@@ -102,11 +104,12 @@ export class Metrics {
     // A denial that was not recorded may name any project: it can come before the key is checked.
     if (decision.id !== null) this.#label(id)
     const project = this.#projects.has(id) ? id : OTHER_PROJECTS
-    const { verdict, consumer, reasons, notices = [], excused = [] } = decision
+    const { verdict, consumer, reasons, notices = [], dropped, excused = [] } = decision
     this.#decisions.inc({ project, verdict, consumer })
     this.#sources.inc({ project }, decision.checkedSources)
     this.#durations.observe({ project }, decision.durationMs / 1000)
     for (const code of new Set(notices.map(({ code }) => code))) this.#notices.inc({ project, code })
+    if (dropped) this.#dropped.inc({ project }, dropped.length)
     for (const by of new Set(excused.map(({ by }) => by))) this.#excuses.inc({ project, by })
     if (reasons.length === 0) return
     for (const code of new Set(reasons.map(({ code }) => code))) this.#reasons.inc({ project, code })

@@ -108,7 +108,15 @@ test('web: an exclusion ignores the query, the case and a last slash', async () 
 })
 
 test('an exclusion that was copied from an address holds for the name that it encodes', async () => {
-  const globs = ['**', '!HR%20Docs/**', '!l%C3%B6hne 2026', '!q%5B1%5D', '!a%2Ab', '!%28old%29', '!note:///top%20secret']
+  const globs = [
+    '**',
+    '!HR%20Docs/**',
+    '!l%C3%B6hne 2026',
+    '!q%5B1%5D',
+    '!a%2Ab',
+    '!%28old%29',
+    '!note:///top%20secret',
+  ]
   const ids = ['HR Docs/pay', 'löhne 2026', 'q[1]', 'a*b', '(old)']
   expect(await (await openWiki(globs)).see([...ids, 'hr docs/pay'])).toEqual(Array(6).fill(FORBIDDEN))
   const { see } = await openOne({ ...echo().provider, access: fileOf(JSON.stringify({ alice: globs })) })

@@ -39,3 +39,17 @@ export const selectSourceAt = statement(({ db }, { step, record, position }: Pla
     .where('record', '=', record)
     .where('position', '=', position),
 )
+
+/** For each of these steps, by id, the hash under which it first recorded the source. */
+export const selectFirstVersions = statement(
+  ({ each, lookUp }, { project, provider, id, steps }: SourceName & { steps: string[] }) => sql<{
+    id: string
+    version: string | null
+  }>`
+    select steps.id, (
+      select source_hash from receipts
+      where source_id = ${id} and provider = ${provider} and project = ${project} and step = steps.uid and kind <> 'offered'
+      order by record, position limit 1
+    ) as version
+    from ${each(steps, 'wanted')} ${lookUp('steps', sql`steps.project = ${project} and steps.id = wanted.value`)}`,
+)
