@@ -44,11 +44,14 @@ export async function prepare(rig, store, provider, decisions) {
   }
   const paths = {
     overview: '',
+    incidents: '/incidents',
     decisions: '/decisions',
     denials: '/decisions?show=denials',
     'oldest decisions': '/decisions?before=100',
     decision: `/decisions/${decision.id}`,
     runs: '/runs',
+    sources: '/sources',
+    actor: '/actor?name=alice',
     'run of 200 steps': `/runs/${decision.run}`,
     step: `/steps/${steps.at(-1)}`,
     source: `/source?${new URLSearchParams({ provider: 'wiki', id: source })}`,
