@@ -43,13 +43,13 @@ export const audience = [
     file: 'src/client/step.ts',
     from: 'audienceOf(options.audience, outer)',
     to: 'audienceOf(options.audience)',
-    test: [client, 'embedded .* binds an inner step'],
+    test: [client, "embedded a step's audience binds an inner step"],
   },
   {
     name: 'an outer step reads for an audience unchecked',
     file: 'src/client/reads.ts',
     from: 'if (rejected[0]) throw',
     to: 'if (rejected[1]) throw',
-    test: [client, "embedded .* binds an outer step's read"],
+    test: [client, "embedded a step's audience binds an outer step's read"],
   },
 ]
