@@ -112,6 +112,9 @@ export const outcomes = {
   unavailable: failure('provider_unavailable', "The provider can't reach this source now."),
 } satisfies Record<string, Outcome>
 
+export const isRefusal = (outcome: Outcome | undefined): boolean =>
+  outcome?.ok === false && outcome.code === 'source_forbidden'
+
 /** A source that is missing, from a provider that has checked the actor's right to that id all the same. */
 export const missingButAllowed: Failure = Object.freeze({ ...outcomes.missing, isRightConfirmed: true })
 

@@ -1,10 +1,9 @@
 // `access` for every type of provider: a source is read only if both the policy and the driver agree.
 import { limits } from '../../protocol/limits.js'
 import {
-  asProviderError,
   type DriverContext,
   failure,
-  failureOf,
+  isRefusal,
   type Outcome,
   outcomes,
   type ProviderDriver,
@@ -26,6 +25,10 @@ const undecided = failure('provider_unavailable', "The provider's policy server 
 type Refusals = Map<string, Failure>
 type Sources = RecheckRequest['sources']
 
+/** Without the policy's consent, nothing shows of the origin's answer but that it refuses too. */
+const together = (refusal: Failure | undefined, found: Outcome = outcomes.unavailable): Outcome =>
+  refusal === undecided && isRefusal(found) ? outcomes.forbidden : (refusal ?? found)
+
 /**
  * A policy's consent does not confirm the right to a missing source: the origin must agree too, and it may answer
  * "missing" for what it hides. So `isRightConfirmed` stays the driver's to say, and holds only if the policy allows.
@@ -43,14 +46,24 @@ export function withAccess(driver: ProviderDriver, policy: Policy): ProviderDriv
     return refusals
   }
 
+  async function ask(request: RecheckRequest, ids: string[], context: DriverContext) {
+    const refusals = await refusalsOf(request, ids, context)
+    // With an access file, a root or repository that is gone is an outage for every actor.
+    if (!(policy.isLocal && driver.takesEmptyBatch))
+      for (const [id, refusal] of refusals) context.noteIfRefused(id, refusal)
+    return refusals
+  }
+
   async function read(request: RecheckRequest, sources: Sources, context: DriverContext) {
     const found =
       sources.length > 0 || driver.takesEmptyBatch ? await driver.recheck({ ...request, sources }, context) : []
-    return new Map(sources.map(({ id }, index) => [id, found[index]]))
+    const byId = new Map(sources.map(({ id }, index) => [id, found[index]]))
+    for (const [id, outcome] of byId) context.noteIfRefused(id, outcome)
+    return byId
   }
 
   async function askThenRead(request: RecheckRequest, ids: string[], context: DriverContext) {
-    const refusals = await refusalsOf(request, ids, context)
+    const refusals = await ask(request, ids, context)
     const allowed = request.sources.filter(({ id }) => !refusals.has(id))
     return { refusals, found: await read(request, allowed, context) }
   }
@@ -58,17 +71,10 @@ export function withAccess(driver: ProviderDriver, policy: Policy): ProviderDriv
   async function askWhileReading(request: RecheckRequest, ids: string[], context: DriverContext) {
     const wellSpelt = request.sources.filter(({ id }) => isCanonical(id))
     // Both are waited for, since nothing would abort one that outlived the request.
-    const [asked, found] = await Promise.allSettled([
-      refusalsOf(request, ids, context),
-      read(request, wellSpelt, context),
-    ])
+    const [asked, found] = await Promise.allSettled([ask(request, ids, context), read(request, wellSpelt, context)])
     if (asked.status === 'rejected') throw asked.reason
-    const refusals = asked.value
-    if (found.status === 'fulfilled') return { refusals, found: found.value }
-    if (refusals.size === 0) throw found.reason
-    // A refusal stands whatever has become of the origin.
-    const outage = failureOf(asProviderError(found.reason))
-    return { refusals, found: new Map<string, Outcome | undefined>(ids.map((id) => [id, outage])) }
+    if (found.status === 'rejected') throw found.reason
+    return { refusals: asked.value, found: found.value }
   }
 
   async function checkRedirects(asker: Asker, found: Outcome[], context: DriverContext): Promise<Outcome[]> {
@@ -77,7 +83,7 @@ export function withAccess(driver: ProviderDriver, policy: Policy): ProviderDriv
     const refusals = await refusalsOf(asker, targets, context)
     return found.map(({ redirects = [], ...outcome }) => {
       const refusal = redirects.map((id) => refusals.get(id)).find(Boolean)
-      return refusal === misspelt ? outcomes.forbidden : (refusal ?? outcome)
+      return together(refusal === misspelt ? outcomes.forbidden : refusal, outcome)
     })
   }
 
@@ -99,7 +105,7 @@ export function withAccess(driver: ProviderDriver, policy: Policy): ProviderDriv
     async recheck(request, context) {
       const ids = request.sources.map(({ id }) => id)
       const { refusals, found } = await (policy.isLocal ? askThenRead : askWhileReading)(request, ids, context)
-      const agreed = ids.map((id) => refusals.get(id) ?? found.get(id) ?? outcomes.unavailable)
+      const agreed = ids.map((id) => together(refusals.get(id), found.get(id)))
       return checkRedirects(request, agreed, context)
     },
     resolve: resolve && (async (request, context) => withoutRefused(request, await resolve(request, context), context)),

@@ -1,4 +1,5 @@
 import type { ReasonCode } from '../../protocol/reasons.js'
+import { sourceKey } from '../../protocol/shapes.js'
 import { untilAborted } from '../../runtime/deadline.js'
 import type { Entry } from '../config.js'
 import {
@@ -8,6 +9,7 @@ import {
   failureOf,
   gateTooLarge,
   type Outcome,
+  outcomes,
   type ProviderDriver,
 } from '../driver.js'
 import type { Asker, Failure, Probe, Query, ReaderSettings, Reading, SourceReader, Wanted } from '../reader.js'
@@ -46,6 +48,9 @@ function readingOf(outcome: Outcome): Reading {
   return { ok: true, content: { ...version, ...outcome.body } }
 }
 
+const unlessRefused = ({ refused }: ReadSession, slot: Slot, outage: Failure): Failure =>
+  refused.has(sourceKey(slot)) ? outcomes.forbidden : outage
+
 /** Splits the sources of one gate or read into batches, and asks all their providers at once. */
 export class BatchingReader implements SourceReader {
   readonly #memory = sourceMemory()
@@ -69,8 +74,8 @@ export class BatchingReader implements SourceReader {
 
   async read(asker: Asker, wanted: Wanted[], signal: AbortSignal) {
     const session = new ReadSession(signal, this.#memory, true)
-    const outcomes = await this.#recheck(session, asker, wanted)
-    return { readings: outcomes.map(readingOf), overLimit: session.overLimit, release: session.lease.release }
+    const found = await this.#recheck(session, asker, wanted)
+    return { readings: found.map(readingOf), overLimit: session.overLimit, release: session.lease.release }
   }
 
   async search({ project, actor, run }: Asker, { provider: name, goal, limit }: Query, signal: AbortSignal) {
@@ -104,7 +109,7 @@ export class BatchingReader implements SourceReader {
   }
 
   async #recheck(session: ReadSession, { project, actor, run }: Asker, wanted: readonly Slot[]): Promise<Outcome[]> {
-    const outcomes = new Map<Slot, Outcome>()
+    const found = new Map<Slot, Outcome>()
     const drain = async (provider: OpenProvider, slots: Slot[]) => {
       while (slots.length > 0) {
         const batch = slots.splice(0, provider.entry.batchSize)
@@ -113,7 +118,8 @@ export class BatchingReader implements SourceReader {
         const reply = await this.#ask(session, provider, 'recheck', batch, (context) =>
           provider.driver.recheck(request, context),
         )
-        for (const [at, slot] of batch.entries()) outcomes.set(slot, Array.isArray(reply) ? (reply[at] ?? late) : reply)
+        for (const [at, slot] of batch.entries())
+          found.set(slot, Array.isArray(reply) ? (reply[at] ?? late) : unlessRefused(session, slot, reply))
       }
     }
     const drains: Promise<void>[] = []
@@ -122,8 +128,8 @@ export class BatchingReader implements SourceReader {
       for (let lane = 0; lane < MAX_BATCHES_AT_ONCE && slots.length > 0; lane++) drains.push(drain(provider, slots))
     }
     await Promise.all(drains)
-    for (const outcome of outcomes.values()) if (!outcome.ok) this.#notePause(session.signal, outcome)
-    return wanted.map((slot) => outcomes.get(slot) ?? unknown)
+    for (const outcome of found.values()) if (!outcome.ok) this.#notePause(session.signal, outcome)
+    return wanted.map((slot) => found.get(slot) ?? unknown)
   }
 
   /** Never rejects, and settles when the signal aborts, whether or not the provider heeds it. */

@@ -1,8 +1,9 @@
 import { setMaxListeners } from 'node:events'
 import { limits } from '../../protocol/limits.js'
+import { sourceKey } from '../../protocol/shapes.js'
 import { ByteSemaphore, Lease } from '../../runtime/byte-semaphore.js'
 import { yieldIfDue } from '../../runtime/yield.js'
-import { type Found, gateTooLarge, ProviderError, sourceTooLarge } from '../driver.js'
+import { type Found, gateTooLarge, isRefusal, type Outcome, ProviderError, sourceTooLarge } from '../driver.js'
 import type { Failure, Part } from '../reader.js'
 
 /** A read of up to this size waits neither for memory nor for its share of the event loop. */
@@ -27,6 +28,8 @@ export interface DigestPlan {
 export class ReadSession {
   readonly lease: Lease
   readonly startedMs = performance.now()
+  /** By `sourceKey`: the sources that are forbidden, even if their batch fails or runs out of time. */
+  readonly refused = new Set<string>()
   admittedBytes = 0
 
   constructor(
@@ -70,6 +73,11 @@ export class DriverContext {
 
   withToken(token: string): DriverContext {
     return new DriverContext(this.session, this.provider, this.plan, this.traceHeaders, this.render, token)
+  }
+
+  /** Call it as soon as a source's outcome is known, so that no outage of its batch can hide a lost right. */
+  noteIfRefused(id: string, outcome: Outcome | undefined): void {
+    if (isRefusal(outcome)) this.session.refused.add(sourceKey({ provider: this.provider, id }))
   }
 
   /** Counts a source towards the gate's limit. Returns the refusal if it is over that, or over a source's limit. */

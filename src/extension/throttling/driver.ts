@@ -1,7 +1,7 @@
 import { untilAborted } from '../../runtime/deadline.js'
 import { mapBounded, Semaphore } from '../../runtime/semaphore.js'
 import { actorKey } from '../credentials/tokens.js'
-import { type DriverContext, failureOf, type Outcome, type ProviderDriver, ProviderError } from '../driver.js'
+import { type DriverContext, failureOf, type Outcome, outcomes, type ProviderDriver, ProviderError } from '../driver.js'
 import type { Asker } from '../reader.js'
 import { Pauses } from './pauses.js'
 
@@ -37,10 +37,12 @@ export function withThrottling(
       if (!sourcesAtOnce) return send(request, context, () => driver.recheck(request, context))
       // Who says what the origin can take lets one gate use all of it.
       const width = Math.max(sourcesAtOnce, maxConcurrent ?? 0)
-      const outcomes = await mapBounded(request.sources, { width, signal: context.signal }, (source) =>
-        send(request, context, () => driver.recheck({ ...request, sources: [source] }, context)).catch(throttledSource),
-      )
-      return outcomes.flat()
+      return mapBounded(request.sources, { width, signal: context.signal }, async (source) => {
+        const read = () => driver.recheck({ ...request, sources: [source] }, context)
+        const [outcome = outcomes.unavailable] = await send(request, context, read).catch(throttledSource)
+        context.noteIfRefused(source.id, outcome)
+        return outcome
+      })
     },
     resolve: resolve && ((request, context) => send(request, context, () => resolve(request, context))),
   }

@@ -1,5 +1,7 @@
 import { expect, test } from 'vitest'
 import { defineProvider } from '../../../src/extension/index.js'
+import { startGateway } from '../../support/gateway.js'
+import { newProject } from '../../support/project.js'
 import { scratchDir } from '../../support/scratch.js'
 import { listen, openOne, patient } from '../support/reading.js'
 import { worlds } from '../support/worlds.js'
@@ -176,4 +178,58 @@ test('authzen: a server that throttles is left alone', async () => {
   for (const actor of ['alice', 'bob'])
     expect(await read(['a'], { actor })).toMatchObject([{ code: RETRYABLE, retryAfterMs: expect.any(Number) }])
   expect(state.requests).toHaveLength(1)
+})
+
+test("an access file's refusal stands while the origin is down", async () => {
+  const { url, stop } = await listen(() => {})
+  await stop()
+  const { see } = await openOne({ type: 'web', url, access: fileOf('alice: [a]') })
+  expect(await see(['a', 'b'])).toEqual([RETRYABLE, FORBIDDEN])
+})
+
+test.each([
+  ['a file', () => fileOf('alice: [a]')],
+  ['a module', () => byModule(() => ['a'])],
+])('the refusal of %s stands when the origin runs into the deadline', async (_, access) => {
+  const controller = new AbortController()
+  const provider = defineProvider({ recheck: () => new Promise<never>(() => setImmediate(() => controller.abort())) })
+  const { see } = await openOne({ ...provider, access: access() })
+  expect(await see(['a', 'b'], { signal: controller.signal })).toEqual(['deadline_exceeded', FORBIDDEN])
+})
+
+test("the origin's refusal stands while the policy gives no decision", async () => {
+  const { access, state, stop } = await policyServer(() => ({}))
+  const provider = defineProvider({
+    recheck: () => ({
+      sources: [
+        { id: 'gone', status: 'missing' },
+        { id: 'hr', status: 'forbidden' },
+      ],
+    }),
+  })
+  const { see } = await openOne({ ...provider, access })
+  expect(await see(['gone', 'hr'])).toEqual([RETRYABLE, FORBIDDEN])
+  expect(state.requests).toHaveLength(1)
+  await stop()
+  expect(await see(['gone', 'hr'])).toEqual([RETRYABLE, FORBIDDEN])
+})
+
+test("a page's refusal stands when another page of its batch breaks off", async () => {
+  const { url } = await listen((request, response) =>
+    request.url === '/hr' ? response.writeHead(403).end() : response.destroy(),
+  )
+  expect(await (await openOne({ type: 'web', url })).see(['hr', 'a'])).toEqual([FORBIDDEN, RETRYABLE])
+})
+
+test('a project that enforces rights alone denies a lost one during an outage', async () => {
+  const { url, stop } = await listen((_, response) => response.end('text'))
+  const access = fileOf('alice: [a, b]\nbob: [a]\ncarol: [a, b]')
+  const gateway = await startGateway({ providers: { wiki: { type: 'web', url, access } } })
+  const project = await newProject(gateway)
+  const run = await project.newRun()
+  const note = await run.step('note', ['a', 'b'])
+  await project.put({ mode: 'observe', enforce: [FORBIDDEN] })
+  await stop()
+  const verdictFor = async (member: string) => (await run.gate([note], { audience: [member] })).body.decision.verdict
+  expect([await verdictFor('carol'), await verdictFor('bob')]).toEqual(['would_deny', 'deny'])
 })
