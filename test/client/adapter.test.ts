@@ -10,7 +10,7 @@ const world = worlds('remote')
 
 test('the adapter in the docs follows a read, and denies a bare value', async () => {
   const { run, shelf } = await world()
-  const gated = await runSnippet(snippetsOf('writing-an-adapter')[0], {}, 'gated')
+  const gated = await runSnippet(snippetsOf('extending').at(-1)!, {}, 'gated')
   const draft = await gated(run, 'draft', async () => (await currentStep().read(doc('a'))).text)()
   const shout = gated(run, 'shout', (text) => text.toUpperCase())
   expect((await shout(draft)).value).toBe('ALPHA')
