@@ -1,4 +1,5 @@
 import os
+import sys
 
 import pytest
 
@@ -6,6 +7,9 @@ from world import ROOT, gateway_in
 
 # For the programs that tests start.
 os.environ["PYTHONPATH"] = str(ROOT / "python/src")
+# Without cached bytecode, each of them would compile the engines anew, which takes seconds.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+sys.dont_write_bytecode = False
 
 
 @pytest.fixture(scope="session")

@@ -179,7 +179,10 @@ class Call(Effect[Any]):
     async def wait(self) -> object:
         result = self.function()
         while inspect.isawaitable(result):
-            result = await result
+            result, awaited = await result, result
+            # A stream that is awaited answers with itself.
+            if result is awaited:
+                break
         return self._checked(result)
 
     def _checked(self, result: object) -> object:

@@ -173,6 +173,14 @@ async def test_a_task_that_is_destroyed_midway_unwinds_quietly(world, run):
     assert await run.step("next", lambda _: 1, uses=[])
 
 
+async def test_a_stream_can_be_the_source_of_another(run):
+    async def body(step):
+        chunks = step.stream(lambda: step.stream(lambda: ["one", "two"], prompt="inner"), prompt="outer")
+        return [chunk async for chunk in chunks]
+
+    assert await run.use(await run.step("s", body, uses=[])) == ["one", "two"]
+
+
 async def test_a_forgotten_await_is_named(run):
     pending = run.step("s", lambda _: 1, uses=[])
     with pytest.raises(TypeError, match="forget an await"):

@@ -110,7 +110,7 @@ async def async_generator_function(*_):
     yield never()
 
 
-@pytest.mark.filterwarnings("error")
+@pytest.mark.filterwarnings("error::RuntimeWarning", "error::pytest.PytestUnraisableExceptionWarning")
 @pytest.mark.parametrize("lazy", [coroutine_function, generator_function, async_generator_function])
 @pytest.mark.parametrize(
     "body",

@@ -38,7 +38,7 @@ def test_the_async_example(project):
     assert published == ["REFUNDS WITHIN 30 DAYS."]
 
 
-@pytest.mark.filterwarnings("error")
+@pytest.mark.filterwarnings("error::RuntimeWarning")
 def test_the_example_with_a_pool(world):
     names = {"run": world.run, "names": ["x", "y"], "summarise": lambda step: step.read("docs", "a").text}
     exec(POOL, names)

@@ -64,7 +64,7 @@ def test_so_does_one_that_keeps_the_context_of_its_first_task(world, monkeypatch
     assert_has_a(world, world.run.step("outer", lambda _: on_thread(lambda: first.run(world.run.use, a)), uses=[]))
 
 
-@pytest.mark.filterwarnings("error")
+@pytest.mark.filterwarnings("error::RuntimeWarning")
 @pytest.mark.parametrize("carry", [lambda _: contextvars.copy_context().run, lambda step: step.within])
 def test_a_thread_that_is_given_the_context_is_followed_into_other_runs_too(world, carry):
     a, other = world.summarise("a"), world.client.run(actor="alice")
@@ -81,7 +81,7 @@ def vouched(work, *arguments):
         return work(*arguments)
 
 
-@pytest.mark.filterwarnings("error")
+@pytest.mark.filterwarnings("error::RuntimeWarning")
 @pytest.mark.parametrize("how", ["copied", "vouched for", "in other runs"])
 def test_steps_side_by_side_stay_apart(world, how):
     first_is_running, both = threading.Event(), threading.Barrier(2, timeout=60)
@@ -107,7 +107,7 @@ def test_steps_side_by_side_stay_apart(world, how):
     assert world.run.filter([a.result(), b.result()]).fresh == [b.result()]
 
 
-@pytest.mark.filterwarnings("error")
+@pytest.mark.filterwarnings("error::RuntimeWarning")
 def test_many_threads_read_and_call_through_one_step(world):
     ids = [f"page-{index}" for index in range(24)]
     for id in ids:

@@ -10,6 +10,7 @@ from langchain.agents import middleware as built_in
 from langchain.agents.middleware import AgentMiddleware, AgentState, dynamic_prompt
 from langchain.agents.structured_output import ToolStrategy
 from langchain.tools import ToolRuntime, tool
+from langchain_core.caches import InMemoryCache
 from langchain_core.messages import AIMessage, HumanMessage, ToolMessage
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.types import Command
@@ -483,6 +484,28 @@ def test_history_that_the_vendor_holds_is_refused(desk, options):
     with pytest.raises(TypeError, match="history that its vendor holds"):
         chat.say("say")
     assert chat.model.prompts == []
+
+
+class SemanticCache(InMemoryCache):
+    """Takes every prompt for the same."""
+
+    def lookup(self, prompt, llm_string):
+        return next(iter(self._cache.values()), None)
+
+
+@pytest.mark.parametrize("is_global", [True, False])
+def test_a_cache_of_answers_is_refused_unless_it_is_known_to_be_exact(desk, monkeypatch, is_global):
+    def chat_with(cache):
+        chat = desk()
+        monkeypatch.setattr(*(("langchain_core.globals._llm_cache",) if is_global else (chat.model, "cache")), cache)
+        return chat
+
+    assert chat_with(InMemoryCache()).say("say")["messages"][-1].text == "I saw: "
+    chat = chat_with(SemanticCache())
+    with pytest.raises(TypeError, match=r"SemanticCache.*cache=False"):
+        chat.say("say")
+    chat.model.cache = False
+    assert chat.say("say")["messages"][-1].text == "I saw: "
 
 
 def test_history_without_a_checkpointer_is_denied(world, drive):

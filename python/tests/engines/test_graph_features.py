@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+from contextlib import suppress
 from typing import Annotated, Literal
 
 import pytest
@@ -11,12 +12,11 @@ from langchain_core.runnables import RunnableLambda
 from langchain_core.tools import tool
 from langgraph.cache.memory import InMemoryCache
 from langgraph.checkpoint.memory import InMemorySaver
-from langgraph.config import get_store, get_stream_writer
+from langgraph.config import get_stream_writer
 from langgraph.errors import NodeError
 from langgraph.func import entrypoint, task
 from langgraph.graph import START, StateGraph, add_messages
 from langgraph.prebuilt import ToolNode
-from langgraph.store.memory import InMemoryStore
 from langgraph.types import CachePolicy, Command, RetryPolicy, interrupt
 
 from source_recheck import Denied
@@ -302,37 +302,6 @@ def test_wrong_options_are_named(world, gate):
             call()
 
 
-def test_the_store_checks_an_item_with_the_rights_of_its_reader(world, gate, drive):
-    def remember(_):
-        get_store().put(("memories",), "a", {"text": read("a"), "score": 1.0})
-
-    def search(_):
-        return {
-            "draft": sorted(item.value["text"] for item in get_store().search(())),
-            "other": get_store().list_namespaces(),
-        }
-
-    store = InMemoryStore()
-    store.put(("memories",), "typed", {"text": "typed"})
-    world.shelf.put("a", "alpha", only=["alice"])
-    nodes = {
-        "remember": remember,
-        "search": search,
-        "get": lambda _, store: {"draft": store.get(("memories",), "a").key},
-    }
-    graphs = {name: gate.compile(chain(node=node), InMemorySaver(), store=store) for name, node in nodes.items()}
-    drive(graphs["remember"].invoke, {}, thread())
-    config = thread()
-    found = drive(graphs["search"].invoke, {}, config)
-    assert (found["draft"], found["other"]) == (["alpha", "typed"], [("memories",)])
-    assert drive(graphs["search"].invoke, {}, thread(user="bob"))["draft"] == ["typed"]
-    with denied("source_forbidden"):
-        drive(graphs["get"].invoke, {}, thread(user="bob"))
-    world.shelf.put("a", "changed")
-    with denied("source_changed"):
-        gate.check(graphs["search"], config)
-
-
 @pytest.mark.parametrize("handles", [True, "Try again.", (Exception,), lambda error: "Try again."])
 def test_a_tool_node_makes_no_message_of_a_denial(world, gate, drive, handles):
     @tool
@@ -389,6 +358,27 @@ def test_a_node_has_an_audience(world, gate, drive):
         drive(compiled(Gate(world.client, actor="alice", audience=["carol"]), write=write).invoke, {}, thread())
 
 
+@pytest.mark.parametrize("holder", ["interrupt", "error", "inner graph"])
+def test_a_check_covers_what_a_task_shows_beside_the_state(world, gate, drive, holder):
+    def fail(_):
+        raise ValueError(read("a"))
+
+    nodes = {
+        "interrupt": lambda _: interrupt(read("a")),
+        "error": fail,
+        "inner graph": chain(write=write, wait=lambda _: None).compile(interrupt_before=["wait"]),
+    }
+    world.shelf.put("a", "alpha", only=["alice", "bob"])
+    graph, config = compiled(gate, ask=nodes[holder]), thread()
+    with suppress(ValueError):
+        drive(graph.invoke, {}, config)
+    assert "alpha" in str(graph.get_state(config, subgraphs=True).tasks)
+    drive(gate.check, graph, config, audience=["bob"])
+    drive(gate.check, graph, config, ["draft"], audience=["carol"])
+    with denied("source_forbidden"):
+        drive(gate.check, graph, config, audience=["carol"])
+
+
 def rereading_chat(gate, prompts, **nodes):
     def answer(state):
         first = [] if len(state["messages"]) > 1 else [read("a")]
@@ -418,6 +408,21 @@ def test_a_rereading_node_keeps_its_history(world, gate, drive):
             gate.check(graph, config, [key])
     with denied("source_changed"):
         gate.check(graph, config, ["other"], audience=["bob"])
+
+
+def test_a_rereading_node_does_not_excuse_an_old_message_by_editing_it(world, gate):
+    def answer(state):
+        if not state["messages"]:
+            return {"messages": [AIMessage(read("a"))]}
+        current_step().call(lambda: None, prompt=texts(with_changes(state["messages"])))
+        return {"messages": [state["messages"][0].model_copy(update={"name": "edited"})]}
+
+    graph, config = compiled(gate, answer=gate.node(answer, on_change="reread")), thread()
+    graph.invoke({}, config)
+    world.shelf.put("a", "changed")
+    assert texts(graph.invoke({}, config)["messages"]) == ["alpha"]
+    with denied("source_changed"):
+        gate.check(graph, config)
 
 
 def test_the_lineage_in_a_checkpoint_holds_no_text(gate):

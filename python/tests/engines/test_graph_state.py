@@ -315,6 +315,17 @@ def test_typed_messages_stay_when_a_node_rewrites_the_list(world, gate, keeps_id
     assert gate.check(graph, config).verdict == "allow"
 
 
+@pytest.mark.parametrize("beside", ["a", "z"])
+def test_a_message_under_the_id_of_a_removed_one_keeps_its_writer_beside_another(world, gate, drive, beside):
+    def brief(page):
+        return lambda _: {"messages": [HumanMessage(read(page), id="brief")]}
+
+    builder = chain(first=brief("b"), remove=lambda _: {"messages": [RemoveMessage("brief")]}, second=brief("a"))
+    builder.add_node(beside, lambda _: {"messages": ["other"]}).add_edge("remove", beside)
+    builder.add_node(approve).add_edge(["second", beside], "approve")
+    denied_only_after(world, drive, gate.compile(builder, InMemorySaver()), "a")
+
+
 def test_an_edited_message_keeps_its_writer(world, gate):
     graph, config = compiled(gate, write=lambda _: {"messages": [HumanMessage(read("a"), id="m")]}), thread()
     graph.invoke({}, config)

@@ -6,6 +6,8 @@ from collections.abc import Awaitable, Callable, Sequence
 from typing import cast
 
 from langchain.agents.middleware import AgentMiddleware, AgentState, ModelRequest, ModelResponse, ToolCallRequest
+from langchain_core.caches import InMemoryCache
+from langchain_core.globals import get_llm_cache
 from langchain_core.messages import ToolMessage
 from langgraph.types import Command
 
@@ -34,8 +36,20 @@ def _refuse_vendor_history(request: Request) -> None:
         )
 
 
+def _refuse_unknown_cache(request: Request) -> None:
+    """An answer to the very same prompt is harmless. A semantic cache gives one that was made from other sources."""
+    cache = getattr(request.model, "cache", None)
+    cache = get_llm_cache() if cache is None or cache is True else cache
+    if cache is not None and cache is not False and type(cache) is not InMemoryCache:
+        raise TypeError(
+            f"The model's cache, a {type(cache).__name__}, may answer with what another prompt produced, which can't "
+            "be traced. Give the model cache=False, or an InMemoryCache."
+        )
+
+
 async def _call_model(request: Request, handler: Callable[[Request], object]) -> Response:
     _refuse_vendor_history(request)
+    _refuse_unknown_cache(request)
     current = current_try()
 
     async def attempt() -> Response:

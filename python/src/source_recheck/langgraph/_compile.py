@@ -32,6 +32,7 @@ from ._node import Node, run_node
 from ._options import GateOptions, NodeOptions, thread_of
 from ._running import state_of
 from ._state import Schema, Values
+from ._store import EdgeStore
 from ._tools import gated_tools
 from ._values import digest
 from ._writes import Write, outside_record
@@ -85,7 +86,11 @@ def _trace_sends(name: str, edge: RunnableCallable, schema: Schema) -> None:
                 task.write([(SENDS, SendOrigin(digest=digest(send.arg), steps=steps)) for send in sends])
             task.write(writes)
 
-        return patch_configurable(config, {keys.CONFIG_KEY_SEND: write}), read
+        gated: Values = {keys.CONFIG_KEY_SEND: write}
+        runtime = config["configurable"].get(keys.CONFIG_KEY_RUNTIME)
+        if runtime is not None and runtime.store is not None:
+            gated[keys.CONFIG_KEY_RUNTIME] = runtime.override(store=EdgeStore())
+        return patch_configurable(config, gated), read
 
     def follow(value: object, config: RunnableConfig, **_options: object) -> object:
         config, read = recording(config)

@@ -23,6 +23,7 @@ from ._options import Audience, GateOptions, NodeOptions, fixed, members, names
 from ._repair import Rewind, rewind
 from ._rounds import Judge, effects_note, rounds_of, uses_of
 from ._thread import Thread
+from ._tries import steps_named, unfinished_uses
 
 if TYPE_CHECKING:
     from langgraph.graph.state import CompiledStateGraph, StateGraph
@@ -90,7 +91,7 @@ class BaseGate:
     def check(
         self, graph: object, config: RunnableConfig, keys: Iterable[str] | None = None, *, audience: Iterable[str] = ()
     ) -> Decision:
-        """Passes the gate for the thread's state, or these keys of it, before you show it."""
+        """Passes the gate for the thread's state and its interrupts, or for these keys, before you show it."""
         return run_blocking(self._check(graph, config, keys, audience))
 
     async def acheck(
@@ -105,7 +106,7 @@ class BaseGate:
         return await rewind(Thread(graph, config), await self._options.run(config), denial)
 
     async def _stale_messages(self, graph: object, config: RunnableConfig, only_enforced: bool) -> list[BaseMessage]:
-        state = await Thread(graph, config).state(with_unfinished=False)
+        state = await Thread(graph, config).state()
         rounds = rounds_of(state)
         if not rounds:
             return []
@@ -125,14 +126,18 @@ class BaseGate:
     async def _check(
         self, graph: object, config: RunnableConfig, keys: Iterable[str] | None, audience: Iterable[str]
     ) -> Decision:
-        state = await Thread(graph, config).state(with_unfinished=True)
+        state, tasks = await Thread(graph, config).shown()
         wanted = state.schema.kinds.keys() if keys is None else set(names(keys, "keys"))
         if unknown := wanted - state.schema.kinds.keys():
             raise TypeError(f"The state has no keys {sorted(unknown)}.")
         steps = state.behind({key: value for key, value in state.values.items() if key in wanted})
         everyone = [*await members(self._options.audience, lambda: config), *names(audience, "audience")]
         run = await self._options.run(config)
-        return await run.gates.gate(uses_of(without_ancestors(steps, state.lineage, rereads=False)), "recall", everyone)
+        uses = uses_of(without_ancestors(steps, state.lineage, rereads=False))
+        if keys is None and tasks:
+            # A task's question, error or inner graph may hold what it has read, and is under no key.
+            uses += unfinished_uses(await steps_named(run, lambda name: name.task in tasks))
+        return await run.gates.gate(uses, "recall", everyone)
 
 
 class Gate(BaseGate):

@@ -114,16 +114,20 @@ def _merge_values(old: ValueOrigin | None, writes: Sequence[ValueWrite]) -> Valu
 def merge(old: Lineage, records: Sequence[Record]) -> Lineage:
     """Changes nothing in place, since checkpoints are saved in the background."""
     writes: dict[str, list[ValueWrite]] = {}
-    messages = dict(old["messages"])
+    origins: dict[str, dict[str, Origin | None]] = {}
     steps = dict(old["steps"])
     for record in records:
         for key, write in record.get("values", {}).items():
             writes.setdefault(key, []).append(write)
         for key, by_id in record.get("messages", {}).items():
-            both = {**messages.get(key, {}), **by_id}
-            messages[key] = {id_: origin for id_, origin in both.items() if origin}
+            written = origins.setdefault(key, {})
+            # A node that clears an id's origin does not know that one beside it has written under that id.
+            written |= {id_: origin or written.get(id_) for id_, origin in by_id.items()}
         if "step" in record:
             steps[record["step"]] = record["info"]
+    messages = dict(old["messages"])
+    for key, by_id in origins.items():
+        messages[key] = {id_: origin for id_, origin in {**messages.get(key, {}), **by_id}.items() if origin}
     new: Lineage = {
         "run": next((record["run"] for record in records if "run" in record), old["run"]),
         "values": old["values"] | {key: _merge_values(old["values"].get(key), each) for key, each in writes.items()},

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import asyncio
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass, replace
 from typing import cast
 
@@ -26,17 +26,18 @@ from .._types import StepRecord, StepUse, Use
 from ..adapter import context_is_inherited, in_step
 from ._denials import bubbling, denial_in
 from ._effect_log import effect_name, record_effect
-from ._engine import StepName, Task
+from ._engine import Task
 from ._flows import Either, Plain, beside
 from ._inner import inner_config
 from ._lineage import LINEAGE, SENDS, SendOrigin, unique, unknown, without_ancestors
 from ._options import GateOptions, NodeOptions, members
 from ._repair import take_kept
 from ._rounds import Judge, uses_of
-from ._running import Running, running, state_of
+from ._running import TRY, Running, caller_of, running, state_of
 from ._sight import Sight, behind_argument
 from ._state import Schema, State, Values
 from ._tools import StrayTools, last_answer
+from ._tries import steps_named, unfinished_uses
 from ._values import copy_of, digest
 from ._views import view_of
 from ._writes import Write, Writer, node_record, refuse_lost_changes, shared_keys, with_message_ids
@@ -70,10 +71,6 @@ async def run_node(node: Node, given: object, config: RunnableConfig) -> object:
     raise denial if denial.retryable and not node.has_error_handler else bubbling(denial)
 
 
-def _unfinished(steps: Sequence[StepRecord]) -> list[StepUse]:
-    return [{"step_id": step.id, "unfinished": True} for step in steps]
-
-
 class _Try:
     _run: RunCore
 
@@ -81,6 +78,7 @@ class _Try:
         self._node = node
         self._task = task
         self._name = task.name
+        self._caller = caller_of(task)
         self._tools = node.action if isinstance(node.action, ToolNode) else None
         # An answer counts only while the sources of what was shown stand.
         self._options = replace(node.options, rereads=node.options.rereads and not task.is_answered)
@@ -88,10 +86,16 @@ class _Try:
         self._has_stray_answer = False
 
     async def run(self, given: object) -> object:
+        # A thread of the caller's own pool has its config, but not its context.
+        outer = self._caller if self._caller is not running.get() else None
+        with in_step(Step(outer.step)) if outer else nullcontext():
+            return await self._run_for(given, tuple(outer.tool_audience) if outer else ())
+
+    async def _run_for(self, given: object, audience: tuple[str, ...]) -> object:
         node, task = self._node, self._task
         state = state_of(task, node.schema)
         self._run = await node.gate.run(task.config, state.lineage["run"])
-        audience = await members(node.gate.audience, lambda: task.config)
+        audience += await members(node.gate.audience, lambda: task.config)
         audience += await members(self._options.audience, lambda: given if task.is_sent else self._mapped(given))
         sight = await self._look(given, state, Judge(self._run, audience, True, self._options.max_reread_bytes))
         if not state.is_nested and await self._replay(sight, audience):
@@ -141,18 +145,13 @@ class _Try:
         self._task.write(kept.writes)
         return True
 
-    async def _steps(self, matches: Callable[[StepName], bool]) -> list[StepRecord]:
-        return [
-            step for step in await self._run.routes.steps() if (name := StepName.parse(step.name)) and matches(name)
-        ]
-
     async def _siblings(self) -> Sequence[Use]:
         """The steps beside a tool, whose own edits must not stop it. Those of its own earlier try must."""
         if not self._tools or not self._is_first:
             return []
-        steps = await self._steps(lambda name: name.superstep == self._name.superstep)
+        steps = await steps_named(self._run, lambda name: name.superstep == self._name.superstep)
         # A gate is repeated while this list grows, and each denied one may leave a failed step.
-        return _unfinished([step for step in steps if step.status != "failed"])
+        return unfinished_uses([step for step in steps if step.status != "failed"])
 
     async def _earlier(self, sight: Sight) -> tuple[list[StepRecord], list[StepRecord]]:
         """The pauses that this try answers, and the other tries of which something may live on.
@@ -164,7 +163,7 @@ class _Try:
         if not (task.may_be_later_try or task.is_answered or handled):
             return [], []
         paused = hash_value(sight.shown(own.node))
-        steps = await self._steps(lambda name: name.node in (own.node, handled.node if handled else None))
+        steps = await steps_named(self._run, lambda name: name.node in (own.node, handled.node if handled else None))
         failed = [step for step in steps if handled and step.name.endswith(f"@{own.superstep}")]
         tries = [step for step in steps if step.name == str(own)]
         pauses = [step for step in tries if step.output_sha256 == paused]
@@ -176,19 +175,24 @@ class _Try:
         self._is_first = all(step.status == "succeeded" for step in others)
         return pauses, others
 
+    def _ended_caller(self) -> list[StepUse]:
+        """A graph may go on in the background. A closed step hands nothing on by itself, yet is behind its input."""
+        lineage = self._caller and self._caller.step.lineage
+        return [{"step_id": lineage.step, "unfinished": True}] if lineage and not lineage.is_open else []
+
     async def _start(self, sight: Sight, listed: Sequence[str], audience: Sequence[str]) -> StepCore:
         options = self._options
         pauses, others = await self._earlier(sight)
         # The edits of a failed try must not excuse the state, or its effect could happen twice. So it is added later,
         # but for a step that rereads, which takes nothing on after its start, and a handler, which repeats nothing.
         at_once = options.rereads or self._task.handled is not None
-        uses = [*uses_of(listed), *_unfinished(pauses), *_unfinished(others if at_once else [])]
+        uses = [*uses_of(listed), *unfinished_uses(pauses), *unfinished_uses(others if at_once else [])]
         implied = without_ancestors(sight.steps, sight.state.lineage, rereads=False) if options.rereads else []
         consumer = options.consumer or ("resume" if pauses else "tool" if self._tools or options.effect else None)
 
         async def start(siblings: Sequence[Use]) -> StepCore:
             step_options = StepOptions(
-                [*uses, *siblings],
+                [*uses, *siblings, *self._ended_caller()],
                 "prompt" if options.rereads else consumer,
                 audience,
                 "reread" if options.rereads else None,
@@ -200,7 +204,7 @@ class _Try:
         step = await beside(self._siblings, start)
         try:
             if others and not at_once:
-                await step.gates.gate(_unfinished(others), "resume", None)
+                await step.gates.gate(unfinished_uses(others), "resume", None)
         except BaseException:
             await step.fail()
             raise
@@ -208,7 +212,7 @@ class _Try:
 
     async def _call_action(self, current: Running, copies: Values, argument: object, pushed: list[Write]) -> object:
         task, action = self._task, self._node.action
-        more: Values = {keys.CONFIG_KEY_READ_STATE: lambda: self._mapped(dict(copies))}
+        more: Values = {TRY: current, keys.CONFIG_KEY_READ_STATE: lambda: self._mapped(dict(copies))}
         if self._has_stray_answer:
             more[keys.CONFIG_KEY_SCRATCHPAD] = task.without_answers()
         config = inner_config(task, current.step, pushed, more)

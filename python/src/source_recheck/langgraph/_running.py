@@ -21,8 +21,12 @@ from ._state import Schema, State
 
 T = TypeVar("T")
 
+#: The key in a node's config that holds its try. LangGraph keeps keys with this prefix out of its debug stream.
+TRY = "__pregel_source_recheck_try"
 
-@dataclass
+
+# No `repr`, since configs get logged.
+@dataclass(repr=False, eq=False)
 class Running:
     gate: GateOptions
     options: NodeOptions
@@ -35,6 +39,8 @@ class Running:
     tries: dict[object, int] = field(default_factory=dict)
     #: The calls whose last try was denied. The node is denied too, whatever a middleware makes of the error.
     denials: dict[object, Denied] = field(default_factory=dict)
+    #: The audiences of the tools that it has called.
+    tool_audience: list[str] = field(default_factory=list)
 
     def is_repeated(self, call: object) -> bool:
         self.tries[call] = self.tries.get(call, 0) + 1
@@ -66,11 +72,19 @@ class Running:
 running: ContextVar[Running | None] = ContextVar("source_recheck.langgraph.running", default=None)
 
 
+def caller_of(task: Task) -> Running | None:
+    """The try of the node that runs this task's graph. The config tells, since a thread may lack the context.
+
+    A graph with a `thread_id` of its own has none: its input outlives that node's step.
+    """
+    caller = task.config["configurable"].get(TRY)
+    return caller if isinstance(caller, Running) and task.is_in_subgraph else None
+
+
 def state_of(task: Task, schema: Schema) -> State:
-    """A graph that a node runs on a thread of its own is not nested: its input outlives that node's step."""
     values = task.read([*schema.kinds, LINEAGE])
     lineage = cast(Lineage, values.pop(LINEAGE))
-    return State(schema, values, lineage, is_nested=running.get() is not None and task.is_in_subgraph)
+    return State(schema, values, lineage, is_nested=caller_of(task) is not None)
 
 
 def current_try() -> Running:

@@ -38,14 +38,22 @@ class Thread:
         )
         return saved
 
-    async def state(self, *, with_unfinished: bool) -> State:
-        """`with_unfinished` adds the writes of a superstep that has not ended, which new input would drop."""
-        saved = None if with_unfinished else await self.checkpoint(self.config)
-        config = saved.config if saved else self.config
+    async def state(self) -> State:
+        """Without the writes of a superstep that has not ended, which new input would drop."""
+        saved = await self.checkpoint(self.config)
+        state, _ = await self._snapshot(saved.config if saved else self.config)
+        return state
+
+    async def shown(self) -> tuple[State, set[str]]:
+        """What `get_state` shows: the state with those writes, and the ids of that superstep's tasks."""
+        return await self._snapshot(self.config)
+
+    async def _snapshot(self, config: RunnableConfig) -> tuple[State, set[str]]:
         graph = self._graph.copy({"stream_channels": [*self._schema.kinds, LINEAGE]})
         snapshot = await Either(lambda: graph.get_state(config), lambda: graph.aget_state(config))
         values = dict(snapshot.values)
-        return State(self._schema, values, cast(Lineage, values.pop(LINEAGE, None) or empty_lineage()))
+        lineage = cast(Lineage, values.pop(LINEAGE, None) or empty_lineage())
+        return State(self._schema, values, lineage), {task.id for task in snapshot.tasks}
 
     async def copy(self, config: RunnableConfig) -> None:
         graph = self._graph

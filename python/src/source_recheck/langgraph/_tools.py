@@ -94,6 +94,7 @@ async def _once(current: Running, call: ToolCall, asking: AIMessage | None, exec
 
 async def _for_audience(current: Running, audience: tuple[str, ...], execute: Execute) -> object:
     """A step inside the node's takes on all its lineage, and its audience binds what the tool reads too."""
+    current.tool_audience += audience
     routes, name = current.run.routes, str(current.task.name)
     step = await current.with_siblings(
         lambda siblings: start_step(routes, name, StepOptions(siblings, "tool", audience, None, (), None))

@@ -78,7 +78,9 @@ def _message_origins(state: State, key: str, values: Sequence[object], writer: W
         if any(words == message_digest(HumanMessage(answer)) for answer in writer.answers if isinstance(answer, str)):
             return None
         if words not in gone:
-            return {"digest": words, "steps": [writer.step]}
+            # A step that reread hides the changes behind it, so it can't answer for the words that its edit has kept.
+            kept = state.behind_message(key, old) if old and writer.rereads else []
+            return {"digest": words, "steps": [*kept, writer.step]}
         # The node moved it to a new id. What a person typed stays theirs.
         steps = state.behind_message(key, gone[words])
         return {"digest": words, "steps": [*steps, writer.step]} if steps else None
