@@ -49,7 +49,7 @@ export const audience = [
     name: 'an outer step reads for an audience unchecked',
     file: 'src/client/reads.ts',
     from: 'if (rejected[0]) throw',
-    to: 'if (rejected[1]) throw',
+    to: 'if (rejected[0] && rejected[1]) throw',
     test: [client, "embedded a step's audience binds an outer step's read"],
   },
 ]
