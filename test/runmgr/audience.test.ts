@@ -171,6 +171,30 @@ describe.each(stores)('on %s', (store) => {
     await checkpointOf(project)
     expect(JSON.stringify(await entriesOf(project)) + (await project.get('/decisions')).text).not.toContain('bob-the')
   })
+
+  test('no work in the step of an erased member stores a name, although its requests repeat it', async () => {
+    const { project, gateway } = await startWorld({ store })
+    project.shelf.put('inner', PAGES.inner)
+    const run = await project.newRun()
+    const note = await run.step('note', ['inner'])
+    const start = { id: 'reply', audience: ['bob-the-member'] }
+    const step = await run.start('reply', [], start)
+    let erasing: Promise<unknown> | undefined
+    project.shelf.intercept = async () => {
+      erasing ??= project.post('/erase', { actor: 'bob-the-member' })
+      await erasing
+    }
+    const racing = await run.gate([note], { step, audience: ['bob-the-member', 'dave-the-member'] })
+    expect(reasons(racing)).toContain('source_forbidden inner dave-the-member')
+    expect(outcome(await run.tryStart('reply', [], start))).toEqual(['actor_revoked'])
+    expect(outcome(await run.filter([], { step, audience: start.audience }))).toEqual(['actor_revoked'])
+    expect(await query(gateway.database, 'select actor from members')).toEqual([])
+    await checkpointOf(project)
+    expect(JSON.stringify(await entriesOf(project)) + (await project.get('/decisions')).text).not.toContain(
+      '-the-member',
+    )
+    expect(await faultsIn(gateway)).toEqual([])
+  })
 })
 
 test("a member's refusals never halt the run", async () => {

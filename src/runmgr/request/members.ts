@@ -32,9 +32,11 @@ export interface Audience {
 export function identify(state: RunState | undefined): Audience | undefined {
   if (!state?.bound && !state?.named) return undefined
   const audience: Audience = { ids: new Map(), facts: [] }
+  // Such a step is denied anyway. A retry still names the erased member, and must not store that name again.
+  const hasErased = state.bound?.some(({ actor }) => actor === null)
   for (const { id, actor } of membersOf(state)) {
     if (id !== null) audience.ids.set(actor ?? id, id)
-    else if (actor !== null) {
+    else if (actor !== null && !hasErased) {
       const link = { actor, salt: randomUUID() }
       const added = memberId({ project: state.project, ...link })
       audience.ids.set(actor, added)
@@ -46,7 +48,7 @@ export function identify(state: RunState | undefined): Audience | undefined {
 
 interface WithMembers {
   audience?: string[] | undefined
-  reasons?: Reason[]
+  reasons?: Reason[] | undefined
   notices?: Reason[] | undefined
 }
 
@@ -64,10 +66,15 @@ export function renamed<Shown extends WithMembers>(shown: Shown, others: Readonl
 export const namesIn = ({ bound = [] }: RunState): Map<string, string> =>
   new Map(bound.flatMap(({ id, actor }) => (id === null || actor === null ? [] : [[id, actor]])))
 
-/** For the store. The reasons were found under `before`, and may name a member who has been erased since. */
+/**
+ * For the store. The reasons were found under `before`, and may name a member who has been erased since. One about a
+ * member who was given no id is left out.
+ */
 export function withIds<Shown extends WithMembers>(shown: Shown, { ids }: Audience, before: RunState): Shown {
   const earlier = [...namesIn(before)].map(([id, actor]) => [actor, id] as const)
-  return renamed(shown, new Map([...earlier, ...ids]))
+  const all = new Map([...earlier, ...ids])
+  const hasId = ({ actor }: Reason) => actor === undefined || all.has(actor)
+  return renamed({ ...shown, reasons: shown.reasons?.filter(hasId), notices: shown.notices?.filter(hasId) }, all)
 }
 
 /** For stored steps and decisions. */
