@@ -12,17 +12,28 @@ const P = '/v1/projects/default'
 const target = join('test/fixtures/stores', JSON.parse(readFileSync('package.json', 'utf8')).version)
 if (existsSync(target)) throw new Error(`${target} exists, and a released fixture never changes.`)
 
-const sources = { 'kept.md': 'Größe 😀', 'edited.md': 'before', 'own.md': 'before', 'revoked.md': 'text' }
+const sources = {
+  'kept.md': 'Größe 😀',
+  'edited.md': 'before',
+  'own.md': 'before',
+  'revoked.md': 'text',
+  'lines.md': 'one\ntwo\n',
+  'mutated.md': 'before',
+  'reread.md': 'before',
+}
 const doc = (id) => ({ provider: 'docs', id })
 const settings = {
-  providers: { docs: { type: 'files', root: 'sources', writable: true } },
+  providers: {
+    docs: { type: 'files', root: 'sources', writable: true },
+    passages: { type: 'files', root: 'sources', match: 'passage' },
+  },
   killSwitch: { burst: 9, windowMs: 1000, ratio: 1 },
 }
 
 async function fill(call, save) {
   const post = (path, body = {}) => call('POST', P + path, body)
-  async function step(run, id, uses, work = () => {}) {
-    await post(`/runs/${run}/steps`, { id, name: `${id}\t"é"`, uses })
+  async function step(run, id, uses, work = () => {}, more = {}) {
+    await post(`/runs/${run}/steps`, { id, name: `${id}\t"é"`, uses, ...more })
     await work(`/steps/${id}`)
     await post(`/steps/${id}/finish`, { outcome: 'succeeded', outputSha256: sha256(id), cites: [doc('kept.md')] })
   }
@@ -49,13 +60,34 @@ async function fill(call, save) {
   await step('chat', 'writer', 'all', (path) =>
     post(`${path}/writes`, { source: doc('own.md'), sourceHash: sha256('after') }),
   )
+  await step('chat', 'quoting', [], (path) =>
+    post(`${path}/read`, { sources: [{ provider: 'passages', id: 'lines.md', quote: 'two' }] }),
+  )
+  save('lines.md', 'zero\none\ntwo\n')
+  await step('chat', 'mutating', [], async (path) => {
+    await reading('mutated.md')(path)
+    const { mutation } = await post(`${path}/mutations`, { sources: [doc('mutated.md')] })
+    save('mutated.md', 'after')
+    await post(`/mutations/${mutation.id}/end`)
+  })
+  await post('/runs', { id: 'turns', actor: 'chat-actor' })
+  await step('turns', 'overtaken', [], reading('reread.md'))
+  save('reread.md', 'after')
+  await post('/runs/turns/filter', { uses: [{ step: 'overtaken' }] })
+  const rereading = async (path) => {
+    const { items } = await reading('reread.md')(path)
+    await post(`${path}/attempts`, { id: 'again', promptSha256: sha256(''), included: items })
+    await post('/attempts/again/settle', { delivery: 'responded' })
+  }
+  await step('turns', 'rereading', [{ step: 'overtaken' }], rereading, { onChange: 'reread' })
+  await step('chat', 'shown', [], reading('kept.md'), { audience: ['member', 'erased-actor'] })
   await step('ended', 'stale', [], reading('edited.md'))
   await step('ended', 'revoked', [], reading('revoked.md'))
   await step('ended', 'unbound', [], (path) => post(`${path}/attempts`, { promptSha256: sha256(''), included: [] }))
   await step('halted', 'halted', [])
   await step('erased', 'memory', [])
   await step('ended', 'orphan', [], () => post('/runs/ended/gate', { step: 'orphan', uses: [{ step: 'memory' }] }))
-  await call('PUT', P, { mode: 'observe' })
+  await call('PUT', P, { mode: 'observe', enforce: ['source_forbidden'] })
   await step('ended', 'observed', [{ step: 'nobody' }])
   await call('PUT', P, { mode: 'enforce' })
   await post('/runs/ended/steps', { id: 'cut', name: 'cut', uses: [] })
@@ -80,7 +112,8 @@ async function recordAnswers(call) {
     }
   }
   const checkpoint = await call('GET', `${P}/ledger/checkpoint`)
-  for (const path of [...paths, '/decisions', '/ledger/keys']) records[path] = await call('GET', P + path)
+  const incidents = `/incidents?since=2020-01-01T00:00:00Z&until=${new Date().toISOString()}`
+  for (const path of [...paths, '/decisions', incidents, '/ledger/keys']) records[path] = await call('GET', P + path)
   return { settings, key, gates, records, checkpoint, bundle: await call('GET', `${P}/steps/writer/proof`) }
 }
 
