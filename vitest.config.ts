@@ -5,6 +5,8 @@ const timeouts = { testTimeout: 60_000, hookTimeout: 120_000 }
 export default defineConfig({
   test: {
     globalSetup: ['test/support/global-setup.ts'],
+    // Most tests wait for servers and deadlines, so they need not leave a core free.
+    maxWorkers: '100%',
     projects: [
       {
         test: {

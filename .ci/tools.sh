@@ -15,3 +15,19 @@ npm_folder() {
   [ -d "$home/bin" ] || npm install --global --prefix "$home" --loglevel=error "npm@$1" >&2 || return
   echo "$home/bin"
 }
+
+# Runs two commands side by side, and fails if either does. The second one's output is held back until both have ended.
+together() {
+  local log first second
+  log=$(mktemp)
+  "$1" &
+  first=$!
+  "$2" >"$log" 2>&1 &
+  second=$!
+  local status=0
+  wait "$first" || status=$?
+  wait "$second" || status=$?
+  cat "$log"
+  rm "$log"
+  return "$status"
+}

@@ -84,6 +84,7 @@ browserTest("users' text stays text on every page, and none overflows a phone", 
   ]
   for (const rest of [
     '',
+    '/incidents',
     '/runs',
     '/decisions',
     '/revocations',

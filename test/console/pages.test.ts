@@ -52,7 +52,7 @@ describe.each(stores)('on %s', (store) => {
     const { text } = await get(path)
     expect(text).toContain('Allowed 3 60.0% Denied 2 40.0%')
     expect(text).toMatch(
-      /In 2 denials provider_unavailable 1 source_changed 1 Sources most at fault In 2 denials wiki\/a 1 Prov/,
+      /In 2 decisions that found a fault provider_unavailable 1 source_changed 1 Sources most at fault In 2 decisions that found a fault wiki\/a 1 Prov/,
     )
     expect(text).toMatch(/wiki failing 1 /)
     project.shelf.put('b', 'second page')
