@@ -3,7 +3,7 @@ import { sourceKey } from '../protocol/shapes.js'
 import type { Source } from '../protocol/types.js'
 import type { Explanation } from './explain.js'
 import type { Consuming, DrawnStep } from './marks.js'
-import { sourceText, visible } from './text.js'
+import { sourceText } from './text.js'
 import { VERDICT_WORDS } from './words.js'
 
 export interface Box {
@@ -29,12 +29,14 @@ export interface Chart {
 
 export const GATE_KEY = 'gate'
 
-const stepKey = (id: string): string => `step ${id}`
+export const sourceBoxKey = (source: Source): string => `source ${sourceKey(source)}`
+
+export const stepKey = (id: string): string => `step ${id}`
 
 function stepBox(step: DrawnStep, ownRun: string | undefined): Box {
   const { repair, faults, status, run, isOnPath } = step
   const notes = [repair, ...faults, status !== 'succeeded' && status, run !== ownRun && `run ${run}`].filter(Boolean)
-  return { key: stepKey(step.id), kind: 'step', title: visible(step.name), note: notes.join(', '), isOnPath, step }
+  return { key: stepKey(step.id), kind: 'step', title: step.label, note: notes.join(', '), isOnPath, step }
 }
 
 export function toChart({ run, answer, lineage: { steps, gate } }: Explanation): Chart {
@@ -45,7 +47,7 @@ export function toChart({ run, answer, lineage: { steps, gate } }: Explanation):
     for (const from of uses.map(stepKey))
       arrows.push({ from, to: to.key, isOnPath: to.isOnPath && boxes.get(from)?.isOnPath === true })
     for (const source of sources) {
-      const [key, isOnPath] = [`source ${sourceKey(source)}`, source.fault !== undefined]
+      const [key, isOnPath] = [sourceBoxKey(source), source.fault !== undefined]
       if (isOnPath || !boxes.has(key))
         boxes.set(key, { key, kind: 'source', title: sourceText(source), note: source.fault ?? '', isOnPath, source })
       arrows.push({ from: key, to: to.key, isOnPath })
@@ -58,6 +60,10 @@ export function toChart({ run, answer, lineage: { steps, gate } }: Explanation):
     const words = { title: answer.request, note: VERDICT_WORDS[verdict].toLowerCase() }
     const box: Box = { key: GATE_KEY, kind: 'gate', ...words, isOnPath: verdict !== 'allow' }
     connect(box, gate)
+    for (const id of gate.unknown) {
+      boxes.set(stepKey(id), { key: stepKey(id), kind: 'step', title: id, note: 'provenance_unknown', isOnPath: true })
+      arrows.push({ from: stepKey(id), to: GATE_KEY, isOnPath: true })
+    }
     boxes.set(GATE_KEY, box)
   }
   return { boxes: [...boxes.values()], arrows }

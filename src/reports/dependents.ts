@@ -13,7 +13,7 @@ import { StepWindow } from './step-window.js'
 import { count } from './text.js'
 
 const MAX_STEPS = 1000
-const MAX_ROWS = 3000
+export const MAX_ROWS = 3000
 const PAGE = { steps: MAX_STEPS + 1, edges: 100, receipts: 0 }
 const MAX_ROUNDS = 20
 
@@ -28,7 +28,7 @@ export interface Reach {
 export interface Dependents {
   reach: Reach
   /** Newest first. */
-  runs: (Omit<RunHead, 'uid'> & { steps: Pick<LineageStep, 'id' | 'name' | 'status'>[] })[]
+  runs: (Omit<RunHead, 'uid'> & { steps: Pick<LineageStep, 'id' | 'name' | 'status' | 'ordinal'>[] })[]
 }
 
 async function loadProgeny({ store, deadline }: ReportContext, holders: string[]): Promise<StepWindow> {
@@ -46,22 +46,36 @@ async function loadProgeny({ store, deadline }: ReportContext, holders: string[]
   return window
 }
 
+/** What descends from some steps, of which any part can be counted. */
+export async function loadDependents(context: ReportContext, holders: string[], isCut: boolean) {
+  const window = await loadProgeny(context, holders)
+  await context.deadline.pause()
+  const graph = new LineageGraph(window.steps.values())
+  const uids = [...new Set(graph.steps.map(({ run }) => run))]
+  const heads = new Map((await selectRunHeads(context.store.reader, { uids })).map((run) => [run.uid, run]))
+
+  function tally(steps: LineageStep[]): Dependents {
+    const byRun = groupBy(
+      steps.toSorted((a, b) => b.seq - a.seq),
+      ({ run }) => run,
+    )
+    const runs = [...byRun].flatMap(([uid, ofRun]) => {
+      const head = heads.get(uid)
+      return head ? { ...head, steps: ofRun.reverse() } : []
+    })
+    const actors = new Set(runs.map(({ actor }) => actor)).size
+    return { reach: { steps: steps.length, runs: runs.length, actors, isPartial: window.isCut || isCut }, runs }
+  }
+
+  return { graph, heads, tally }
+}
+
 export async function dependents(context: ReportContext, { provider, id }: Source): Promise<Dependents> {
   const { store, project } = context
   const receipts = await selectSomeHolders(store.reader, { project, provider, id, limit: MAX_ROWS })
   const holders = [...new Set(receipts.map(({ step }) => step))]
-  const window = await loadProgeny(context, holders)
-  await context.deadline.pause()
-  const steps = new LineageGraph(window.steps.values()).descendants(holders).sort((a, b) => b.seq - a.seq)
-  const byRun = groupBy(steps, ({ run }) => run)
-  const heads = new Map((await selectRunHeads(store.reader, { uids: [...byRun.keys()] })).map((run) => [run.uid, run]))
-  const runs = [...byRun].flatMap(([uid, ofRun]) => {
-    const head = heads.get(uid)
-    return head ? { ...head, steps: ofRun.reverse() } : []
-  })
-  const actors = new Set(runs.map(({ actor }) => actor)).size
-  const isPartial = window.isCut || receipts.length >= MAX_ROWS
-  return { reach: { steps: steps.length, runs: runs.length, actors, isPartial }, runs }
+  const { graph, tally } = await loadDependents(context, holders, receipts.length >= MAX_ROWS)
+  return tally(graph.descendants(holders))
 }
 
 export const reachText = ({ steps, runs, actors, isPartial }: Reach): string =>

@@ -1,6 +1,7 @@
 import type { LineageStep } from '../store/queries/lineage.js'
 import { selectRunHeads } from '../store/queries/reports/records.js'
 import { loadAncestry, parentsOf, type Start } from './ancestry.js'
+import { labelsAmong } from './labels.js'
 import { type DrawnLineage, type DrawnStep, distinct, type Marks, mark, reach } from './marks.js'
 import { groupBy, type ReportContext } from './paging.js'
 
@@ -17,13 +18,25 @@ export async function drawLineage(context: ReportContext, start: Start, marks?: 
     return parentsOf(uses, others).flatMap((parent) => window.steps.get(parent)?.id ?? [])
   }
 
+  const labelOf = labelsAmong(loaded)
   let steps: DrawnStep[] = []
   for (const step of loaded.toReversed()) {
     await context.deadline.pause()
-    const { id, name, status } = step
+    const { id, name, status, ordinal } = step
     const run = heads.find(({ uid }) => uid === step.run)?.id ?? ''
     const sources = distinct(step.recorded.map(({ provider, id }) => ({ provider, id })))
-    steps.push({ id, name, run, status, uses: usedIds(step), sources, faults: [], isOnPath: false })
+    steps.push({
+      id,
+      name,
+      ordinal,
+      label: labelOf(step),
+      run,
+      status,
+      uses: usedIds(step),
+      sources,
+      faults: [],
+      isOnPath: false,
+    })
   }
   // A stretch also holds steps that were discarded before its watermark, and so are no part of this lineage.
   const wanted = reach([...start.ids, ...usedIds(start)], (id) => steps.find((step) => step.id === id)?.uses ?? [])

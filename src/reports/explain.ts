@@ -2,42 +2,27 @@
 
 import { Problem } from '../protocol/errors.js'
 import type { DecisionDetails } from '../protocol/facts.js'
-import { isRetryable } from '../protocol/reasons.js'
-import type { Decision, Reason, Run, Step } from '../protocol/types.js'
+import type { Decision, Run, Step } from '../protocol/types.js'
 import { requireProject } from '../runmgr/request/find.js'
 import { oneWithNames } from '../runmgr/request/members.js'
 import { showDecision, showRun, showStep } from '../runmgr/request/views.js'
 import { findDecision } from '../store/queries/decisions.js'
-import type { Backwards } from '../store/queries/reports/backwards.js'
-import { selectNewestOfRun } from '../store/queries/reports/decisions.js'
-import { findRunState } from '../store/queries/run-state.js'
+import { findRunState, type RunState } from '../store/queries/run-state.js'
 import { findRun } from '../store/queries/runs.js'
 import type { Row } from '../store/tables.js'
-import { dependents, type Reach } from './dependents.js'
+import { addReaches, type Cause, causesOf, MAX_CAUSES } from './causes.js'
 import { drawLineage } from './drawn-lineage.js'
-import { DECISIONS_AT_ONCE, detailsOf } from './lists.js'
+import { labelsAmong } from './labels.js'
 import { type DrawnLineage, type Marks, namedBy } from './marks.js'
-import { nextSteps } from './next-steps.js'
-import { backwards, type ReportContext } from './paging.js'
+import type { ReportContext } from './paging.js'
+import { blockOfRun, blockOfSteps } from './state/blocks.js'
+import { type Finding, History } from './state/history.js'
+import { adviceText, isOpen, type State, stateOf } from './state/state.js'
 import { numberText } from './text.js'
-import { asides, headline, requestText, wordsFor } from './words.js'
+import { asides, headline, requestText } from './words.js'
 
 export const KINDS = ['decision', 'run', 'step'] as const
 export type Kind = (typeof KINDS)[number]
-
-/** How far back in a run its latest denial is looked for. */
-export const SEARCHED_DECISIONS = 1000
-/** Of the denials that are too large for a list, how many are read whole to see whether they concern a step. */
-const MAX_LARGE_DENIALS = 5
-const MAX_CAUSES = 20
-const MAX_REACHES = 3
-
-export interface Cause extends Reason {
-  summary: string
-  advice: string
-  /** All that has the source in its lineage. Only the first few causes have it. */
-  reach?: Reach | undefined
-}
 
 export interface Answer {
   decision: Decision
@@ -47,7 +32,7 @@ export interface Answer {
   causes: Cause[]
   /** The first of its notices and excuses, as sentences. */
   asides: string[]
-  /** For the latest denial of a run or a step: how many gates the run has passed since. */
+  /** For a run or a step: how many gates the run has passed since, whatever they covered. */
   allowedSince?: number | undefined
 }
 
@@ -55,68 +40,79 @@ export interface Explanation {
   kind: Kind
   run?: (Run & { stepCount: number }) | undefined
   step?: Step | undefined
-  /** The decision itself, or the latest denial that concerns the run or the step. */
+  /** The decision itself. For a run or a step, the latest denial that is not resolved, or else the latest. */
   answer?: Answer | undefined
-  /** What to do, in order. */
+  /** How things stand today. An allow has none, nor has a decision without a run. */
+  state?: State | undefined
+  /** What to do today, in order. */
   next: string[]
   lineage: DrawnLineage
 }
 
-type Found = { row: Row<'decisions'>; allowedSince?: number }
-
-const names = (id: string, { reasons, redo }: Pick<Decision, 'reasons' | 'redo'>): boolean =>
-  redo.some(({ step }) => step === id) || reasons.some(({ steps }) => steps?.includes(id))
-
-async function latestDenial(context: ReportContext, run: string, step?: string): Promise<Found | undefined> {
-  const load = (window: Backwards) => selectNewestOfRun(context.store.reader, { run, ...window })
-  let [allowedSince, large] = [0, 0]
-  for await (const rows of backwards(context, load, { most: SEARCHED_DECISIONS, atOnce: DECISIONS_AT_ONCE })) {
-    for (const listed of rows) {
-      if (listed.verdict === 'allow' || listed.verdict === 'filtered') {
-        allowedSince++
-        continue
-      }
-      const isOwn = step === undefined || listed.stepId === step
-      if (!isOwn) {
-        const details = detailsOf(listed)
-        if (details ? !names(step, details) : ++large > MAX_LARGE_DENIALS) continue
-      }
-      const row = await findDecision(context.store.reader, context.project, listed.id)
-      if (row && (isOwn || names(step, showDecision(row)))) return { row, allowedSince }
-      await context.deadline.pause()
-    }
-  }
-  return undefined
-}
-
-async function answerTo(
-  context: ReportContext,
-  { row, allowedSince }: Found,
-  actor?: string,
-): Promise<[Answer, Marks]> {
-  const decision = await oneWithNames(context.store.reader, showDecision(row))
-  await context.deadline.pause()
-  const { uses, stepName } = JSON.parse(row.details) as DecisionDetails
-  const worded = decision.reasons
-    .slice(0, MAX_CAUSES)
-    .map((reason): Cause => ({ ...reason, ...wordsFor(reason, actor) }))
-  // An outage has a reason for each source, and they all say the same.
-  const causes = worded.filter(({ summary }, index) => worded.findIndex((cause) => cause.summary === summary) === index)
-  for (const cause of causes.slice(0, MAX_REACHES))
-    if (cause.source && !isRetryable(cause)) cause.reach = (await dependents(context, cause.source)).reach
-  const request = requestText(row.action, row.consumer, stepName)
-  const all = asides(decision, row.action, actor)
-  const more = all.length > MAX_CAUSES ? [`And ${numberText(all.length - MAX_CAUSES)} more.`] : []
-  const firstAsides = [...all.slice(0, MAX_CAUSES), ...more]
+/** The marks show what is left to repair, and not what was when the gate decided. */
+function marksOf(row: Row<'decisions'>, finding: Finding | undefined): Marks {
+  const decision = showDecision(row)
+  const { uses } = JSON.parse(row.details) as DecisionDetails
   // An allowed start names the step that it made, which comes after the gate and not before it.
   const step = row.action === 'step' && row.verdict !== 'deny' ? undefined : decision.step
-  return [
-    { decision, request, summary: headline(decision, actor), causes, asides: firstAsides, allowedSince },
-    { ...decision, uses, step },
-  ]
+  if (!finding) return { ...decision, uses, step }
+  const drop = isOpen({ name: finding.outcome }) ? decision.drop : []
+  return { ...decision, uses, step, redo: finding.toDiscard, drop }
 }
 
-async function locate({ store: { reader }, project }: ReportContext, kind: Kind, id: string) {
+async function answerTo(context: ReportContext, row: Row<'decisions'>, lineage: DrawnLineage, actor?: string) {
+  const decision = await oneWithNames(context.store.reader, showDecision(row))
+  await context.deadline.pause()
+  const { stepName } = JSON.parse(row.details) as DecisionDetails
+  const causes = causesOf(decision, lineage, actor)
+  const all = asides(decision, row.action, actor)
+  const more = all.length > MAX_CAUSES ? [`And ${numberText(all.length - MAX_CAUSES)} more.`] : []
+  return {
+    decision,
+    request: requestText(row.action, row.consumer, stepName),
+    summary: causes[0]?.summary ?? headline(decision, actor),
+    causes,
+    asides: [...all.slice(0, MAX_CAUSES), ...more],
+  }
+}
+
+interface Today {
+  run: RunState
+  history: History
+  finding: Finding | undefined
+}
+
+async function lookAtToday(context: ReportContext, { run, step, row }: Located): Promise<Today | undefined> {
+  if (!run || row?.verdict === 'allow') return undefined
+  const state = await findRunState(context.store.reader, { project: context.project, run: run.id, step: step?.id })
+  if (!state) return undefined
+  const history = new History(context, state)
+  const finding = await (row ? history.ofDecision(row) : step ? history.ofStep(step) : history.ofRun())
+  return { run: state, history, finding }
+}
+
+async function stateFor(context: ReportContext, kind: Kind, { run, history, finding }: Today, lineage: DrawnLineage) {
+  const isUnresolved = finding !== undefined && isOpen({ name: finding.outcome })
+  const ofRun = kind !== 'decision' || isUnresolved ? blockOfRun(run) : undefined
+  const mayBeBlocked = kind !== 'decision' && finding?.outcome !== 'stale'
+  const block = ofRun ?? (mayBeBlocked ? await blockOfSteps(context, run, lineage.steps) : undefined)
+
+  function name(ids: string[]) {
+    const steps = ids.flatMap((id) => history.steps.get(id) ?? [])
+    const labelOf = labelsAmong([...lineage.steps, ...steps])
+    return steps.map((step) => ({ id: step.id, label: labelOf(step) }))
+  }
+
+  return { ...stateOf({ run, finding, block, name }), isPartial: history.isPartial }
+}
+
+type Located = { run?: Row<'runs'> | undefined; step?: RunState['step']; row?: Row<'decisions'> }
+
+async function locate(
+  { store: { reader }, project }: ReportContext,
+  kind: Kind,
+  id: string,
+): Promise<Located | undefined> {
   if (kind === 'run') {
     const run = await findRun(reader, project, id)
     return run && { run }
@@ -138,19 +134,27 @@ export async function kindsOf(context: ReportContext, id: string): Promise<Kind[
 export async function explain(context: ReportContext, kind: Kind, id: string): Promise<Explanation> {
   const located = await locate(context, kind, id)
   if (!located) throw new Problem('not_found', `The ${kind} does not exist in this project.`)
-  const { run, step, row } = located
-  const found = row ? { row } : run && (await latestDenial(context, run.uid, step?.id))
-  const [answer, marks] = found ? await answerTo(context, found, run?.actor) : []
+  const { run, step } = located
+  const today = await lookAtToday(context, located)
+  const finding = today?.finding
+  const row =
+    located.row ?? (finding && (await findDecision(context.store.reader, context.project, finding.decision.id)))
+  const marks = row && marksOf(row, finding)
   const whole = kind === 'run' && run ? [{ throughStep: run.stepCount, throughDiscard: 0 }] : []
   const ids = [...(step ? [step.id] : []), ...(marks ? namedBy(marks) : [])]
   const start = { ids, run: run?.uid ?? '', uses: [...(marks?.uses ?? []), ...whole] }
   const lineage = await drawLineage(context, start, marks)
+  const state = today && (await stateFor(context, kind, today, lineage))
+  const answer = row && (await answerTo(context, row, lineage, run?.actor))
+  const isOver = finding?.outcome === 'passed' || finding?.outcome === 'lifted'
+  await addReaches(context, answer?.causes ?? [], isOver && step?.status !== 'discarded' ? undefined : run)
   return {
     kind,
     run: run && { ...showRun(run), stepCount: run.stepCount },
     step: step && run && (await oneWithNames(context.store.reader, showStep(step, run.id))),
-    answer,
-    next: nextSteps({ answer, lineage }),
+    answer: answer && { ...answer, allowedSince: kind === 'decision' ? undefined : finding?.allowedSince },
+    state,
+    next: state?.advice.map(adviceText) ?? [...new Set(answer?.causes.map(({ advice }) => advice))],
     lineage,
   }
 }

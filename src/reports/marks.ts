@@ -6,6 +6,8 @@ import type { Decision, Reason, Source, Step } from '../protocol/types.js'
 import { groupBy } from './paging.js'
 
 const MAX_NAMED = 50
+/** So many steps of each reason are always drawn, if they exist. */
+export const NAMED_OF_EACH = 3
 
 export interface DrawnSource extends Source {
   fault?: ReasonCode | undefined
@@ -20,6 +22,10 @@ export interface Consuming {
 }
 
 export interface DrawnStep extends Consuming, Pick<Step, 'id' | 'name' | 'status' | 'run'> {
+  /** Its number in its run. */
+  ordinal: number
+  /** Its name for a reader, with that number where another step has the name. */
+  label: string
   /** Faults of the step itself, beside those of its sources. */
   faults: ReasonCode[]
   /** Between a fault and the gate. */
@@ -27,11 +33,16 @@ export interface DrawnStep extends Consuming, Pick<Step, 'id' | 'name' | 'status
   repair?: 'redo' | 'drop' | undefined
 }
 
+export interface DrawnGate extends Consuming {
+  /** The ids that the request gave, and that name no step. */
+  unknown: string[]
+}
+
 export interface DrawnLineage {
   /** Oldest first. */
   steps: DrawnStep[]
   /** The decision's own uses, and the failing sources that no step holds. */
-  gate?: Consuming | undefined
+  gate?: DrawnGate | undefined
   /** Steps or sources were left out, to keep this quick. */
   isPartial: boolean
 }
@@ -80,7 +91,7 @@ function markFaults(steps: DrawnStep[], covered: Set<string>, reasons: Reason[])
 }
 
 /** Marks the steps in place, and returns the gate. */
-export function mark(steps: DrawnStep[], used: string[], { reasons, redo, drop, step: own }: Marks): Consuming {
+export function mark(steps: DrawnStep[], used: string[], { reasons, redo, drop, step: own }: Marks): DrawnGate {
   const byId = new Map(steps.map((step) => [step.id, step]))
   const uses = [...new Set(own !== undefined && byId.has(own) ? [...used, own] : used)]
   const covered = reach(uses, (id) => byId.get(id)?.uses ?? [])
@@ -89,13 +100,16 @@ export function mark(steps: DrawnStep[], used: string[], { reasons, redo, drop, 
   markFaults(steps, covered, reasons)
   markPath(steps, covered)
   const shown = new Set(steps.flatMap(({ sources }) => sources.filter(({ fault }) => fault).map(sourceKey)))
-  return { uses, sources: failing(reasons).filter((source) => !shown.has(sourceKey(source))) }
+  const named = reasons.flatMap(({ code, steps = [] }) => (code === 'provenance_unknown' ? steps : []))
+  const unknown = named.slice(0, NAMED_OF_EACH).filter((id) => !byId.has(id))
+  return { uses, sources: failing(reasons).filter((source) => !shown.has(sourceKey(source))), unknown }
 }
 
 /** The ids that a drawing of this decision must hold, whatever else is left out. */
 export const namedBy = ({ reasons, redo, drop, step }: Marks): string[] => [
   ...new Set([
     ...(step === undefined ? [] : [step]),
+    ...reasons.slice(0, MAX_NAMED).flatMap(({ steps = [] }) => steps.slice(0, NAMED_OF_EACH)),
     ...reasons.flatMap(({ steps = [] }) => steps.slice(0, MAX_NAMED)).slice(0, MAX_NAMED),
     ...redo.slice(0, MAX_NAMED / 5).map(({ step }) => step),
     ...drop.slice(0, MAX_NAMED / 5),

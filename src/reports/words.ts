@@ -1,10 +1,10 @@
 // A decision in plain words.
 import type { Action } from '../protocol/facts.js'
-import type { ReasonCode } from '../protocol/reasons.js'
+import { isRetryable, type ReasonCode } from '../protocol/reasons.js'
 import type { Consumer, Decision, Excuse, Reason } from '../protocol/types.js'
 import { count, sourceText, visible } from './text.js'
 
-const LATER = 'Then send the request again: nothing has to be redone.'
+export const LATER = 'Then send the request again: nothing has to be redone.'
 
 /** What happened, and what to do about it. */
 const WORDS: Record<ReasonCode, [summary: string, advice: string]> = {
@@ -51,18 +51,15 @@ const WORDS: Record<ReasonCode, [summary: string, advice: string]> = {
     'Add the provider to the configuration, or the project to its "projects".',
   ],
   provider_unsupported: ["{provider} can't do what was asked of it.", 'Run "source-recheck check-provider" on it.'],
-  provider_unavailable: [
-    '{provider} is unavailable.',
-    `Run "source-recheck doctor", and restore the provider. ${LATER}`,
-  ],
-  provider_invalid: ['{provider} sent a malformed reply.', `Run "source-recheck check-provider", and fix it. ${LATER}`],
-  deadline_exceeded: ['{provider} did not answer in time.', `Find out why the provider is slow. ${LATER}`],
-  store_unavailable: ['The store failed.', `Look at the database, and at the gateway's log. ${LATER}`],
-  overloaded: ['The gateway was overloaded.', `Wait, or add a replica. ${LATER}`],
-  credentials_required: ['{actor} has no valid token for {source}.', `Have them sign in again. ${LATER}`],
+  provider_unavailable: ['{provider} is unavailable.', 'Run "source-recheck doctor", and restore the provider.'],
+  provider_invalid: ['{provider} sent a malformed reply.', 'Run "source-recheck check-provider", and fix it.'],
+  deadline_exceeded: ['{provider} did not answer in time.', 'Find out why the provider is slow.'],
+  store_unavailable: ['The store failed.', "Look at the database, and at the gateway's log."],
+  overloaded: ['The gateway was overloaded.', 'Wait, or add a replica.'],
+  credentials_required: ['{actor} has no valid token for {source}.', 'Have them sign in again.'],
 }
 
-const LATE_WITHOUT_PROVIDER = ['The check did not end in time.', `Look at the load on gateway and store. ${LATER}`]
+const LATE_WITHOUT_PROVIDER = ['The check did not end in time.', 'Look at the load on gateway and store.']
 
 /** Where the actor's words would mislead about a member of the audience. */
 const MEMBER_WORDS: Partial<typeof WORDS> = {
@@ -81,9 +78,19 @@ const MEMBER_WORDS: Partial<typeof WORDS> = {
   actor_revoked: ['{actor} is revoked, or erased.', 'Start the step anew without that person.'],
 }
 
-export function wordsFor({ code, source, actor: member }: Reason, actor?: string): { summary: string; advice: string } {
-  const words = (member !== undefined && MEMBER_WORDS[code]) || WORDS[code]
-  const [summary = '', advice = ''] = code === 'deadline_exceeded' && !source ? LATE_WITHOUT_PROVIDER : words
+function templatesFor({ code, source, actor }: Reason): string[] {
+  if (code === 'deadline_exceeded' && !source) return LATE_WITHOUT_PROVIDER
+  return (actor !== undefined && MEMBER_WORDS[code]) || WORDS[code]
+}
+
+/** What to do about one reason, whatever others stand beside it. */
+export const remedyFor = (reason: Reason): string => templatesFor(reason)[1] ?? ''
+
+/** `isAlone` is false beside a final reason: then steps do have to be redone. */
+export function wordsFor(reason: Reason, actor?: string, isAlone = true): { summary: string; advice: string } {
+  const { source, actor: member } = reason
+  const [summary = '', remedy = ''] = templatesFor(reason)
+  const advice = isAlone && isRetryable(reason) ? `${remedy} ${LATER}` : remedy
   const ofRun = actor === undefined ? 'the actor' : visible(actor)
   const names: Record<string, string> = {
     '{source}': source ? sourceText(source) : 'a source',

@@ -1,5 +1,6 @@
-import { reachText } from '../../reports/dependents.js'
-import { type Answer, type Explanation, SEARCHED_DECISIONS } from '../../reports/explain.js'
+import type { Answer, Explanation } from '../../reports/explain.js'
+import { SEARCHED_DECISIONS } from '../../reports/state/history.js'
+import { STATE_WORDS } from '../../reports/state/state.js'
 import { count, numberText, sourceText, visible } from '../../reports/text.js'
 import { VERDICT_WORDS } from '../../reports/words.js'
 import { paint } from './terminal.js'
@@ -13,31 +14,30 @@ const section = (title: string, lines: string[]): string[] =>
 const audienceLine = (audience: string[] | undefined): string[] =>
   audience ? [`Audience: ${audience.map((name) => visible(name)).join(', ')}`] : []
 
-function verdictLines({ decision, request, summary, allowedSince }: Answer): string[] {
+function verdictLines({ decision, request, summary }: Answer): string[] {
   const { id, verdict, createdAt, durationMs, audience } = decision
   return [
     `${paint(COLOURS[verdict], VERDICT_WORDS[verdict].toUpperCase())}  ${summary}`,
     paint('dim', `${request} · ${id} · ${createdAt} · ${numberText(durationMs)} ms`),
     ...audienceLine(audience),
     ...(verdict === 'would_deny' ? ['The project was in observe mode, so the request went through.'] : []),
-    ...(allowedSince ? [`The run has passed ${count(allowedSince, 'gate')} since.`] : []),
   ]
 }
 
 function causeLines({ causes, decision }: Answer): string[] {
   const more = decision.reasons.length - causes.length
   return [
-    ...causes.flatMap(({ code, source, actor, detail, reach }) => [
+    ...causes.flatMap(({ code, source, actor, detail, othersHit }) => [
       `${paint('red', code)}${source ? `  ${sourceText(source)}` : ''}${actor ? `  for ${visible(actor)}` : ''}`,
       `  ${visible(detail)}`,
-      ...(reach ? [`  In the lineage of ${reachText(reach)}.`] : []),
+      ...(othersHit ? [`  ${othersHit.summary}`] : []),
     ]),
     ...(more > 0 ? [`And ${numberText(more)} more, which --json lists.`] : []),
   ]
 }
 
 export function toText(explanation: Explanation): string {
-  const { run, step, answer, next, lineage } = explanation
+  const { run, step, answer, state, next, lineage } = explanation
   const noDenial = `No denial concerns it among the run's newest ${numberText(SEARCHED_DECISIONS)} decisions.`
   return [
     ...(step
@@ -48,6 +48,7 @@ export function toText(explanation: Explanation): string {
     ...(answer ? verdictLines(answer) : [noDenial]),
     ...section('Why', answer ? causeLines(answer) : []),
     ...section('What did not deny', answer?.asides ?? []),
+    ...section('Today', state ? [`${STATE_WORDS[state.name]}. ${state.summary}`] : []),
     ...section(
       'What to do',
       next.map((sentence, index) => `${index + 1}. ${sentence}`),

@@ -1,6 +1,6 @@
 import type { Explanation } from '../../reports/explain.js'
-import { type Consuming, type DrawnSource, type DrawnStep, reach } from '../../reports/marks.js'
-import { count, sourceText, visible } from '../../reports/text.js'
+import { type Consuming, type DrawnGate, type DrawnSource, type DrawnStep, reach } from '../../reports/marks.js'
+import { count, sourceText } from '../../reports/text.js'
 import { paint } from './terminal.js'
 
 /** Further back than this, steps are listed flat: a conversation would otherwise run off the screen. */
@@ -23,10 +23,16 @@ function sourceBranches(sources: DrawnSource[]): Branch[] {
   return labels.map((label) => ({ label }))
 }
 
-function stepLabel({ id, name, status, run, repair, faults, isOnPath }: DrawnStep, ownRun: string | undefined): string {
+const unknownBranches = ({ unknown }: DrawnGate): Branch[] =>
+  unknown.map((id) => ({ label: paint('red', `✗ ${id}  provenance_unknown`) }))
+
+function stepLabel(
+  { id, label, status, run, repair, faults, isOnPath }: DrawnStep,
+  ownRun: string | undefined,
+): string {
   const notes = [id, ...(status === 'succeeded' ? [] : [status]), ...(run === ownRun ? [] : [`run ${run}`])]
   return [
-    isOnPath ? paint('red', `✗ ${visible(name)}`) : visible(name),
+    isOnPath ? paint('red', `✗ ${label}`) : label,
     ...(repair ? [paint('yellow', `[${repair}]`)] : []),
     ...faults.map((code) => paint('red', code)),
     paint('dim', `(${notes.join(', ')})`),
@@ -57,12 +63,13 @@ export function toTree({ run, answer, lineage: { steps, gate } }: Explanation): 
   }
 
   function branchOf(step: DrawnStep, depth: number): Branch {
-    if (shown.has(step.id)) return { label: `${visible(step.name)}  ${paint('dim', `(${step.id}, see above)`)}` }
+    if (shown.has(step.id)) return { label: `${step.label}  ${paint('dim', `(${step.id}, see above)`)}` }
     shown.add(step.id)
     return { label: stepLabel(step, run?.id), branches: branchesOf(step, depth) }
   }
 
-  const roots: Branch[] = gate && answer ? [{ label: answer.request, branches: branchesOf(gate, 0) }] : []
+  const roots: Branch[] =
+    gate && answer ? [{ label: answer.request, branches: [...unknownBranches(gate), ...branchesOf(gate, 0)] }] : []
   for (const step of steps.toReversed()) if (!shown.has(step.id)) roots.push(branchOf(step, 0))
   return roots.flatMap(({ label, branches = [] }) => [label, ...draw(branches, '')])
 }

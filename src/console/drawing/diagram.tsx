@@ -1,9 +1,7 @@
 // Boxes and arrows, for a few boxes only: more would be unreadable, and slow to lay out.
 import { Graph, layout as place } from '@dagrejs/dagre'
-import { type Arrow, type Box, type Chart, toChart } from '../../reports/chart.js'
-import type { Explanation } from '../../reports/explain.js'
+import type { Arrow, Box, Chart } from '../../reports/chart.js'
 import type { Links } from '../links.js'
-import { foldToPath } from './fold.js'
 
 const MAX_BOXES = 20
 const MAX_ARROWS = 30
@@ -62,13 +60,10 @@ function arrange({ boxes, arrows }: Chart, isWhole: boolean): Layout {
   return { width: Math.ceil(size.width), height: Math.ceil(size.height), boxes: placed, arrows: routed, isWhole }
 }
 
-export function layOut(explanation: Explanation): Layout | undefined {
-  const chart = toChart(explanation)
-  const { isPartial } = explanation.lineage
+export function layOut(chart: Chart, path: Chart | undefined, isPartial: boolean): Layout | undefined {
   const isSmall = chart.boxes.length <= MAX_BOXES && chart.arrows.length <= MAX_ARROWS && !isPartial
   const whole = isSmall ? arrange(chart, true) : undefined
   if (whole && whole.width <= MAX_WIDTH) return whole
-  const path = foldToPath(chart, isPartial)
   return path && arrange(path, false)
 }
 
@@ -92,9 +87,12 @@ function pathOf({ from, to, points }: Layout['arrows'][number], boxes: Layout['b
     .join('')
 }
 
+export const hrefOf = ({ kind, step, source }: Box, links: Links): string | undefined =>
+  step ? links.step(step.id) : source ? links.source(source) : kind === 'fold' ? '#steps' : undefined
+
 function BoxShape({ box, links }: { box: Box & Placed; links: Links }) {
   const { kind, title, note, x, y, width, step, source, isOnPath } = box
-  const href = step ? links.step(step.id) : source ? links.source(source) : kind === 'fold' ? '#steps' : undefined
+  const href = hrefOf(box, links)
   const isFaded = step?.status === 'discarded' && !isOnPath
   const shape = (
     <g

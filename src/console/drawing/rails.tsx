@@ -2,7 +2,7 @@
 import type { Explanation } from '../../reports/explain.js'
 import type { DrawnSource, DrawnStep } from '../../reports/marks.js'
 import type { Links } from '../links.js'
-import { Badge, SourceLink, Status, Text, Verdict } from '../parts/basics.js'
+import { Badge, SourceLink, Status, Verdict } from '../parts/basics.js'
 import { ROW_HEIGHT } from '../styles/drawings.js'
 import { assignLanes, type RowEdge } from './lanes.js'
 
@@ -31,7 +31,7 @@ const Sources = ({ sources, links }: { sources: DrawnSource[]; links: Links }) =
 const StepLine = ({ step, run, links }: { step: DrawnStep; run: string | undefined; links: Links }) => (
   <li class={step.isOnPath ? 'on-path' : undefined}>
     <a class="name" href={links.step(step.id)}>
-      <Text value={step.name} />
+      <bdi>{step.label}</bdi>
     </a>
     {step.repair && <Badge tone="warn">{step.repair}</Badge>}
     {step.status !== 'succeeded' && <Status status={step.status} />}

@@ -8,6 +8,7 @@ import { AnswerCard } from '../parts/answer.js'
 import { ActorLink, Card, Choices, Empty, Facts, Heading, More, Text, Time } from '../parts/basics.js'
 import { DecisionTable } from '../parts/decision-table.js'
 import { LineageCards } from '../parts/lineage.js'
+import { StateCard } from '../parts/state.js'
 
 export const decisionsPage: PageHandler = async ({ context, http, links }) => {
   const query = { before: positionSchema, run: idSchema.optional(), show: z.string().optional() }
@@ -49,6 +50,7 @@ export const decisionPage: PageHandler = async ({ context, http, id, links }) =>
   const body = (
     <>
       <AnswerCard explanation={explanation} links={links} />
+      <StateCard explanation={explanation} links={links} />
       <LineageCards explanation={explanation} http={http} links={links} />
       {dropped && (
         <Card title="Stale outputs" note="The filter reported these, for its caller to drop">

@@ -1,6 +1,6 @@
 import type { Child } from 'hono/jsx'
 import { revokedActors } from '../../reports/actors.js'
-import { explain, SEARCHED_DECISIONS } from '../../reports/explain.js'
+import { explain } from '../../reports/explain.js'
 import { newestDecisions, newestRuns } from '../../reports/lists.js'
 import { numberText } from '../../reports/text.js'
 import { stopRun } from '../../runmgr/runs/runs.js'
@@ -11,6 +11,7 @@ import { ActorLink, Card, Empty, Facts, Heading, More, Status, Text, Time } from
 import { DecisionTable } from '../parts/decision-table.js'
 import { LineageCards } from '../parts/lineage.js'
 import { RunTable } from '../parts/run-table.js'
+import { StateCard, withoutPastDenial } from '../parts/state.js'
 
 const LATEST_DECISIONS = 10
 
@@ -40,13 +41,13 @@ export const runsPage: PageHandler = async ({ context, http, links }) => {
 export const runPage: PageHandler = async ({ context, http, id, links, principal }) => {
   const explanation = await explain(context, 'run', id)
   const { entries, older } = await newestDecisions(context, { run: id, limit: LATEST_DECISIONS })
-  const { run, answer } = explanation
+  const { run } = explanation
+  const shown = withoutPastDenial(explanation)
   const labels = Object.entries(run?.labels ?? {}).map(([name, value]): [Child, Child] => [
     <Text value={name} />,
     <Text value={value} />,
   ])
   const isRevoked = run !== undefined && (await revokedActors(context, [run])).size > 0
-  const noDenial = !answer && older !== undefined && `No denial among its newest ${numberText(SEARCHED_DECISIONS)}`
   const body = (
     <>
       <Heading kind="Run" title={id} />
@@ -62,10 +63,11 @@ export const runPage: PageHandler = async ({ context, http, id, links, principal
           ]}
         />
       )}
-      <AnswerCard explanation={explanation} links={links} />
-      <LineageCards explanation={explanation} http={http} links={links} />
+      <StateCard explanation={explanation} links={links} />
+      <AnswerCard explanation={shown} links={links} />
+      <LineageCards explanation={shown} http={http} links={links} />
       {entries.length > 0 && (
-        <Card title="Latest decisions" note={noDenial}>
+        <Card title="Latest decisions">
           <DecisionTable lines={entries} links={links} ofOneRun />
           <More href={older !== undefined && links.decisions({ run: id, before: older })}>Older</More>
         </Card>

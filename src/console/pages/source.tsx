@@ -3,13 +3,14 @@ import { sourceKey, sourceSchema } from '../../protocol/shapes.js'
 import type { Source } from '../../protocol/types.js'
 import { revokedActors } from '../../reports/actors.js'
 import { type Dependents, dependents, reachText } from '../../reports/dependents.js'
+import { labelsAmong } from '../../reports/labels.js'
 import { isRecorded, sourcesLike } from '../../reports/sources.js'
 import { count, numberText, sourceText } from '../../reports/text.js'
 import { revocationsOf, revoke } from '../../runmgr/admin/revocations.js'
 import { type Links, withQuery } from '../links.js'
 import { logAction, type PageHandler, type PageRequest, queryOf } from '../page.js'
 import { DangerForm, RevokedNotices } from '../parts/actions.js'
-import { ActorLink, Card, Empty, Heading, SourceList, Status, Table, Text } from '../parts/basics.js'
+import { ActorLink, Card, Empty, Heading, SourceList, Status, Table } from '../parts/basics.js'
 
 const MAX_RUNS = 100
 const MAX_STEPS_OF_RUN = 6
@@ -24,7 +25,7 @@ const RunsHit = ({ runs, revoked, links }: Pick<Dependents, 'runs'> & { revoked:
       <span class="chips">
         {steps.slice(0, MAX_STEPS_OF_RUN).map((step) => (
           <a class={step.status === 'discarded' ? 'chip faded' : 'chip'} href={links.step(step.id)} title={step.status}>
-            <Text value={step.name} />
+            <bdi>{labelsAmong(steps)(step)}</bdi>
           </a>
         ))}
         {steps.length > MAX_STEPS_OF_RUN && <small>and {numberText(steps.length - MAX_STEPS_OF_RUN)} more</small>}

@@ -8,6 +8,7 @@ import type { PageHandler, PageRequest } from '../page.js'
 import { AnswerCard } from '../parts/answer.js'
 import { Card, Empty, Facts, Heading, SourceLink, Status, Table, Text, Time } from '../parts/basics.js'
 import { LineageCards } from '../parts/lineage.js'
+import { StateCard, withoutPastDenial } from '../parts/state.js'
 
 const Hash = ({ value }: { value: string | undefined }) =>
   value ? <code title={value}>{value.slice(0, 12)}…</code> : <>–</>
@@ -37,11 +38,13 @@ export const stepPage: PageHandler = async (request) => {
   const { context, http, id, links } = request
   const explanation = await explain(context, 'step', id)
   const { receipts, attempts, isPartial } = await stepRecords(context, id)
-  const { step } = explanation
+  const { step, lineage } = explanation
+  const shown = withoutPastDenial(explanation)
+  const ordinal = lineage.steps.find((each) => each.id === id)?.ordinal
   const note = isPartial && `At most ${MAX_RECORDS} are shown; the proof holds all`
   const body = step && (
     <>
-      <Heading kind="Step" title={<Text value={step.name} />}>
+      <Heading kind={`Step #${ordinal} of its run`} title={<Text value={step.name} />}>
         <a class="button" href={links.proof(id)}>
           Download its proof
         </a>
@@ -58,8 +61,9 @@ export const stepPage: PageHandler = async (request) => {
           ['Id', <code>{id}</code>],
         ]}
       />
-      <AnswerCard explanation={explanation} links={links} />
-      <LineageCards explanation={explanation} http={http} links={links} />
+      <StateCard explanation={explanation} links={links} />
+      <AnswerCard explanation={shown} links={links} />
+      <LineageCards explanation={shown} http={http} links={links} />
       <Card title="What it saw" note={note}>
         {receipts.length > 0 ? (
           <Table

@@ -1,16 +1,24 @@
 import { isRetryable } from '../../protocol/reasons.js'
-import { reachText } from '../../reports/dependents.js'
-import type { Answer, Cause, Explanation } from '../../reports/explain.js'
-import { count, numberText } from '../../reports/text.js'
+import type { Cause } from '../../reports/causes.js'
+import type { Answer, Explanation } from '../../reports/explain.js'
+import { NAMED_OF_EACH } from '../../reports/marks.js'
+import { numberText } from '../../reports/text.js'
 import type { Links } from '../links.js'
-import { Ago, SourceLink, VERDICT_TONES, Verdict } from './basics.js'
+import { ActorLink, Ago, SourceLink, StepLinks, Text, VERDICT_TONES, Verdict } from './basics.js'
 
-const Causes = ({ causes, decision }: Answer) => (
+const Causes = ({ causes, decision, links }: Answer & { links: Links }) => (
   <ul>
-    {causes.map(({ code, summary, detail }, index) => (
+    {causes.map(({ code, summary, detail, holders, steps = [] }, index) => (
       <li>
         <code>{code}</code> {index > 0 && summary}
-        <small>{detail}</small>
+        <small>
+          <Text value={detail} />
+        </small>
+        {holders.length > 0 && (
+          <small>
+            In <StepLinks steps={holders} more={Math.max(0, steps.length - NAMED_OF_EACH)} links={links} />.
+          </small>
+        )}
       </li>
     ))}
     {decision.reasons.length > causes.length && (
@@ -20,7 +28,7 @@ const Causes = ({ causes, decision }: Answer) => (
 )
 
 function OthersHit({ causes, links }: { causes: Cause[]; links: Links }) {
-  const ofSources = causes.flatMap(({ source, reach, code }) => (source ? { source, reach, code } : []))
+  const ofSources = causes.flatMap(({ source, othersHit, code }) => (source ? { source, othersHit, code } : []))
   if (ofSources.length === 0) {
     return (
       <p class="note">
@@ -31,7 +39,7 @@ function OthersHit({ causes, links }: { causes: Cause[]; links: Links }) {
   }
   return (
     <ul>
-      {ofSources.map(({ source, reach, code }) =>
+      {ofSources.map(({ source, othersHit, code }) =>
         isRetryable({ code }) ? (
           <li>
             All that needs <a href={`${links.overview()}#providers`}>the provider {source.provider}</a>, while this
@@ -40,7 +48,12 @@ function OthersHit({ causes, links }: { causes: Cause[]; links: Links }) {
         ) : (
           <li>
             <SourceLink source={source} links={links} />
-            {reach && <small>In the lineage of {reachText(reach)}.</small>}
+            <small>{othersHit?.summary ?? 'Its page lists all that has read it.'}</small>
+            {othersHit?.some.map(({ id, actor }) => (
+              <small>
+                <a href={links.run(id)}>{id}</a> of <ActorLink name={actor} links={links} />
+              </small>
+            ))}
           </li>
         ),
       )}
@@ -48,40 +61,31 @@ function OthersHit({ causes, links }: { causes: Cause[]; links: Links }) {
   )
 }
 
-/** Why, who else, and what to do. */
-export function AnswerCard({ explanation: { kind, answer, next }, links }: { explanation: Explanation; links: Links }) {
+/** Why, and who else is hit. */
+export function AnswerCard({ explanation: { kind, answer }, links }: { explanation: Explanation; links: Links }) {
   if (!answer) return null
-  const { decision, request, summary, causes, asides, allowedSince } = answer
+  const { decision, request, summary, causes, asides } = answer
   const { id, verdict, createdAt } = decision
   const Title = kind === 'decision' ? 'h1' : 'h2'
   return (
     <section class={`card answer ${VERDICT_TONES[verdict]}`}>
       <p class="kind">
         <Verdict verdict={verdict} /> <span>{request}</span> {createdAt && <Ago at={createdAt} />}
-        {kind !== 'decision' && id && <a href={links.decision(id)}>Open the latest denial</a>}
+        {kind !== 'decision' && id && <a href={links.decision(id)}>Open this denial</a>}
       </p>
       <Title>{summary}</Title>
       {verdict === 'would_deny' && <p>The project was in observe mode, so the request went through.</p>}
-      {allowedSince ? <p>The run has passed {count(allowedSince, 'gate')} since.</p> : null}
       {verdict === 'allow' ? (
         <p>Nothing to do. An allow speaks of that moment: the next gate reads the sources again.</p>
       ) : (
-        <div class="three">
+        <div class="halves">
           <div>
             <h3>Why</h3>
-            <Causes {...answer} />
+            <Causes {...answer} links={links} />
           </div>
           <div>
             <h3>Who else is hit</h3>
             <OthersHit causes={causes} links={links} />
-          </div>
-          <div>
-            <h3>What to do</h3>
-            <ol>
-              {next.map((sentence) => (
-                <li>{sentence}</li>
-              ))}
-            </ol>
           </div>
         </div>
       )}

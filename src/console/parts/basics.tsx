@@ -1,6 +1,7 @@
 import type { Child } from 'hono/jsx'
 import type { Run, Source, Step } from '../../protocol/types.js'
-import { count, nameText, sourceText, visible } from '../../reports/text.js'
+import type { NamedStep } from '../../reports/state/state.js'
+import { count, nameText, numberText, sourceText, visible } from '../../reports/text.js'
 import { VERDICT_WORDS } from '../../reports/words.js'
 import type { Links } from '../links.js'
 
@@ -13,7 +14,6 @@ export const VERDICT_TONES = { allow: 'good', deny: 'bad', would_deny: 'warn', f
 const STATUS_TONES: Partial<Record<Run['status'] | Step['status'], Tone>> = {
   running: 'info',
   open: 'info',
-  succeeded: 'good',
   halted: 'bad',
   failed: 'bad',
   unbound: 'bad',
@@ -45,6 +45,20 @@ export const ActorLink = ({ name, isRevoked, links }: { name: string; isRevoked?
     </a>
     {isRevoked && ' '}
     {isRevoked && <Badge tone="bad">revoked</Badge>}
+  </>
+)
+
+export const StepLinks = ({ steps, more, links }: { steps: NamedStep[]; more?: number | undefined; links: Links }) => (
+  <>
+    {steps.map(({ id, label }, index) => (
+      <>
+        {index > 0 && ', '}
+        <a href={links.step(id)}>
+          <bdi>{label}</bdi>
+        </a>
+      </>
+    ))}
+    {more ? `, and ${numberText(more)} more` : null}
   </>
 )
 

@@ -1,8 +1,11 @@
 import type { Context } from 'hono'
 import { z } from 'zod'
+import { toChart } from '../../reports/chart.js'
 import type { Explanation } from '../../reports/explain.js'
 import { count } from '../../reports/text.js'
 import { Diagram, layOut } from '../drawing/diagram.js'
+import { foldToPath } from '../drawing/fold.js'
+import { PathList } from '../drawing/path-list.js'
 import { Rails } from '../drawing/rails.js'
 import { type Links, withQuery } from '../links.js'
 import { queryOf } from '../page.js'
@@ -11,7 +14,7 @@ import { Card, Choices, Empty } from './basics.js'
 /** A diagram that fits the page, and where that can't show all, a row for each step. */
 export function LineageCards({ explanation, http, links }: { explanation: Explanation; http: Context; links: Links }) {
   const { steps, gate, isPartial } = explanation.lineage
-  if (steps.length === 0 && !gate?.sources.length) {
+  if (steps.length === 0 && !gate?.sources.length && !gate?.unknown.length) {
     return explanation.kind === 'run' ? (
       <Card title="Lineage">
         <Empty title="No steps yet">
@@ -20,7 +23,9 @@ export function LineageCards({ explanation, http, links }: { explanation: Explan
       </Card>
     ) : null
   }
-  const layout = layOut(explanation)
+  const chart = toChart(explanation)
+  const path = foldToPath(chart, explanation.answer?.decision.reasons ?? [], isPartial)
+  const layout = layOut(chart, path, isPartial)
   const onPath = steps.filter(({ isOnPath }) => isOnPath)
   const canNarrow = onPath.length > 0 && onPath.length < steps.length
   const isNarrowed = canNarrow && queryOf(http, { show: z.string().optional() }).show === 'path'
@@ -43,9 +48,16 @@ export function LineageCards({ explanation, http, links }: { explanation: Explan
         </p>
       )}
       {layout && (
-        <div class={steps.length > 0 ? 'wide-only' : undefined}>
+        <div class="wide-only">
           <Card title={layout.isWhole ? 'Lineage' : 'The path, in short'} note={legend}>
             <Diagram layout={layout} links={links} />
+          </Card>
+        </div>
+      )}
+      {path && (
+        <div class="narrow-only">
+          <Card title="The path, in short">
+            <PathList ways={path.ways} links={links} />
           </Card>
         </div>
       )}

@@ -34,6 +34,12 @@ export const drawings = `
 .box.is-gate.on-path rect { fill: var(--bad); stroke: none }
 .box.is-gate text, .box.is-gate.on-path text { fill: var(--card) }
 
+.ways ol { list-style: none; padding: 0; display: flex; flex-wrap: wrap; gap: 2px 8px }
+.ways ol + ol { border-top: 1px solid var(--rule); margin-top: 8px; padding-top: 8px }
+.ways li + li::before { content: "→"; color: var(--bad); margin-right: 8px }
+.ways li:first-child { font-weight: 600 }
+.ways small { color: var(--bad); font-weight: 400 }
+
 .rails { display: flex; gap: 4px }
 .rails svg { flex: none }
 .rails circle { fill: var(--card); stroke: var(--wire); stroke-width: 1.5 }

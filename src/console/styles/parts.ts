@@ -56,14 +56,18 @@ td .chip bdi { white-space: pre }
 .answer .kind a { margin-left: auto }
 .answer h1, .answer h2 { font-size: 20px; line-height: 1.3; margin: 10px 0 2px }
 .answer > p { color: var(--muted) }
-.three {
-  display: grid; grid-template-columns: 1fr 1fr 1.3fr; gap: 16px 32px; margin-top: 14px; padding-top: 14px;
+.halves {
+  display: grid; grid-template-columns: 1fr 1fr; gap: 16px 32px; margin-top: 14px; padding-top: 14px;
   border-top: 1px solid var(--rule);
 }
-.three h3 { margin-bottom: 6px }
-.three ul { list-style: none; padding: 0 }
-.three ol { padding-left: 18px }
-.three li + li { margin-top: 6px }
+.halves h3 { margin-bottom: 6px }
+.halves ul { list-style: none; padding: 0 }
+.halves li + li, .state li + li { margin-top: 6px }
+.state { display: grid; gap: 8px; border-left: 3px solid var(--fill) }
+.state .today { display: flex; flex-wrap: wrap; align-items: baseline; gap: 4px 10px; font-size: 15px }
+.state h2 { color: var(--muted); font-size: 12.5px; font-weight: 400; margin-bottom: -6px }
+.state ol { padding-left: 18px }
+.state .single { list-style: none; padding: 0 }
 
 .danger summary { color: var(--bad); font-weight: 600 }
 .danger[open] { border-color: var(--bad-fill) }
@@ -76,7 +80,7 @@ td .chip bdi { white-space: pre }
 .sign-in code { display: inline-block; margin-top: 4px; font-size: 12px }
 .mistake { color: var(--bad) }
 
-@media (max-width: 900px) { .columns, .columns.uneven, .three { grid-template-columns: minmax(0, 1fr) } }
+@media (max-width: 900px) { .columns, .columns.uneven, .halves { grid-template-columns: minmax(0, 1fr) } }
 @media (max-width: 720px) {
   .card, .answer, .notice { padding-inline: 14px }
   .facts { column-gap: 24px }

@@ -49,7 +49,8 @@ export function resolveListed(uses: Use[], namesakes: Namesake[], lineage: Linea
     const step = 'name' in use ? candidates.at(-1) : byId.get(use.step)
     if (!step) {
       const steps = 'step' in use ? [use.step] : []
-      const unknown: Fault = { code: 'provenance_unknown', steps, detail: 'A use names no known step.' }
+      const which = 'name' in use ? ` The name is ${JSON.stringify(use.name)}.` : ''
+      const unknown: Fault = { code: 'provenance_unknown', steps, detail: `A use names no known step.${which}` }
       return { step: steps[0], edges: [{ fault: unknown.code }], faults: [unknown] }
     }
     const faults = [...ambiguity(candidates), ...faultsOfListing(step, use)]

@@ -33,6 +33,23 @@ export const selectSomeHolders = statement(({ db }, given: Bounded & Source & { 
     .limit(given.limit),
 )
 
+const VERSION = ['step', 'record', 'matchMode', 'passage', 'revision', 'sourceHash', 'inputSha256'] as const
+
+export type HeldVersion = Pick<Row<'receipts'>, (typeof VERSION)[number]>
+
+/** As `selectSomeHolders`, with the version in each receipt, from the step with the uid `from` down. */
+export const selectSomeVersions = statement(({ db }, given: Bounded & Source & { project: string; from: string }) =>
+  db
+    .selectFrom('receipts')
+    .select(VERSION)
+    .where('sourceId', '=', given.id)
+    .where('provider', '=', given.provider)
+    .where('project', '=', given.project)
+    .where('step', '<=', given.from)
+    .orderBy('step', 'desc')
+    .limit(given.limit),
+)
+
 /** The steps that have a watermark at or past one of these steps. */
 export const selectStepsAboveAny = statement(
   ({ each, lookUp }, { uids, limit }: Bounded & { uids: string[] }) => sql<{ step: string }>`

@@ -1,0 +1,156 @@
+// Finds the decision that says most about a run or a step today: the latest that is still unrepaired.
+import type { DecisionDetails } from '../../protocol/facts.js'
+import { isRetryable, type ReasonCode, redoHelps } from '../../protocol/reasons.js'
+import { sourceKey } from '../../protocol/shapes.js'
+import type { Reason } from '../../protocol/types.js'
+import { revokedAmong } from '../../runmgr/gate/run-checks.js'
+import { findDecision } from '../../store/queries/decisions.js'
+import type { Backwards } from '../../store/queries/reports/backwards.js'
+import { selectNewestOfRun } from '../../store/queries/reports/decisions.js'
+import type { RunState } from '../../store/queries/run-state.js'
+import type { Row } from '../../store/tables.js'
+import { DECISIONS_AT_ONCE, detailsOf } from '../lists.js'
+import { backwards, type ReportContext } from '../paging.js'
+import { type FollowUp, followUp, OUTCOMES } from './follow-up.js'
+import { LaterGates, type PastDecision } from './later-gates.js'
+import { RunSteps } from './run-steps.js'
+
+/** How far back in a run its denials are looked for. */
+export const SEARCHED_DECISIONS = 1000
+/** Of the denials that are too large for a list, how many are read whole. */
+const MAX_LARGE_DENIALS = 5
+const MAX_FOLLOWED = 100
+const MAX_REVOKED = 1000
+
+/** These are faults of one use of a step, and say nothing of what else was built on it. */
+const OF_A_USE: ReasonCode[] = ['output_mismatch', 'output_unbound', 'output_ambiguous']
+
+export interface Finding extends FollowUp {
+  decision: PastDecision
+  allowedSince: number
+}
+
+type Subject = { id: string; name: string }
+
+const urgency = ({ outcome }: FollowUp): number => Math.min(OUTCOMES.indexOf(outcome), OUTCOMES.indexOf('lifted'))
+
+const pastOf = (row: Row<'decisions'>): PastDecision => ({ ...row, ...(JSON.parse(row.details) as DecisionDetails) })
+
+export class History {
+  readonly steps: RunSteps
+  readonly #later: LaterGates
+  #isCut = false
+
+  /** With `run.step`, it is that step's history. */
+  constructor(
+    private readonly context: ReportContext,
+    private readonly run: RunState,
+  ) {
+    this.steps = new RunSteps(context, run)
+    this.#later = new LaterGates(run.step === undefined)
+  }
+
+  /** Whether a bound kept something from being looked at. */
+  get isPartial(): boolean {
+    return this.#isCut || this.steps.isCut
+  }
+
+  async ofDecision(row: Row<'decisions'>): Promise<Finding> {
+    for await (const _ of this.#findings(row.seq));
+    return this.#follow(pastOf(row))
+  }
+
+  async ofRun(): Promise<Finding | undefined> {
+    let [best, followed] = [undefined as Finding | undefined, 0]
+    for await (const decision of this.#findings()) {
+      // An older outage says nothing of today.
+      if (decision.verdict === 'allow' || (best && decision.reasons.every(isRetryable))) continue
+      const finding = await this.#follow(decision)
+      if (!best || urgency(finding) < urgency(best)) best = finding
+      if (best.outcome === 'stale' || this.#isPastBound(++followed)) break
+    }
+    return best
+  }
+
+  async ofStep(step: Subject & Pick<Row<'steps'>, 'status'>): Promise<Finding | undefined> {
+    let [best, followed] = [undefined as Finding | undefined, 0]
+    let lineage: Set<string> | undefined
+    for await (const decision of this.#findings()) {
+      if (!lineage) await this.steps.load([step.id])
+      lineage ??= this.steps.under({ uses: [], ids: [step.id] })
+      const narrowed = narrow(decision, step, lineage)
+      if (!narrowed || (best && narrowed.reasons.every(isRetryable))) continue
+      const finding = forStep(await this.#follow(narrowed), step.id)
+      const isFinal = step.status === 'discarded' ? finding.replacements.has(step.id) : finding.outcome === 'stale'
+      if (!best || isFinal || urgency(finding) < urgency(best)) best = finding
+      if (isFinal || this.#isPastBound(++followed)) break
+    }
+    return best
+  }
+
+  #isPastBound(followed: number): boolean {
+    this.#isCut ||= followed >= MAX_FOLLOWED
+    return followed >= MAX_FOLLOWED
+  }
+
+  /** The decisions that found a fault, newest first. Each allow joins the later gates once it has been passed. */
+  async *#findings(after = 0): AsyncGenerator<PastDecision> {
+    const { store, project } = this.context
+    const load = (window: Backwards) => selectNewestOfRun(store.reader, { run: this.run.uid, ...window })
+    let [seen, large] = [0, 0]
+    for await (const rows of backwards(this.context, load, { most: SEARCHED_DECISIONS, atOnce: DECISIONS_AT_ONCE })) {
+      for (const row of rows) {
+        if (row.seq <= after) return
+        const details = detailsOf(row)
+        const mayLoad = !details && ++large <= MAX_LARGE_DENIALS
+        const whole = mayLoad ? await findDecision(store.reader, project, row.id) : undefined
+        const decision = details ? { ...row, ...details } : whole && pastOf(whole)
+        this.#isCut ||= !decision || ++seen >= SEARCHED_DECISIONS
+        if (!decision) continue
+        if (decision.verdict !== 'allow' || decision.notices?.length) yield decision
+        if (decision.verdict === 'allow') this.#later.add(decision)
+      }
+    }
+  }
+
+  async #follow(decision: PastDecision): Promise<Finding> {
+    const { steps, run } = this
+    const { reasons, redo, drop } = decision
+    await steps.load([...drop, ...reasons.flatMap(({ steps = [] }) => steps), ...redo.map(({ step }) => step)])
+    const named = reasons.flatMap(({ code, source }) => (code === 'source_revoked' && source) || [])
+    const revoked = await revokedAmong(this.context.store.reader, run, named.slice(0, MAX_REVOKED))
+
+    function isLifted({ code, source, actor, steps: holders = [] }: Reason): boolean {
+      if (code === 'source_revoked') return source !== undefined && !revoked.has(sourceKey(source))
+      if (code === 'actor_revoked') return actor === undefined && !run.actorRevoked
+      if (code === 'project_archived') return run.projectStatus === 'active'
+      return code === 'output_unbound' && holders.every((id) => steps.get(id)?.status === 'succeeded')
+    }
+
+    await this.context.deadline.pause()
+    const later = this.#later
+    return { ...followUp(decision, { steps, later, isLifted }), decision, allowedSince: later.count }
+  }
+}
+
+/** The part of a decision that concerns one step, whose ancestors are in `lineage`. What a filter noticed counts too. */
+function narrow(decision: PastDecision, { id, name }: Subject, lineage: Set<string>): PastDecision | undefined {
+  const { verdict, stepId, redo, drop, notices = [] } = decision
+  const found = verdict === 'allow' ? notices : decision.reasons
+  const isInRedo = redo.some(({ step }) => step === id)
+  const held = found.filter(({ code, steps = [] }) =>
+    OF_A_USE.includes(code) ? steps.includes(id) : steps.some((holder) => lineage.has(holder)),
+  )
+  if (isInRedo || (stepId === id && verdict !== 'allow')) return decision
+  // A rereading step is admitted on a change, and may have caught up on it.
+  if (held.length === 0 || stepId === id) return undefined
+  const more = held.some(redoHelps) ? [{ step: id, name }] : []
+  return { ...decision, reasons: held, redo: [...redo, ...more], drop: drop.filter((step) => lineage.has(step)) }
+}
+
+/** A step that is left is stale, however the run went on. One that a gate has passed is not, whatever else is left. */
+function forStep(finding: Finding, id: string): Finding {
+  if (finding.toDiscard.some(({ step }) => step === id)) return { ...finding, outcome: 'stale' }
+  const isCleared = finding.outcome !== 'lifted' && finding.decision.redo.some(({ step }) => step === id)
+  return isCleared ? { ...finding, outcome: 'passed' } : finding
+}
