@@ -34,7 +34,8 @@ test('a decision, its run and its step get the same answer, as a tree or as JSON
   const { status, stdout } = await command(project, decision.id)
   expect(status).toBe(0)
   expect(stdout).toContain('DENIED  wiki/a has changed since it was read.')
-  expect(stdout).toContain('In the lineage of 2 steps, in 1 run, for 1 actor.')
+  expect(stdout).toContain('No other run depends on an outdated version.')
+  expect(stdout).toContain("Stale. 2 steps can't be used, and are not discarded yet.")
   expect(stdout).toContain('run them again, in this order: policy, draft.')
   expect(stdout).toContain(`
   Start publish
@@ -46,7 +47,8 @@ test('a decision, its run and its step get the same answer, as a tree or as JSON
 `)
   for (const [kind, id] of Object.entries({ run: run.id, step: draft })) {
     const json = JSON.parse((await command(project, id, '--json')).stdout)
-    expect(json).toMatchObject({ kind, answer: { decision, causes: [{ code: 'source_changed' }] } })
+    const causes = [{ code: 'source_changed', reach: { steps: 2, runs: 1, actors: 1, isPartial: false } }]
+    expect(json).toMatchObject({ kind, answer: { decision, causes, allowedSince: 0 }, state: { name: 'stale' } })
   }
 })
 

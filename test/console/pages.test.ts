@@ -1,5 +1,5 @@
 import { beforeAll, describe, expect, test, vi } from 'vitest'
-import { sha256 } from '../support/project.js'
+import { sha256, source, success } from '../support/project.js'
 import { stores } from '../support/scratch.js'
 import { signIn, staleDraft, startWorld } from './support.js'
 
@@ -116,6 +116,7 @@ describe.each(stores)('on %s', (store) => {
     const project = await world.project()
     const { path, run, draft, decision } = await staleDraft(project)
     await run.gate('all')
+    success(await project.post('/revocations', { source: source('c') }))
     const session = await signIn(world.gateway.url, (await world.newKey({ role: 'viewer' })).key)
     const { store } = world.gateway.services.runtime
     // Postgres rightly sorts a table of a few rows.

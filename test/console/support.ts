@@ -4,9 +4,10 @@ import { startWiki } from '../support/wiki.js'
 
 export async function startWorld(setup: object = {}) {
   const wiki = await startWiki()
-  const gateway = await startGateway({ providers: { wiki: wiki.entry }, ...setup })
+  const providers = { wiki: { ...wiki.entry, writable: true } }
+  const gateway = await startGateway({ providers, ...setup })
   const newKey = async (request: object) => success(await gateway.call('POST', '/v1/keys', request))
-  return { wiki, gateway, newKey, project: (pages?: any) => newProject(gateway, wiki, pages) }
+  return { wiki, providers, gateway, newKey, project: (pages?: any) => newProject(gateway, wiki, pages) }
 }
 
 /** `draft` uses `policy`, which read a, and `order`, which read b. Then a changes, and `publish` is denied. */
@@ -41,4 +42,12 @@ export function visitor(url: string, cookie = '') {
 export async function signIn(url: string, key = ADMIN_KEY) {
   const { headers } = await visitor(url).post('/console/sign-in', { key })
   return visitor(url, headers.get('set-cookie')!.split(';')[0])
+}
+
+/** On Postgres, `url` is a second replica, so that pages and gates go to different ones. */
+export async function startReplicas(store: string) {
+  const world = await startWorld({ store })
+  const { dir, database } = world.gateway
+  const { url } = store === 'sqlite' ? world.gateway : await startGateway({ dir, database, providers: world.providers })
+  return { ...world, url }
 }

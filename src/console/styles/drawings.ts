@@ -64,6 +64,7 @@ export const drawings = `
   .rails li { gap: 4px; padding-inline: 4px }
   .rails .badge { padding-inline: 6px; font-size: 11px }
   .sources { flex-shrink: 8; margin-left: auto }
-  .sources > :not(.on-path) { display: none }
+  .sources:has(.on-path) { min-width: 4.5em }
+  .sources > :not(.on-path), .sources > .chip + .chip { display: none }
 }
 `

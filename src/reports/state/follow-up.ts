@@ -71,10 +71,12 @@ export function followUp(denial: PastDecision, evidence: Evidence): FollowUp {
   const { steps, later, isLifted } = evidence
   const passed = steps.under(later.roots)
   const open = openReasons(denial, evidence, passed)
-  const reasons = open.filter((reason) => !isLifted(reason))
+  const goneBefore = new Set(open.flatMap(({ code, steps = [] }) => (code === 'output_discarded' ? steps : [])))
+  // What else was wrong with a step that had been discarded already no longer matters.
+  const isMoot = ({ code, steps }: Reason) => code !== 'output_discarded' && steps?.every((id) => goneBefore.has(id))
+  const reasons = open.filter((reason) => !isLifted(reason) && !isMoot(reason))
   const hasRequestPassed = later.allowedSameAs(denial)
 
-  const goneBefore = new Set(open.flatMap(({ code, steps = [] }) => (code === 'output_discarded' ? steps : [])))
   const redo = denial.redo.filter(({ step }) => !goneBefore.has(step))
   const gone = redo.filter(({ step }) => steps.get(step)?.status === 'discarded')
   const left = redo.filter(({ step }) => steps.get(step)?.status !== 'discarded' && !passed.has(step))

@@ -24,6 +24,7 @@ const MAX_REVOKED = 1000
 
 /** These are faults of one use of a step, and say nothing of what else was built on it. */
 const OF_A_USE: ReasonCode[] = ['output_mismatch', 'output_unbound', 'output_ambiguous']
+const EXCUSABLE: ReasonCode[] = ['source_changed', 'source_missing']
 
 export interface Finding extends FollowUp {
   decision: PastDecision
@@ -31,8 +32,14 @@ export interface Finding extends FollowUp {
 }
 
 type Subject = { id: string; name: string }
+/** Ids, the step's own among them. */
+type Ancestors = { all: Set<string>; unexcused: Set<string> }
 
-const urgency = ({ outcome }: FollowUp): number => Math.min(OUTCOMES.indexOf(outcome), OUTCOMES.indexOf('lifted'))
+/** Among denials that need no action the latest counts, but any says more than an outage that is over. */
+function urgency({ outcome, decision }: Finding): number {
+  const rank = Math.min(OUTCOMES.indexOf(outcome), OUTCOMES.indexOf('lifted'))
+  return outcome === 'passed' && decision.reasons.every(isRetryable) ? rank + 1 : rank
+}
 
 const pastOf = (row: Row<'decisions'>): PastDecision => ({ ...row, ...(JSON.parse(row.details) as DecisionDetails) })
 
@@ -74,10 +81,9 @@ export class History {
 
   async ofStep(step: Subject & Pick<Row<'steps'>, 'status'>): Promise<Finding | undefined> {
     let [best, followed] = [undefined as Finding | undefined, 0]
-    let lineage: Set<string> | undefined
+    let lineage: Ancestors | undefined
     for await (const decision of this.#findings()) {
-      if (!lineage) await this.steps.load([step.id])
-      lineage ??= this.steps.under({ uses: [], ids: [step.id] })
+      lineage ??= await this.#ancestorsOf(step.id)
       const narrowed = narrow(decision, step, lineage)
       if (!narrowed || (best && narrowed.reasons.every(isRetryable))) continue
       const finding = forStep(await this.#follow(narrowed), step.id)
@@ -86,6 +92,11 @@ export class History {
       if (isFinal || this.#isPastBound(++followed)) break
     }
     return best
+  }
+
+  async #ancestorsOf(id: string): Promise<Ancestors> {
+    await this.steps.load([id])
+    return { all: this.steps.under({ uses: [], ids: [id] }), unexcused: await this.steps.unexcusedUnder(id) }
   }
 
   #isPastBound(followed: number): boolean {
@@ -133,19 +144,17 @@ export class History {
   }
 }
 
-/** The part of a decision that concerns one step, whose ancestors are in `lineage`. What a filter noticed counts too. */
-function narrow(decision: PastDecision, { id, name }: Subject, lineage: Set<string>): PastDecision | undefined {
+/** The part of a decision that concerns one step. What a filter or a rereading step noticed counts too. */
+function narrow(decision: PastDecision, { id, name }: Subject, ancestors: Ancestors): PastDecision | undefined {
   const { verdict, stepId, redo, drop, notices = [] } = decision
-  const found = verdict === 'allow' ? notices : decision.reasons
-  const isInRedo = redo.some(({ step }) => step === id)
-  const held = found.filter(({ code, steps = [] }) =>
-    OF_A_USE.includes(code) ? steps.includes(id) : steps.some((holder) => lineage.has(holder)),
-  )
-  if (isInRedo || (stepId === id && verdict !== 'allow')) return decision
-  // A rereading step is admitted on a change, and may have caught up on it.
-  if (held.length === 0 || stepId === id) return undefined
+  if (redo.some(({ step }) => step === id) || (stepId === id && verdict !== 'allow')) return decision
+  const held = (verdict === 'allow' ? notices : decision.reasons).filter(({ code, steps = [] }) => {
+    if (OF_A_USE.includes(code)) return steps.includes(id)
+    return steps.some((holder) => (EXCUSABLE.includes(code) ? ancestors.unexcused : ancestors.all).has(holder))
+  })
+  if (held.length === 0) return undefined
   const more = held.some(redoHelps) ? [{ step: id, name }] : []
-  return { ...decision, reasons: held, redo: [...redo, ...more], drop: drop.filter((step) => lineage.has(step)) }
+  return { ...decision, reasons: held, redo: [...redo, ...more], drop: drop.filter((step) => ancestors.all.has(step)) }
 }
 
 /** A step that is left is stale, however the run went on. One that a gate has passed is not, whatever else is left. */

@@ -1,6 +1,7 @@
 import type { Edge } from '../../protocol/facts.js'
 import { LineageGraph } from '../../runmgr/lineage/lineage.js'
 import { type LineageStep, selectAncestry } from '../../store/queries/lineage.js'
+import { selectEditors } from '../../store/queries/reports/records.js'
 import type { RunState } from '../../store/queries/run-state.js'
 import type { ReportContext } from '../paging.js'
 
@@ -50,6 +51,16 @@ export class RunSteps {
     this.#graph ??= new LineageGraph(this.#byId.values())
     const own = ids.flatMap((id) => this.get(id) ?? []).map(({ uid }) => ({ parent: uid }))
     return new Set(this.#graph.covered(this.run.uid, [...uses, ...own]).map(({ id }) => id))
+  }
+
+  /** As `under` for one step, but not past a step that rereads or edits, where a change may be excused. */
+  async unexcusedUnder(id: string): Promise<Set<string>> {
+    const steps = [...this.under({ uses: [], ids: [id] })].flatMap((each) => this.get(each) ?? [])
+    const editors = await selectEditors(this.context.store.reader, { uids: steps.map(({ uid }) => uid) })
+    const edited = new Set(editors.map(({ uid }) => uid))
+    const cut = new Set([...edited, ...steps.flatMap(({ uid, onChange }) => (onChange ? uid : []))])
+    const isReached = this.#graph?.covers(this.run.uid, [{ parent: this.get(id)?.uid ?? '' }], cut)
+    return new Set(steps.filter(({ uid }) => isReached?.(uid) && !edited.has(uid)).map((step) => step.id))
   }
 
   async #loadNewest(): Promise<void> {

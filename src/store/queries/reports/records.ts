@@ -59,6 +59,13 @@ export const selectStepsAboveAny = statement(
     limit ${limit}`,
 )
 
+/** Those of these steps that have edited a source. */
+export const selectEditors = statement(
+  ({ each }, { uids }: { uids: string[] }) => sql<{ uid: string }>`
+    select wanted.value as uid from ${each(uids, 'wanted')}
+    where (select 1 from writes where step = wanted.value limit 1) is not null`,
+)
+
 export const selectReceiptsOfStep = statement(({ db }, { step, limit }: Bounded & { step: string }) =>
   db.selectFrom('receipts').selectAll().where('step', '=', step).orderBy('record').orderBy('position').limit(limit),
 )
