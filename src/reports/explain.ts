@@ -5,7 +5,7 @@ import type { DecisionDetails } from '../protocol/facts.js'
 import type { Decision, Run, Step } from '../protocol/types.js'
 import { requireProject } from '../runmgr/request/find.js'
 import { oneWithNames } from '../runmgr/request/members.js'
-import { showDecision, showRun, showStep } from '../runmgr/request/views.js'
+import { showDecision, showRun, showStep, timeText } from '../runmgr/request/views.js'
 import { findDecision } from '../store/queries/decisions.js'
 import { findRunState, type RunState } from '../store/queries/run-state.js'
 import { findRun } from '../store/queries/runs.js'
@@ -103,7 +103,8 @@ async function stateFor(context: ReportContext, kind: Kind, { run, history, find
     return steps.map((step) => ({ id: step.id, label: labelOf(step) }))
   }
 
-  return { ...stateOf({ run, finding, block, name }), isPartial: history.isPartial }
+  const foundBy = finding && { id: finding.decision.id, createdAt: timeText(finding.decision.createdAt) }
+  return { ...stateOf({ run, finding, block, name }), foundBy, isPartial: history.isPartial }
 }
 
 type Located = { run?: Row<'runs'> | undefined; step?: RunState['step']; row?: Row<'decisions'> }
@@ -137,8 +138,8 @@ export async function explain(context: ReportContext, kind: Kind, id: string): P
   const { run, step } = located
   const today = await lookAtToday(context, located)
   const finding = today?.finding
-  const row =
-    located.row ?? (finding && (await findDecision(context.store.reader, context.project, finding.decision.id)))
+  const denial = finding?.decision.verdict === 'allow' ? undefined : finding?.decision.id
+  const row = located.row ?? (denial ? await findDecision(context.store.reader, context.project, denial) : undefined)
   const marks = row && marksOf(row, finding)
   const whole = kind === 'run' && run ? [{ throughStep: run.stepCount, throughDiscard: 0 }] : []
   const ids = [...(step ? [step.id] : []), ...(marks ? namedBy(marks) : [])]

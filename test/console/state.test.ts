@@ -73,7 +73,7 @@ describe.each(stores)('on %s', (store) => {
     await run.step('publish', [], [newDraft])
     expect(await stateOf('decision', decision.id)).toEqual(['Repaired'])
     expect(await stateOf('run', run.id)).toEqual(['Repaired'])
-    expect(await texts('.answer, .on-path')).toEqual([])
+    expect(await texts('.answer, li.on-path')).toEqual([])
 
     // A caller that still holds the old draft does not make it due again.
     expect(outcome(await run.gate([draft]))).toContain('output_discarded')
@@ -151,6 +151,7 @@ describe.each(stores)('on %s', (store) => {
     const [uncovered, refund] = [await run.step('uncovered', [], [old]), await run.start('refund', [order])]
     success(await project.post(`/steps/${refund}/writes`, { source: source('b'), sourceHash: sha256('edited') }))
     await run.finish(refund)
+    const shared = await run.step('shared', ['c'])
     for (const id of ['a', 'b', 'c']) project.shelf.put(id, 'edited')
     await run.gate([old, order])
     const turn = await run.start('turn', [old], { onChange: 'reread' })
@@ -158,7 +159,8 @@ describe.each(stores)('on %s', (store) => {
     await run.finish(turn)
     expect(outcome(await run.gate([turn, refund]))).toBe('allow')
     await run.filter([memory])
-    const expected = { Stale: [old, order, memory, uncovered], 'No fault found': [turn, refund] }
+    await (await project.newRun('bob')).gate([shared])
+    const expected = { Stale: [old, order, memory, uncovered, shared], 'No fault found': [turn, refund] }
     for (const [state, ids] of Object.entries(expected))
       for (const [index, id] of ids.entries()) expect((await stateOf('step', id))[0], `${index}`).toBe(state)
     expect(await stateOf('run', run.id)).toEqual(['Passed since'])

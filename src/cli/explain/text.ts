@@ -1,5 +1,5 @@
 import type { Answer, Explanation } from '../../reports/explain.js'
-import { SEARCHED_DECISIONS } from '../../reports/state/history.js'
+import { SEARCHED_DECISIONS } from '../../reports/state/past-decisions.js'
 import { STATE_WORDS } from '../../reports/state/state.js'
 import { count, numberText, sourceText, visible } from '../../reports/text.js'
 import { VERDICT_WORDS } from '../../reports/words.js'

@@ -1,5 +1,5 @@
 import type { Explanation } from '../../reports/explain.js'
-import { SEARCHED_DECISIONS } from '../../reports/state/history.js'
+import { SEARCHED_DECISIONS } from '../../reports/state/past-decisions.js'
 import { type Advice, isOpen, STATE_WORDS, type State } from '../../reports/state/state.js'
 import { numberText } from '../../reports/text.js'
 import type { Links } from '../links.js'
@@ -32,8 +32,8 @@ const AdviceLine = ({ advice: { text, steps, more }, links }: { advice: Advice; 
 
 /** On the page of a run or a step, a denial that is over is only linked to, and its path is not marked. */
 export function withoutPastDenial(explanation: Explanation): Explanation {
-  const { state, answer, lineage } = explanation
-  if (state && isOpen(state) && answer?.decision.verdict !== 'allow') return explanation
+  const { state, lineage } = explanation
+  if (state && isOpen(state)) return explanation
   const steps = lineage.steps.map((step) => {
     const sources = step.sources.map(({ provider, id }) => ({ provider, id }))
     return { ...step, sources, faults: [], isOnPath: false, repair: undefined }
@@ -43,10 +43,10 @@ export function withoutPastDenial(explanation: Explanation): Explanation {
 
 /** How things stand today, and the one thing to do about it. */
 export function StateCard({ explanation, links }: { explanation: Explanation; links: Links }) {
-  const { kind, state, answer, next } = explanation
+  const { kind, state, next } = explanation
   const advice = state?.advice ?? next.map((text) => ({ text }))
   if (!state && advice.length === 0) return null
-  const { id, createdAt } = answer?.decision ?? {}
+  const { id, createdAt } = state?.foundBy ?? {}
   const isLinked = kind !== 'decision' && !withoutPastDenial(explanation).answer
   return (
     <section class={`card state ${TONES[state?.name ?? 'denied']}`} aria-label="Today">

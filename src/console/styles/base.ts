@@ -65,7 +65,8 @@ main { display: grid; grid-template-columns: minmax(0, 1fr); gap: 16px; padding-
   .bar, main { padding-inline: 14px }
   .brand:has(+ .project) span, .account span { display: none }
   .bar.lower { flex-direction: column-reverse; align-items: stretch }
-  .lower nav { gap: 0; justify-content: space-between }
+  .lower nav { gap: 0 18px; flex-wrap: wrap }
+  .lower nav a { padding-block: 6px }
   #find { width: 100%; margin: 0 }
   h1 { font-size: 19px }
 }

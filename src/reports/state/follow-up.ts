@@ -3,7 +3,8 @@ import type { Action } from '../../protocol/facts.js'
 import { isRetryable, type ReasonCode, redoHelps } from '../../protocol/reasons.js'
 import type { Decision, Reason } from '../../protocol/types.js'
 import { groupBy } from '../paging.js'
-import type { LaterGates, PastDecision } from './later-gates.js'
+import type { LaterGates } from './later-gates.js'
+import type { PastDecision } from './past-decisions.js'
 import type { RunSteps } from './run-steps.js'
 
 /** The first four need action, the most pressing first. */

@@ -1,26 +1,17 @@
 // Finds the decision that says most about a run or a step today: the latest that is still unrepaired.
-import type { DecisionDetails } from '../../protocol/facts.js'
 import { isRetryable, type ReasonCode, redoHelps } from '../../protocol/reasons.js'
 import { sourceKey } from '../../protocol/shapes.js'
 import type { Reason } from '../../protocol/types.js'
 import { revokedAmong } from '../../runmgr/gate/run-checks.js'
-import { findDecision } from '../../store/queries/decisions.js'
-import type { Backwards } from '../../store/queries/reports/backwards.js'
-import { selectNewestOfRun } from '../../store/queries/reports/decisions.js'
 import type { RunState } from '../../store/queries/run-state.js'
 import type { Row } from '../../store/tables.js'
-import { DECISIONS_AT_ONCE, detailsOf } from '../lists.js'
-import { backwards, type ReportContext } from '../paging.js'
+import type { ReportContext } from '../paging.js'
 import { type FollowUp, followUp, OUTCOMES } from './follow-up.js'
-import { LaterGates, type PastDecision } from './later-gates.js'
+import { LaterGates } from './later-gates.js'
+import { decisionsOfRun, findingsElsewhere, type PastDecision, pastOf } from './past-decisions.js'
 import { RunSteps } from './run-steps.js'
 
-/** How far back in a run its denials are looked for. */
-export const SEARCHED_DECISIONS = 1000
-/** Of the denials that are too large for a list, how many are read whole. */
-const MAX_LARGE_DENIALS = 5
 const MAX_FOLLOWED = 100
-const MAX_REVOKED = 1000
 
 /** These are faults of one use of a step, and say nothing of what else was built on it. */
 const OF_A_USE: ReasonCode[] = ['output_mismatch', 'output_unbound', 'output_ambiguous']
@@ -40,8 +31,6 @@ function urgency({ outcome, decision }: Finding): number {
   const rank = Math.min(OUTCOMES.indexOf(outcome), OUTCOMES.indexOf('lifted'))
   return outcome === 'passed' && decision.reasons.every(isRetryable) ? rank + 1 : rank
 }
-
-const pastOf = (row: Row<'decisions'>): PastDecision => ({ ...row, ...(JSON.parse(row.details) as DecisionDetails) })
 
 export class History {
   readonly steps: RunSteps
@@ -63,7 +52,7 @@ export class History {
   }
 
   async ofDecision(row: Row<'decisions'>): Promise<Finding> {
-    for await (const _ of this.#findings(row.seq));
+    for await (const _ of this.#findings({ after: row.seq }));
     return this.#follow(pastOf(row))
   }
 
@@ -81,10 +70,12 @@ export class History {
 
   async ofStep(step: Subject & Pick<Row<'steps'>, 'status'>): Promise<Finding | undefined> {
     let [best, followed] = [undefined as Finding | undefined, 0]
-    let lineage: Ancestors | undefined
-    for await (const decision of this.#findings()) {
-      lineage ??= await this.#ancestorsOf(step.id)
-      const narrowed = narrow(decision, step, lineage)
+    await this.steps.load([step.id])
+    const all = this.steps.under({ uses: [], ids: [step.id] })
+    const ancestors = { all, unexcused: await this.steps.unexcusedUnder(step.id) }
+    const elsewhere = await findingsElsewhere(this.context, this.run.uid, all)
+    for await (const decision of this.#findings({ elsewhere })) {
+      const narrowed = narrow(decision, step, ancestors)
       if (!narrowed || (best && narrowed.reasons.every(isRetryable))) continue
       const finding = forStep(await this.#follow(narrowed), step.id)
       const isFinal = step.status === 'discarded' ? finding.replacements.has(step.id) : finding.outcome === 'stale'
@@ -94,42 +85,32 @@ export class History {
     return best
   }
 
-  async #ancestorsOf(id: string): Promise<Ancestors> {
-    await this.steps.load([id])
-    return { all: this.steps.under({ uses: [], ids: [id] }), unexcused: await this.steps.unexcusedUnder(id) }
-  }
-
   #isPastBound(followed: number): boolean {
     this.#isCut ||= followed >= MAX_FOLLOWED
     return followed >= MAX_FOLLOWED
   }
 
   /** The decisions that found a fault, newest first. Each allow joins the later gates once it has been passed. */
-  async *#findings(after = 0): AsyncGenerator<PastDecision> {
-    const { store, project } = this.context
-    const load = (window: Backwards) => selectNewestOfRun(store.reader, { run: this.run.uid, ...window })
-    let [seen, large] = [0, 0]
-    for await (const rows of backwards(this.context, load, { most: SEARCHED_DECISIONS, atOnce: DECISIONS_AT_ONCE })) {
-      for (const row of rows) {
-        if (row.seq <= after) return
-        const details = detailsOf(row)
-        const mayLoad = !details && ++large <= MAX_LARGE_DENIALS
-        const whole = mayLoad ? await findDecision(store.reader, project, row.id) : undefined
-        const decision = details ? { ...row, ...details } : whole && pastOf(whole)
-        this.#isCut ||= !decision || ++seen >= SEARCHED_DECISIONS
-        if (!decision) continue
-        if (decision.verdict !== 'allow' || decision.notices?.length) yield decision
-        if (decision.verdict === 'allow') this.#later.add(decision)
-      }
+  async *#findings({ after = 0, elsewhere = [] as PastDecision[] } = {}): AsyncGenerator<PastDecision> {
+    const onCut = () => {
+      this.#isCut = true
+    }
+    let waiting = elsewhere
+    for await (const decision of decisionsOfRun(this.context, { run: this.run.uid, after, onCut })) {
+      yield* waiting.filter(({ seq }) => seq > decision.seq)
+      waiting = waiting.filter(({ seq }) => seq < decision.seq)
+      if (decision.verdict !== 'allow' || decision.notices?.length) yield decision
+      if (decision.verdict === 'allow') this.#later.add(decision)
     }
   }
 
   async #follow(decision: PastDecision): Promise<Finding> {
     const { steps, run } = this
-    const { reasons, redo, drop } = decision
+    const { reasons, redo, drop, uses } = decision
+    await steps.loadUsed(uses)
     await steps.load([...drop, ...reasons.flatMap(({ steps = [] }) => steps), ...redo.map(({ step }) => step)])
     const named = reasons.flatMap(({ code, source }) => (code === 'source_revoked' && source) || [])
-    const revoked = await revokedAmong(this.context.store.reader, run, named.slice(0, MAX_REVOKED))
+    const revoked = await revokedAmong(this.context.store.reader, run, named)
 
     function isLifted({ code, source, actor, steps: holders = [] }: Reason): boolean {
       if (code === 'source_revoked') return source !== undefined && !revoked.has(sourceKey(source))

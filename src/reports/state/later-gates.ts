@@ -1,8 +1,6 @@
-import type { DecisionDetails, Edge } from '../../protocol/facts.js'
-import type { Row } from '../../store/tables.js'
+import type { Edge } from '../../protocol/facts.js'
+import type { PastDecision } from './past-decisions.js'
 import type { Roots } from './run-steps.js'
-
-export type PastDecision = Pick<Row<'decisions'>, 'id' | 'action' | 'consumer' | 'verdict' | 'stepId'> & DecisionDetails
 
 const requestKey = ({ action, consumer, stepName }: PastDecision): string =>
   JSON.stringify([action, consumer, stepName])

@@ -46,6 +46,14 @@ export class RunSteps {
     }
   }
 
+  /** A gate may use steps of other runs that none of this run does. */
+  async loadUsed(uses: Edge[]): Promise<void> {
+    const known = new Set([...this.#byId.values()].map(({ uid }) => uid))
+    const uids = uses.flatMap((edge) => ('parent' in edge && !known.has(edge.parent) ? edge.parent : []))
+    if (uids.length > 0 && known.size < MAX_STEPS)
+      await this.#add(await selectAncestry(this.context.store.reader, { uids }, { ...SIZE, steps: AT_ONCE }))
+  }
+
   /** The ids of the loaded steps that a gate over these roots covers. */
   under({ uses, ids }: Roots): Set<string> {
     this.#graph ??= new LineageGraph(this.#byId.values())

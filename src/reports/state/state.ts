@@ -28,6 +28,8 @@ export interface State {
   summary: string
   /** In order. */
   advice: Advice[]
+  /** The decision that found the fault, which may be a filter's, or another run's. */
+  foundBy?: { id: string; createdAt: string } | undefined
   /** A bound kept some of the run's decisions or steps from being looked at. */
   isPartial: boolean
 }
@@ -142,15 +144,14 @@ function ofDiscardedStep(situation: Situation, id: string): Told {
   return { name: 'discarded', summary: 'It was discarded, so no gate lets it be used.', advice }
 }
 
-/** A step that a filter or a rereading step got past, or that has run again already, needs no repair of the run. */
+/** A step that stopped nothing in its run, or that has run again already, needs no repair of the run. */
 function adviceForStaleStep(
   situation: Situation,
   id: string,
   { decision, replacements }: Finding,
 ): Advice[] | undefined {
   const replacement = replacements.get(id)
-  if (decision.verdict === 'allow')
-    return sentences('Make its output anew if it is still needed. The run went on without it.')
+  if (decision.verdict === 'allow') return sentences('Leave its output out, or make it anew if it is still needed.')
   if (replacement === undefined) return undefined
   return listing(situation, 'Discard it. A step of its name has run since:', [replacement])
 }
@@ -160,18 +161,14 @@ export function stateOf(situation: Situation): Told {
   if (run.step?.status === 'discarded') return ofDiscardedStep(situation, run.step.id)
   if (block)
     return { name: 'blocked', summary: wordsFor(block, run.actor).summary, advice: sentences(remedyFor(block)) }
-  if (!finding)
-    return {
-      name: 'clear',
-      summary: `No gate of ${run.step ? 'its' : 'this'} run has found a fault in it.`,
-      advice: [],
-    }
+  if (!finding) return { name: 'clear', summary: 'The next gate reads its sources again.', advice: [] }
   const told = ofFinding(situation, finding)
+  const ofStep = run.step && told.name === 'stale' && adviceForStaleStep(situation, run.step.id, finding)
+  if (ofStep) return { ...told, advice: ofStep }
   if (run.status === 'ended') {
     const anew = 'The run has ended. If its work is still needed, do it in a new run'
     const without = listing(situation, `${anew}, without:`, idsOf(finding.toDiscard))
     return { ...told, advice: !isOpen(told) ? [] : without.length > 0 ? without : sentences(`${anew}.`) }
   }
-  const ofStep = run.step && told.name === 'stale' && adviceForStaleStep(situation, run.step.id, finding)
-  return { ...told, advice: ofStep || told.advice }
+  return told
 }
