@@ -5,6 +5,7 @@ import type { Source } from '../protocol/types.js'
 import { textSchema } from '../protocol/values.js'
 import { selectSomeHolders } from '../store/queries/reports/records.js'
 import { type SourceName, selectSourceAt, selectSourcesAfter } from '../store/queries/reports/sources.js'
+import { selectRevokedSources } from '../store/queries/revocations.js'
 import type { ReportContext } from './paging.js'
 import { UNSEEN } from './text.js'
 
@@ -58,6 +59,12 @@ export async function listSources(
 
 export const isRecorded = async ({ store, project }: ReportContext, { provider, id }: Source): Promise<boolean> =>
   (await selectSomeHolders(store.reader, { project, provider, id, limit: 1 })).length > 0
+
+/** The `sourceKey` of each that is revoked. */
+export async function revokedSources({ store, project }: ReportContext, sources: Source[]): Promise<Set<string>> {
+  const ids = sources.map(({ id }) => id)
+  return new Set((await selectRevokedSources(store.reader, { project, ids })).map(sourceKey))
+}
 
 /** The ids that a pasted address may stand for: each tail of its path, decoded or not. */
 function idsInUrl(text: string): string[] {

@@ -52,7 +52,7 @@ describe.each(stores)('on %s', (store) => {
       expect((await texts('main'))[0]).toContain('wiki/a has changed since it was read.')
       expect((await texts('main'))[0]).not.toMatch(/passed \d/)
     }
-    for (const id of [order, aside]) expect(await stateOf('step', id)).toEqual(['No fault found'])
+    for (const id of [order, aside]) expect(await stateOf('step', id)).toEqual(['Not denied'])
 
     await run.discard(policy)
     const discarded = ['Discarded', 'Run 2 discarded steps again, in this order: policy, draft.']
@@ -64,8 +64,8 @@ describe.each(stores)('on %s', (store) => {
     expect(await stateOf('run', run.id)).toEqual(['Discarded', 'Run 1 discarded step again: draft.'])
     expect((await stateOf('step', draft))[0]).toBe('Discarded')
     const newDraft = await run.step('draft', [], [newPolicy, order])
-    expect(await stateOf('step', draft)).toEqual(['Run again', 'Use the step that ran in its place: draft #6.'])
-    expect(await stateOf('step', newDraft)).toEqual(['No fault found'])
+    expect(await stateOf('step', draft)).toEqual(['Replaced', 'Use the step that ran in its place: draft #6.'])
+    expect(await stateOf('step', newDraft)).toEqual(['Not denied'])
     expect(await stateOf('decision', decision.id)).toEqual([
       'Repaired',
       'Send the request again, with the new outputs.',
@@ -77,7 +77,7 @@ describe.each(stores)('on %s', (store) => {
 
     // A caller that still holds the old draft does not make it due again.
     expect(outcome(await run.gate([draft]))).toContain('output_discarded')
-    expect((await stateOf('step', draft))[0]).toBe('Run again')
+    expect((await stateOf('step', draft))[0]).toBe('Replaced')
     expect((await stateOf('run', run.id)).join(' ')).toMatch(
       /^Not resolved Use the output of the step that replaced it\.$/,
     )
@@ -160,7 +160,7 @@ describe.each(stores)('on %s', (store) => {
     expect(outcome(await run.gate([turn, refund]))).toBe('allow')
     await run.filter([memory])
     await (await project.newRun('bob')).gate([shared])
-    const expected = { Stale: [old, order, memory, uncovered, shared], 'No fault found': [turn, refund] }
+    const expected = { Stale: [old, order, memory, uncovered, shared], 'Not denied': [turn, refund] }
     for (const [state, ids] of Object.entries(expected))
       for (const [index, id] of ids.entries()) expect((await stateOf('step', id))[0], `${index}`).toBe(state)
     expect(await stateOf('run', run.id)).toEqual(['Passed since'])

@@ -48,7 +48,7 @@ export function toText(explanation: Explanation): string {
     ...(answer ? verdictLines(answer) : [noDenial]),
     ...section('Why', answer ? causeLines(answer) : []),
     ...section('What did not deny', answer?.asides ?? []),
-    ...section('Today', state ? [`${STATE_WORDS[state.name]}. ${state.summary}`] : []),
+    ...section('Today', state && state.name !== 'clear' ? [`${STATE_WORDS[state.name]}. ${state.summary}`] : []),
     ...section(
       'What to do',
       next.map((sentence, index) => `${index + 1}. ${sentence}`),

@@ -68,5 +68,7 @@ export function foldToPath(chart: Chart, reasons: Reason[], isPartial: boolean):
       if (from !== undefined) arrows.set(`${to}\n${from}`, { from, to, isOnPath: true })
     }
   }
-  return { boxes: [...new Set([...ways.flat(), ...(fold ? [fold] : [])])], arrows: [...arrows.values()], ways }
+  // The layout puts the last first.
+  const boxes = [...new Set([...ways.flat(), ...(fold ? [fold] : [])])]
+  return { boxes, arrows: [...arrows.values()].reverse(), ways }
 }

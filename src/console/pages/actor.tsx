@@ -5,7 +5,7 @@ import { erase } from '../../runmgr/admin/erase.js'
 import { previewErasure } from '../../runmgr/admin/erase-preview.js'
 import { revocationsOf, revoke } from '../../runmgr/admin/revocations.js'
 import { logAction, type PageHandler, type PageRequest, queryOf } from '../page.js'
-import { DangerForm, RevokedNotices } from '../parts/actions.js'
+import { DangerForm, RevokedNotices, SpellingCheck } from '../parts/actions.js'
 import { ActorLink, Card, Empty, Heading } from '../parts/basics.js'
 import { RunTable } from '../parts/run-table.js'
 
@@ -28,12 +28,18 @@ export const actorPage: PageHandler = async (request) => {
           </a>
         )}
       </Heading>
+      {runs.length === 0 && request.http.req.query('erased') !== undefined && (
+        <p class="notice good" role="status">
+          The erasure is done.
+        </p>
+      )}
       <RevokedNotices revocations={revocations} back={isAdmin && here} links={links}>
-        Their runs pass no gate and read nothing, and no audience may hold them.
+        {runs.length > 0 ? 'Their runs pass no gate and read nothing' : 'No run has this actor, so none is stopped'}. No
+        audience may hold them.
       </RevokedNotices>
       {isAdmin && revocations.length === 0 && (
         <DangerForm summary="Revoke this actor" action={here} button="Revoke them">
-          {runs.length === 0 && <p class="mistake">No run in this project has this actor. Check the spelling.</p>}
+          {runs.length === 0 && <SpellingCheck>No run in this project has exactly this actor.</SpellingCheck>}
           <p>
             This denies every gate and read of theirs in this project, and all that has them in its audience, until an
             admin lifts it. Other people can still use their outputs: to stop that, halt their runs.
@@ -84,5 +90,5 @@ export const eraseActor: PageHandler = async (request) => {
   const actor = actorOf(request)
   await erase(request.context, { actor })
   logAction(request, 'erased an actor')
-  return request.http.redirect(request.links.actor(actor), 303)
+  return request.http.redirect(`${request.links.actor(actor)}&erased`, 303)
 }

@@ -1,5 +1,6 @@
 import { z } from 'zod'
 import { idSchema } from '../../protocol/values.js'
+import { revokedActors } from '../../reports/actors.js'
 import { explain } from '../../reports/explain.js'
 import { newestDecisions } from '../../reports/lists.js'
 import { numberText } from '../../reports/text.js'
@@ -46,6 +47,7 @@ export const decisionsPage: PageHandler = async ({ context, http, links }) => {
 export const decisionPage: PageHandler = async ({ context, http, id, links }) => {
   const explanation = await explain(context, 'decision', id)
   const { run, answer } = explanation
+  const isRevoked = run !== undefined && (await revokedActors(context, [run])).size > 0
   const { step, consumer, dropped, audience, checkedSources = 0, durationMs = 0, createdAt } = answer?.decision ?? {}
   const body = (
     <>
@@ -67,7 +69,7 @@ export const decisionPage: PageHandler = async ({ context, http, id, links }) =>
         <Facts
           facts={[
             ['Run', run && <a href={links.run(run.id)}>{run.id}</a>],
-            ['Actor', run && <ActorLink name={run.actor} links={links} />],
+            ['Actor', run && <ActorLink name={run.actor} isRevoked={isRevoked} links={links} />],
             ['Audience', audience && <Text value={audience.join(', ')} />],
             ['Step', step && <a href={links.step(step)}>{step}</a>],
             ['Consumer', consumer],

@@ -33,7 +33,7 @@ export const findPage: PageHandler = async ({ context, http, links }) => {
   const unknown: Hit[] =
     source && context.reader.settings(context.project, source.provider)
       ? [[links.source(source), `Open it as a source that no step has read`]]
-      : textSchema.safeParse(name).success
+      : hits.length === 0 && textSchema.safeParse(name).success
         ? [[links.actor(name), `Open ${nameText(name)} as an actor who has no run`]]
         : []
   const body = (

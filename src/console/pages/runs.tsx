@@ -65,19 +65,19 @@ export const runPage: PageHandler = async ({ context, http, id, links, principal
       )}
       <StateCard explanation={explanation} links={links} />
       <AnswerCard explanation={shown} links={links} />
-      <LineageCards explanation={shown} http={http} links={links} />
-      {entries.length > 0 && (
-        <Card title="Latest decisions">
-          <DecisionTable lines={entries} links={links} ofOneRun />
-          <More href={older !== undefined && links.decisions({ run: id, before: older })}>Older</More>
-        </Card>
-      )}
       {principal.role === 'admin' && run?.status !== 'halted' && (
         <DangerForm summary="Halt this run" action={links.halt(id)} button="Halt it">
           <p>
             Its open steps fail, it takes no more work, and no run can use its outputs any more. A halt can't be undone.
           </p>
         </DangerForm>
+      )}
+      <LineageCards explanation={shown} http={http} links={links} />
+      {entries.length > 0 && (
+        <Card title="Latest decisions">
+          <DecisionTable lines={entries} links={links} ofOneRun />
+          <More href={older !== undefined && links.decisions({ run: id, before: older })}>Older</More>
+        </Card>
       )}
     </>
   )

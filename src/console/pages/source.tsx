@@ -9,7 +9,7 @@ import { count, numberText, sourceText } from '../../reports/text.js'
 import { revocationsOf, revoke } from '../../runmgr/admin/revocations.js'
 import { type Links, withQuery } from '../links.js'
 import { logAction, type PageHandler, type PageRequest, queryOf } from '../page.js'
-import { DangerForm, RevokedNotices } from '../parts/actions.js'
+import { DangerForm, RevokedNotices, SpellingCheck } from '../parts/actions.js'
 import { ActorLink, Card, Empty, Heading, SourceList, Status, Table } from '../parts/basics.js'
 
 const MAX_RUNS = 100
@@ -46,14 +46,7 @@ const RevokeForm = ({ source, hit, links }: { source: Source; hit: Dependents; l
       every read of the source in this project, whatever its provider says. It holds at once on all replicas, until an
       admin lifts it.
     </p>
-    {hit.reach.steps === 0 && (
-      <p class="mistake">
-        <label>
-          <input type="checkbox" required /> No step has read a source with exactly this name. I have checked its
-          spelling.
-        </label>
-      </p>
-    )}
+    {hit.reach.steps === 0 && <SpellingCheck>No step has read a source with exactly this name.</SpellingCheck>}
   </DangerForm>
 )
 
@@ -76,7 +69,10 @@ export const sourcePage: PageHandler = async (request) => {
       <Heading kind="Source" title={<bdi>{sourceText(source)}</bdi>} />
       {reach.steps > 0 && <p class="lead">In the lineage of {reachText(reach)}.</p>}
       {!context.reader.settings(context.project, source.provider) && (
-        <p class="notice">This project has no provider named {source.provider}.</p>
+        <p class="notice">
+          This project has no provider named {source.provider}.{' '}
+          {source.provider === 'actor' && <a href={links.actor(source.id)}>Open the actor of this name.</a>}
+        </p>
       )}
       {similar.length > 0 && (
         <Card title="Other sources that look the same">

@@ -1,5 +1,5 @@
 import { z } from 'zod'
-import { listSources } from '../../reports/sources.js'
+import { listSources, revokedSources } from '../../reports/sources.js'
 import { PAGE_SIZE, type PageHandler, queryOf } from '../page.js'
 import { Card, Empty, Heading, More, SourceList } from '../parts/basics.js'
 
@@ -15,11 +15,11 @@ export const sourcesPage: PageHandler = async ({ context, http, links }) => {
       </Heading>
       <Card>
         {sources.length > 0 ? (
-          <SourceList sources={sources} links={links} />
+          <SourceList sources={sources} revoked={await revokedSources(context, sources)} links={links} />
         ) : (
           <Empty title={next === undefined ? 'No source found' : 'None so far'}>
             {next === undefined
-              ? 'A source shows here once a step has read it.'
+              ? `${q && 'No name holds that text. '}A source shows here once a step has read it.`
               : 'The list is long, and a page searches only a part of it.'}
           </Empty>
         )}

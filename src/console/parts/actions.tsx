@@ -27,6 +27,15 @@ export const ConfirmButton = ({ summary, action, button }: Omit<Danger, 'childre
   </details>
 )
 
+/** A revocation of a mistyped name stops nothing, so the form is not sent until this is ticked. */
+export const SpellingCheck = ({ children }: { children?: Child }) => (
+  <p class="mistake">
+    <label>
+      <input type="checkbox" required /> {children} I have checked the spelling.
+    </label>
+  </p>
+)
+
 /** `back` is the page to return to. */
 export const LiftButton = ({ id, back, links }: { id: string; back: string; links: Links }) => (
   <ConfirmButton summary="Lift" action={links.lift(id, back)} button="Lift the revocation" />

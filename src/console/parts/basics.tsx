@@ -1,4 +1,5 @@
 import type { Child } from 'hono/jsx'
+import { sourceKey } from '../../protocol/shapes.js'
 import type { Run, Source, Step } from '../../protocol/types.js'
 import type { NamedStep } from '../../reports/state/state.js'
 import { count, nameText, numberText, sourceText, visible } from '../../reports/text.js'
@@ -62,11 +63,12 @@ export const StepLinks = ({ steps, more, links }: { steps: NamedStep[]; more?: n
   </>
 )
 
-export const SourceList = ({ sources, links }: { sources: Source[]; links: Links }) => (
+export const SourceList = ({ sources, revoked, links }: { sources: Source[]; revoked?: Set<string>; links: Links }) => (
   <ul class="lines">
     {sources.map((source) => (
       <li>
         <SourceLink source={source} links={links} />
+        {revoked?.has(sourceKey(source)) && <Badge tone="bad">revoked</Badge>}
       </li>
     ))}
   </ul>

@@ -1,7 +1,7 @@
 import type { DecisionLine } from '../../reports/lists.js'
 import { count, numberText } from '../../reports/text.js'
 import type { Links } from '../links.js'
-import { Ago, Table, Text, Verdict } from './basics.js'
+import { ActorLink, Ago, Table, Verdict } from './basics.js'
 
 type Props = { lines: DecisionLine[]; links: Links; ofOneRun?: boolean }
 
@@ -23,9 +23,7 @@ export const DecisionTable = ({ lines, links, ofOneRun }: Props) => (
             run && (
               <>
                 <a href={links.run(run)}>{run}</a>
-                <small>
-                  <Text value={actor ?? ''} />
-                </small>
+                <small>{actor !== undefined && <ActorLink name={actor} links={links} />}</small>
               </>
             ),
           ]),

@@ -29,6 +29,7 @@ div.notice { display: flex; justify-content: space-between; gap: 8px 16px; flex-
 .tiles { display: grid; grid-template-columns: repeat(auto-fill, minmax(220px, 1fr)); gap: 8px; padding: 0; list-style: none }
 .tiles a { display: block; border: 1px solid var(--rule); border-radius: 7px; padding: 10px 14px; font-weight: 600 }
 .lines { list-style: none; padding: 0; display: grid; gap: 6px }
+.lines li { display: flex; align-items: baseline; gap: 8px }
 .chips { display: flex; flex-wrap: wrap; align-items: center; gap: 4px 6px }
 .chip { background: var(--wash); border-radius: 5px; padding: 1px 7px; font-size: 13px; color: inherit }
 .chip.faded { color: var(--muted); text-decoration: line-through }
@@ -40,9 +41,11 @@ tr > :last-child { padding-right: 0 }
 tr:last-child td { padding-bottom: 0 }
 .answer li small { display: block }
 td time, td .figure { color: var(--muted) }
-td :is(a, small):not(.chip), td > bdi {
+td :is(a, small):not(.chip), td > bdi, .lines a {
   display: -webkit-box; -webkit-box-orient: vertical; -webkit-line-clamp: 3; overflow: hidden; width: fit-content;
 }
+td[data-column=Actor] > a:not(.chip) { display: -webkit-inline-box; vertical-align: top }
+td small a { color: inherit }
 td .chip { max-width: 16em; overflow: hidden; text-overflow: ellipsis }
 td .chip bdi { white-space: pre }
 [data-column=Verdict] { width: 104px }

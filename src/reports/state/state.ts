@@ -53,8 +53,8 @@ export const STATE_WORDS: Record<State['name'], string> = {
   lifted: 'Cause removed',
   passed: 'Passed since',
   repaired: 'Repaired',
-  replaced: 'Run again',
-  clear: 'No fault found',
+  replaced: 'Replaced',
+  clear: 'Not denied',
 }
 
 /** Whether a denial in this state still asks for something to be done. */
@@ -118,7 +118,7 @@ function ofFinding(situation: Situation, finding: Finding): Told {
     case 'lifted':
       return told('What caused the denial no longer holds.', again('Send the request again: nothing has to be redone.'))
     case 'passed':
-      return told('A later gate has passed, with nothing redone.', [])
+      return told('The run has got past the denial, with nothing redone.', [])
     case 'repaired':
       if (toDiscard.length > 0)
         return told(
@@ -161,7 +161,8 @@ export function stateOf(situation: Situation): Told {
   if (run.step?.status === 'discarded') return ofDiscardedStep(situation, run.step.id)
   if (block)
     return { name: 'blocked', summary: wordsFor(block, run.actor).summary, advice: sentences(remedyFor(block)) }
-  if (!finding) return { name: 'clear', summary: 'The next gate reads its sources again.', advice: [] }
+  if (!finding)
+    return { name: 'clear', summary: 'No denial concerns it. The next gate reads its sources again.', advice: [] }
   const told = ofFinding(situation, finding)
   const ofStep = run.step && told.name === 'stale' && adviceForStaleStep(situation, run.step.id, finding)
   if (ofStep) return { ...told, advice: ofStep }
