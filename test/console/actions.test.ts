@@ -2,22 +2,18 @@
 import { join } from 'node:path'
 import { beforeAll, describe, expect } from 'vitest'
 import { browserTest, openPage } from '../support/browser.js'
-import { ADMIN_KEY, runCommand, startGateway } from '../support/gateway.js'
+import { ADMIN_KEY, runCommand } from '../support/gateway.js'
 import { outcome, success } from '../support/project.js'
 import { scratchDir, stores } from '../support/scratch.js'
-import { signIn, staleDraft, startWorld } from './support.js'
+import { signIn, staleDraft, startReplicas } from './support.js'
 
 describe.each(stores)('on %s', (store) => {
-  let world: Awaited<ReturnType<typeof startWorld>>
+  let world: Awaited<ReturnType<typeof startReplicas>>
   let url: string
 
   beforeAll(async () => {
-    world = await startWorld({ store })
-    const { dir, database } = world.gateway
-    url =
-      store === 'sqlite'
-        ? world.gateway.url
-        : (await startGateway({ dir, database, providers: { wiki: world.wiki.entry } })).url
+    world = await startReplicas(store)
+    url = world.url
   })
 
   async function operator(project: { id: string }, rest = '', key = ADMIN_KEY) {

@@ -5,23 +5,19 @@ import { setTimeout as sleep } from 'node:timers/promises'
 import { beforeAll, describe, expect, test } from 'vitest'
 import { keyOf } from '../ledger/support.js'
 import { browserTest, openPage } from '../support/browser.js'
-import { ADMIN_KEY, runCommand, startGateway } from '../support/gateway.js'
+import { ADMIN_KEY, runCommand } from '../support/gateway.js'
 import { outcome, sha256, source, success } from '../support/project.js'
 import { stores } from '../support/scratch.js'
 import { auditOf } from '../validation/audit.js'
-import { signIn, startWorld } from './support.js'
+import { signIn, startReplicas } from './support.js'
 
 describe.each(stores)('on %s', (store) => {
-  let world: Awaited<ReturnType<typeof startWorld>>
+  let world: Awaited<ReturnType<typeof startReplicas>>
   let url: string
 
   beforeAll(async () => {
-    world = await startWorld({ store })
-    const { dir, database } = world.gateway
-    url =
-      store === 'sqlite'
-        ? world.gateway.url
-        : (await startGateway({ dir, database, providers: { wiki: world.wiki.entry } })).url
+    world = await startReplicas(store)
+    url = world.url
   })
 
   /** One edit of a, which two people's gates meet six times, and Bob's lost right to b, which a filter meets. */

@@ -138,6 +138,8 @@ describe.each(stores)('on %s', (store) => {
       `/decisions?run=${run.id}`,
       '/revocations',
       '/sources',
+      '/incidents?until=2999-01-01T00:00:00Z',
+      '/incidents',
       '/actor?name=bob',
     ]
     const records = [`/runs/${run.id}`, `/steps/${draft}`, `/decisions/${decision.id}`, '/source?provider=wiki&id=a']

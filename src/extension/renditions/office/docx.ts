@@ -1,6 +1,7 @@
 import { labelled, linesOf, marked, Paragraph, rowOf } from '../paragraph.js'
-import { checkLength, damaged, unreadable } from '../task.js'
+import { damaged, unreadable } from '../task.js'
 import type { Part } from './archive.js'
+import { blocksOf } from './blocks.js'
 import { Fields } from './docx-fields.js'
 import { DocxLists } from './docx-lists.js'
 import { DocxStyles } from './docx-styles.js'
@@ -54,14 +55,7 @@ class DocxReader {
   }
 
   #blocks(parent: Element, context: Context): string {
-    let length = 0
-    const blocks = parent.children().map((element) => {
-      const text = this.#block(element, context)
-      length += text.length
-      checkLength(length)
-      return text
-    })
-    return linesOf(blocks)
+    return blocksOf(parent, (element) => this.#block(element, context))
   }
 
   #block(element: Element, context: Context): string {

@@ -1,6 +1,7 @@
 import { labelled, linesOf, marked, Paragraph, rowOf } from '../paragraph.js'
 import { checkLength, damaged, withoutText } from '../task.js'
 import type { Archive } from './archive.js'
+import { blocksOf } from './blocks.js'
 import { levelOf } from './numerals.js'
 import { countItem, type Look, OdtStyles } from './odt-styles.js'
 import { byAttribute, Element, isTrue } from './xml.js'
@@ -50,14 +51,7 @@ class OdtReader {
   }
 
   blocks(parent: Element, context: Context): string {
-    let length = 0
-    const blocks = parent.children().map((element) => {
-      const text = this.#block(element, context)
-      length += text.length
-      checkLength(length)
-      return text
-    })
-    return linesOf(blocks)
+    return blocksOf(parent, (element) => this.#block(element, context))
   }
 
   #block(element: Element, context: Context): string {
