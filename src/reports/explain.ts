@@ -12,6 +12,7 @@ import { findRun } from '../store/queries/runs.js'
 import type { Row } from '../store/tables.js'
 import { addReaches, type Cause, causesOf, MAX_CAUSES } from './causes.js'
 import { drawLineage } from './drawn-lineage.js'
+import { faultsOf } from './incidents/keys.js'
 import { labelsAmong } from './labels.js'
 import { type DrawnLineage, type Marks, namedBy } from './marks.js'
 import type { ReportContext } from './paging.js'
@@ -55,6 +56,8 @@ function marksOf(row: Row<'decisions'>, finding: Finding | undefined): Marks {
   const { uses } = JSON.parse(row.details) as DecisionDetails
   // An allowed start names the step that it made, which comes after the gate and not before it.
   const step = row.action === 'step' && row.verdict !== 'deny' ? undefined : decision.step
+  if (decision.dropped)
+    return { ...decision, uses, step, reasons: faultsOf({ ...decision, uses }), drop: decision.dropped }
   if (!finding) return { ...decision, uses, step }
   const drop = isOpen({ name: finding.outcome }) ? decision.drop : []
   return { ...decision, uses, step, redo: finding.toDiscard, drop }
@@ -83,7 +86,7 @@ interface Today {
 }
 
 async function lookAtToday(context: ReportContext, { run, step, row }: Located): Promise<Today | undefined> {
-  if (!run || row?.verdict === 'allow') return undefined
+  if (!run || row?.verdict === 'allow' || row?.verdict === 'filtered') return undefined
   const state = await findRunState(context.store.reader, { project: context.project, run: run.id, step: step?.id })
   if (!state) return undefined
   const history = new History(context, state)

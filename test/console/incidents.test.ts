@@ -176,6 +176,8 @@ describe.each(stores)('on %s', (store) => {
     await page.getByText('2 incidents hit 5 outputs, 2 runs and 2 people').waitFor()
     await page.getByText('bob may not read wiki/b.').click()
     await page.locator('.card', { hasText: 'Stale outputs' }).getByRole('link', { name: reply }).waitFor()
+    expect(await page.locator('main').innerText()).toMatch(/^Filtered.*A filter found 2 outputs stale/s)
+    expect(await page.locator('main').innerText()).not.toMatch(/Nothing to do|past the denial/)
     await page.goBack()
 
     const row = page.locator('tr', { hasText: 'source_forbidden' }).first()

@@ -65,7 +65,8 @@ function OthersHit({ causes, links }: { causes: Cause[]; links: Links }) {
 export function AnswerCard({ explanation: { kind, answer }, links }: { explanation: Explanation; links: Links }) {
   if (!answer) return null
   const { decision, request, summary, causes, asides } = answer
-  const { id, verdict, createdAt } = decision
+  const { id, createdAt } = decision
+  const verdict = decision.verdict === 'allow' && decision.dropped ? 'filtered' : decision.verdict
   const Title = kind === 'decision' ? 'h1' : 'h2'
   return (
     <section class={`card answer ${VERDICT_TONES[verdict]}`}>
@@ -75,9 +76,13 @@ export function AnswerCard({ explanation: { kind, answer }, links }: { explanati
       </p>
       <Title>{summary}</Title>
       {verdict === 'would_deny' && <p>The project was in observe mode, so the request went through.</p>}
-      {verdict === 'allow' ? (
+      {verdict === 'filtered' && (
+        <p>A filter denies nothing. Its caller goes on, and should leave those outputs out.</p>
+      )}
+      {verdict === 'allow' && (
         <p>Nothing to do. An allow speaks of that moment: the next gate reads the sources again.</p>
-      ) : (
+      )}
+      {decision.verdict !== 'allow' && (
         <div class="halves">
           <div>
             <h3>Why</h3>
@@ -91,7 +96,7 @@ export function AnswerCard({ explanation: { kind, answer }, links }: { explanati
       )}
       {asides.length > 0 && (
         <>
-          <h3>What did not deny</h3>
+          <h3>{verdict === 'filtered' ? 'What it found' : 'What did not deny'}</h3>
           <ul>
             {asides.map((sentence) => (
               <li>{sentence}</li>

@@ -58,6 +58,7 @@ td .chip bdi { white-space: pre }
 .answer .kind { display: flex; flex-wrap: wrap; align-items: center; gap: 4px 12px; font-size: 13px }
 .answer .kind a { margin-left: auto }
 .answer h1, .answer h2 { font-size: 20px; line-height: 1.3; margin: 10px 0 2px }
+.answer > h3 { margin-top: 14px }
 .answer > p { color: var(--muted) }
 .halves {
   display: grid; grid-template-columns: 1fr 1fr; gap: 16px 32px; margin-top: 14px; padding-top: 14px;
