@@ -3,20 +3,23 @@ import { openStore } from '../../dist/src/store/open.js'
 import { newRun, sourceIds } from '../support/work.mjs'
 
 const ROWS_AT_ONCE = 20_000
+/** Enough to fill the incidents page in a store of either size. */
+const NEWEST_DENIALS = 5100
 
-/** Copies of the real denial and of an allow, one in 50 a denial. They have no ledger entries, which no page reads. */
-const copies = (first, last) => `
+/** Copies of the real denial and of an allow. They have no ledger entries, which no page reads. */
+const copies = (first, last, isDenial) => `
   with recursive numbers(n) as (select ${first} union all select n + 1 from numbers where n < ${last})
   insert into decisions (id, project, run, run_id, action, verdict, consumer, checked_sources, duration_ms, details, created_at)
   select 'dec_z' || (10000000 + n), project, 'other' || (n / 100), 'other' || (n / 100), action,
-    case when n % 50 = 0 then 'deny' else 'allow' end, consumer, checked_sources, n % 40,
-    case when n % 50 = 0 then details else '{"drop":[],"reasons":[],"redo":[],"uses":[]}' end, created_at + n * 10
+    case when ${isDenial} then 'deny' else 'allow' end, consumer, checked_sources, n % 40,
+    case when ${isDenial} then details else '{"drop":[],"reasons":[],"redo":[],"uses":[]}' end, created_at + n * 10
   from numbers cross join (select * from decisions where project = 'default' and verdict <> 'allow' order by seq limit 1) as denial`
 
 async function bury(database, count) {
   const store = await openStore(database)
+  const isDenial = `n % 50 = 0 or n > ${count - NEWEST_DENIALS}`
   for (let done = 0; done < count; done += ROWS_AT_ONCE)
-    await store.transaction([], (tx) => tx.query(copies(done + 1, Math.min(count, done + ROWS_AT_ONCE))))
+    await store.transaction([], (tx) => tx.query(copies(done + 1, Math.min(count, done + ROWS_AT_ONCE), isDenial)))
   await store.close()
 }
 
