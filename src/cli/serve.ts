@@ -76,4 +76,6 @@ export async function serve(options: { config?: string; listen?: string; stopWit
   log.info({ signal }, 'stopping')
   await server.close()
   await stopTracing()
+  // At exit pino would try for ever to write the last lines to a closed pipe. Here it notices, and gives up.
+  await new Promise((resolve) => stream.flush(resolve))
 }

@@ -83,3 +83,15 @@ with source_recheck.local({str(config)!r}, command={COMMAND!r}) as client:
     while is_up(url):
         assert time.monotonic() < deadline
         time.sleep(0.05)
+
+
+def test_its_process_exits_although_nobody_reads_its_log_any_more(config):
+    command = [*COMMAND, "serve", "--config", config, "--listen", "127.0.0.1:0", "--stop-with-stdin"]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stderr=subprocess.PIPE) as gateway:
+        try:
+            assert any(b"listening on" in line for line in gateway.stderr)
+            gateway.stderr.close()
+            gateway.stdin.close()
+            assert gateway.wait(60) == 0
+        finally:
+            gateway.kill()
