@@ -22,7 +22,7 @@ const sumLine = (name: string, sum: IncidentSum) =>
 function* lines(report: IncidentReport): Generator<string> {
   const { since, until, total, byReason, byProvider, incidents } = report
   yield `From ${since} to ${until}`
-  if (!report.isComplete) yield 'The period is cut short. Raise --max-decisions to read more of it.'
+  if (!report.complete) yield 'The period is cut short. Raise --max-decisions to read more of it.'
   yield totalText(report)
   if (total.incidents === 0) return
   yield* ['', 'By reason', ...byReason.map((sum) => sumLine(sum.reason, sum))]

@@ -52,7 +52,7 @@ export const incidentReportSchema = z
   .object({
     since: z.iso.datetime(),
     until: z.iso.datetime(),
-    isComplete: z.boolean().meta({ description: 'If false, the report reached its bound, and `since` says where.' }),
+    complete: z.boolean().meta({ description: 'If false, the report reached its bound, and `since` says where.' }),
     total: sumSchema,
     byReason: z.array(sumSchema.extend({ reason: z.enum(reasonCodes) })),
     byProvider: z.array(sumSchema.extend({ provider: idSchema })),

@@ -95,7 +95,9 @@ export const decisionSchema = z
     drop: z.array(idSchema),
     durationMs: z.int(),
     notices: z.array(reasonSchema).optional(),
-    dropped: z.array(idSchema).optional(),
+    dropped: z.array(idSchema).optional().meta({
+      description: 'The steps whose outputs a filter found stale. Unlike `drop`, it is no advice to discard them.',
+    }),
     excused: z.array(excuseSchema).optional(),
     audience: z.array(z.string()).optional(),
     run: idSchema.optional(),

@@ -3,6 +3,7 @@ import { writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { beforeAll, describe, expect, test } from 'vitest'
+import { incidentReportSchema } from '../../src/protocol/incidents.js'
 import { keyOf } from '../ledger/support.js'
 import { browserTest, openPage } from '../support/browser.js'
 import { ADMIN_KEY, runCommand } from '../support/gateway.js'
@@ -40,7 +41,7 @@ describe.each(stores)('on %s', (store) => {
 
   test('one edit and one lost right are two incidents, however often they are met', async () => {
     const { alice, bob, policy, draft, summary, note, reply, filtered, report } = await observed()
-    const { total, incidents, byReason, byProvider, isComplete } = await report()
+    const { total, incidents, byReason, byProvider, complete } = await report()
     expect(incidents).toMatchObject([
       {
         reason: 'source_changed',
@@ -62,10 +63,7 @@ describe.each(stores)('on %s', (store) => {
         outputs: { newest: [note, reply] },
       },
     ])
-    expect([isComplete, total]).toMatchObject([
-      true,
-      { incidents: 2, wouldDeny: 6, filtered: 1, outputs: { count: 5 } },
-    ])
+    expect([complete, total]).toMatchObject([true, { incidents: 2, wouldDeny: 6, filtered: 1, outputs: { count: 5 } }])
     expect(byReason.map(({ reason, outputs }) => [reason, outputs.count]).sort()).toEqual([
       ['source_changed', 3],
       ['source_forbidden', 2],
@@ -129,10 +127,62 @@ describe.each(stores)('on %s', (store) => {
     expect((await report(`?until=${filtered.createdAt}`)).total).toMatchObject({ wouldDeny: 6, filtered: 1 })
     expect((await report(`?since=${createdAt}`)).total).toMatchObject({ wouldDeny: 1, filtered: 0 })
     expect((await report('?until=2001-01-01T00:00:00Z')).incidents).toEqual([])
-    expect(await report('?maxDecisions=2')).toMatchObject({ isComplete: false, total: { wouldDeny: 1, filtered: 1 } })
-    expect((await report('?maxDecisions=8')).isComplete).toBe(true)
+    expect(await report('?maxDecisions=2')).toMatchObject({ complete: false, total: { wouldDeny: 1, filtered: 1 } })
+    expect((await report('?maxDecisions=8')).complete).toBe(true)
     for (const query of ['since=yesterday', 'since=2999-01-01T00:00:00Z', 'reason=none', 'maxDecisions=0'])
       expect(outcome(await project.get(`/incidents?${query}`)), query).toBe('invalid_request')
+  })
+
+  test('the earliest and the latest times give a valid report and page', async () => {
+    const { project, report } = await observed()
+    const admin = await signIn(url)
+    const [earliest, latest] = ['0000-01-01T00:00:00%2B14:00', '9999-12-31T23:59:59-14:00']
+    expect(incidentReportSchema.parse(await report(`?since=${earliest}&until=${latest}`)).total.incidents).toBe(2)
+    for (const until of [earliest, '1969-01-01T00:00:00Z', latest]) {
+      expect(incidentReportSchema.parse(await report(`?until=${until}`)).incidents).toEqual([])
+      const { text } = await admin.get(`/console/projects/${project.id}/incidents?until=${until}`)
+      expect(text).toMatch(/From \d{4}-\S+ \S+ UTC to \d{4}-\S+ \S+ UTC/)
+    }
+  })
+
+  test('a long filter that is repeated counts each time, and is an allow wherever it is read', async () => {
+    const { project, bob, note, report } = await observed()
+    const uses = [note, ...Array.from({ length: 12 }, (_, index) => `unknown-${index}`)]
+    for (let times = 0; times < 3; times++) success(await bob.filter(uses))
+    expect((await report('?reason=source_forbidden')).incidents).toMatchObject([{ filtered: 4, actor: 'bob' }])
+    const last = success(await project.get('/decisions')).decisions.at(-1)
+    expect(last).toMatchObject({ verdict: 'allow', dropped: uses })
+    const flags = ['--project', project.id, '--config', world.gateway.config, '--json']
+    const explained = await runCommand('source-recheck', ['explain', last.id, ...flags])
+    expect(explained.stdout).toContain('"verdict":"allow"')
+    expect(explained.stdout).not.toContain('"filtered"')
+    success(await project.post('/erase', { actor: 'bob' }))
+    expect((await report()).total).toMatchObject({ filtered: 0, actors: { newest: ['alice'] } })
+    expect((await auditOf(world.gateway)).findings).toEqual([])
+  })
+
+  test("a key reaches only its projects' incidents, and a name stays text", async () => {
+    const name = '<i>\u001b[2J\u202e'
+    const project = await world.project({ [name]: 'first' })
+    const run = await project.newRun('<b>\u202eeve')
+    const step = await run.step('reads', [name])
+    project.shelf.put(name, { text: 'first', only: [] })
+    await run.gate([step])
+    const page = `/console/projects/${project.id}/incidents`
+    const { html } = await (await signIn(url)).get(page)
+    const flags = ['incidents', '--project', project.id, '--config', world.gateway.config]
+    const { stdout } = await runCommand('source-recheck', flags)
+    for (const shown of [html, stdout]) {
+      expect(shown).toContain('may not read')
+      for (const character of ['\u001b', '\u202e']) expect(shown).not.toContain(character)
+    }
+    expect(html).not.toMatch(/<[ib]>/)
+    const { key } = await world.newKey({ role: 'admin', projects: ['other'] })
+    const stranger = await signIn(url, key)
+    expect((await stranger.get(page)).status).toBe(404)
+    expect((await stranger.post(`/console/projects/${project.id}/enforce?mode=observe`)).status).toBe(404)
+    const headers = { authorization: `Bearer ${key}` }
+    expect((await fetch(`${url}/v1/projects/${project.id}/incidents`, { headers })).status).toBe(404)
   })
 
   test('the command reports the same, and what a filter dropped is in the decision, the metrics and the proof', async () => {

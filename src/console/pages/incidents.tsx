@@ -24,6 +24,13 @@ const sumCells = (sum: IncidentSum | undefined) => [
   (sum && requestsText(sum)) || 'none',
 ]
 
+/** No value holds a character that a shell would act on. */
+const commandFor = (options: Record<string, string | undefined>) =>
+  Object.entries({ ...options, 'max-decisions': '100000' }).reduce(
+    (command, [name, value]) => (value === undefined ? command : `${command} --${name} ${value}`),
+    'source-recheck incidents',
+  )
+
 function Named({ count, newest, href }: Incident['runs'] & { href(name: string): string }) {
   if (count === 0) return <>0</>
   return (
@@ -76,11 +83,8 @@ export const incidentsPage: PageHandler = async ({ context, http, links, princip
   })
   const { days, ...wanted } = query
   const sinceMs = (query.until ? Date.parse(query.until) : Date.now()) - Number(days) * 86_400_000
-  const report = await incidentReport(context, {
-    ...wanted,
-    since: new Date(sinceMs).toISOString(),
-    maxDecisions: MAX_DECISIONS,
-  })
+  const since = new Date(sinceMs).toISOString()
+  const report = await incidentReport(context, { ...wanted, since, maxDecisions: MAX_DECISIONS })
   const mode = { project, links, back: principal.role === 'admin' && links.incidents(query) }
   const found = new Map(report.byReason.map((sum) => [sum.reason, sum]))
   const only = [query.reason, query.provider].filter(Boolean).join(' at ')
@@ -112,13 +116,13 @@ export const incidentsPage: PageHandler = async ({ context, http, links, princip
           </>
         )}
       </p>
-      {!report.isComplete && (
+      {!report.complete && (
         <p class="notice">
           The period holds more than this page reads, so it is cut short.{' '}
-          <code>source-recheck incidents --max-decisions 100000</code> reads more.
+          <code>{commandFor({ project: project.id, since, ...wanted })}</code> reads more.
         </p>
       )}
-      <Card title="By reason" note={project.mode === 'observe' && 'An observed reason is recorded, and denies nothing'}>
+      <Card title="By reason" note={project.mode === 'observe' && 'An observed reason is recorded, and denies no gate'}>
         <Table
           columns={['Reason', ...SUM_COLUMNS, 'Mode']}
           rows={[...reasons].map((code) => [
@@ -144,7 +148,7 @@ export const incidentsPage: PageHandler = async ({ context, http, links, princip
           />
         </Card>
       )}
-      <More href={!report.isComplete && links.incidents({ ...query, until: report.since })}>Earlier</More>
+      <More href={!report.complete && links.incidents({ ...query, until: report.since })}>Earlier</More>
       <ModeForm {...mode} />
     </>
   )

@@ -73,7 +73,8 @@ const ObserveNotice = ({ verdicts, total, links }: Overview & { links: Links }) 
     <strong>Observe mode.</strong>{' '}
     {total > 0 &&
       `Enforcing would have denied ${numberText(verdicts.would_deny)} more of these ${count(total, 'request')}. `}
-    {verdicts.filtered > 0 && `${count(verdicts.filtered, 'filter')} found stale outputs, which enforcing would drop. `}
+    {verdicts.filtered > 0 &&
+      `${count(verdicts.filtered, 'filter')} found stale outputs. Callers drop those even now, unless they set onlyEnforced. `}
     One edit can cause many of these, so <a href={links.incidents()}>see the incidents</a> before you enforce.
   </p>
 )

@@ -95,7 +95,7 @@ export const sourcePage: PageHandler = async (request) => {
           (reach.isPartial || runs.length > MAX_RUNS) && (
             <>
               Only {count(Math.min(runs.length, MAX_RUNS), 'run')} here.{' '}
-              <code>GET {withQuery(`/v1/projects/${context.project}/impact`, source)}</code> lists every step
+              <code>GET {withQuery(`/v1/projects/${context.project}/impact`, source)}</code> lists every step, in pages
             </>
           )
         }

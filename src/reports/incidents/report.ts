@@ -21,6 +21,10 @@ const LENGTH_PER_DECISION = 2048
 const LOOK_UPS_PER_DECISION = 4
 const MAX_LENGTH = 64 * 1024 * 1024
 
+/** An offset can move a time out of the years that a reply can spell. */
+const [FIRST_MS, LAST_MS] = [Date.parse('0000-01-01T00:00:00Z'), Date.parse('9999-12-31T23:59:59.999Z')]
+const boundText = (milliseconds: number) => timeText(Math.min(Math.max(milliseconds, FIRST_MS), LAST_MS))
+
 /** A refused read hits no output, and is refused in either mode. */
 const GATES: Action[] = ['step', 'attempt', 'gate', 'filter']
 
@@ -43,7 +47,9 @@ async function hitsOf(details: DecisionDetails, actor: string | undefined, versi
     for (const [version, holders] of read ? groupBy(steps, (step) => read.get(step) ?? '') : [['', steps] as const]) {
       const key = keyOf(fault, actor, version || undefined)
       const name = JSON.stringify(key)
-      hits.set(name, { key, steps: [...(hits.get(name)?.steps ?? []), ...holders] })
+      const hit = hits.get(name) ?? { key, steps: [] }
+      hits.set(name, hit)
+      for (const step of holders) hit.steps.push(step)
     }
     await versions.context.deadline.pause()
   }
@@ -68,7 +74,7 @@ export async function incidentReport(context: ReportContext, query: IncidentsQue
   const { reason, provider, maxDecisions } = query
   await requireProject(store.reader, project)
   const untilMs = query.until ? Date.parse(query.until) : Date.now()
-  const sinceMs = query.since ? Date.parse(query.since) : Math.max(0, untilMs - WEEK_MS)
+  const sinceMs = query.since ? Date.parse(query.since) : untilMs - WEEK_MS
   if (sinceMs > untilMs) throw new Problem('invalid_request', 'since must not be later than until.')
   const isWanted = (key: IncidentKey) =>
     key.reason === (reason ?? key.reason) && key.provider === (provider ?? key.provider)
@@ -79,10 +85,10 @@ export async function incidentReport(context: ReportContext, query: IncidentsQue
     read >= maxDecisions ||
     length > Math.min(MAX_LENGTH, maxDecisions * LENGTH_PER_DECISION) ||
     versions.lookUps > maxDecisions * LOOK_UPS_PER_DECISION
-  const show = (fromMs: number, isComplete: boolean) => ({
-    since: timeText(fromMs),
-    until: timeText(untilMs),
-    isComplete,
+  const show = (fromMs: number, complete: boolean) => ({
+    since: boundText(fromMs),
+    until: boundText(untilMs),
+    complete,
     ...tally.show(),
   })
 
