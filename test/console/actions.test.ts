@@ -5,7 +5,7 @@ import { browserTest, openPage } from '../support/browser.js'
 import { ADMIN_KEY, runCommand } from '../support/gateway.js'
 import { outcome, success } from '../support/project.js'
 import { scratchDir, stores } from '../support/scratch.js'
-import { signIn, staleDraft, startReplicas } from './support.js'
+import { signIn, staleDraft, startReplicas, startWorld } from './support.js'
 
 describe.each(stores)('on %s', (store) => {
   let world: Awaited<ReturnType<typeof startReplicas>>
