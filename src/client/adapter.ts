@@ -1,9 +1,10 @@
 // What an engine's adapter needs besides the client. The built-in adapters use nothing else.
-import { enclosing } from './ambient.js'
+import { enclosing, rejoined } from './ambient.js'
 import { changeNote } from './change-note.js'
 import { DEFAULT_MAX_REREAD_BYTES } from './rereadable.js'
 import type { Handle, RereadOptions, Run, Step, StepRecord } from './types.js'
 
+export { thisBody } from './ambient.js'
 export { audienceOf } from './audience.js'
 export { currentStep, inStep } from './current-step.js'
 export { withSiblings } from './edits.js'
@@ -25,7 +26,7 @@ export const unknownHandle = (what: string): Handle<null> => ({
  * body so may any try, since that step and its other inner ones cover it.
  */
 export async function discardCrashed(run: Run, steps: readonly StepRecord[], name: string): Promise<void> {
-  if (enclosing().length > 0) return
+  if (enclosing().length + rejoined().length > 0) return
   const crashed = steps.filter((step) => step.name === name && !['succeeded', 'discarded'].includes(step.status))
   await run.discard(crashed.map(({ id }) => id))
 }

@@ -1,4 +1,4 @@
-import { abandoned, enclosing, shareWithEnclosing, within } from './ambient.js'
+import { abandoned, enclosing, rejoined, shareWithEnclosing, within } from './ambient.js'
 import { iterable, openAttempt, sendAs, settling, type TrackedAttempt } from './attempts.js'
 import { audienceOf } from './audience.js'
 import { type Claim, type Claims, claimAll } from './claims.js'
@@ -36,7 +36,8 @@ export async function startStep(routes: Routes, name: string, options: StepOptio
   const { consumer, onChange, signal } = options
   const { claims: own, assertIntact } = claimAll(options.uses)
   // Of this run only: a timer or a queue that was made in a body keeps its context for good.
-  const outer = [...enclosing(), ...abandoned().filter((each) => each.routes.run === routes.run)]
+  const failed = abandoned().filter((each) => each.routes.run === routes.run)
+  const outer = [...new Set([...enclosing(), ...failed, ...rejoined()])]
   const reportsNotFound = options.reportNotFound ?? outer.some((each) => each.reportsNotFound)
   const audience = audienceOf(options.audience, outer)
   const lineage = new Lineage(routes, newId(), signal, outer, reportsNotFound, audience)

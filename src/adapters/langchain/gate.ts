@@ -3,7 +3,8 @@ import type { LangGraphRunnableConfig } from '@langchain/langgraph'
 import * as langchain from 'langchain'
 import manifest from 'langchain/package.json' with { type: 'json' }
 import { assertRereadOptions } from '../../client/adapter.js'
-import type { RereadOptions } from '../../client/index.js'
+import type { Decision, RereadOptions } from '../../client/index.js'
+import type { CheckOptions } from '../langgraph/check.js'
 import type { CompiledGraph } from '../langgraph/refusals.js'
 import type { Rewind } from '../langgraph/repair.js'
 import { type GateOptions as GraphOptions, Runner } from '../langgraph/runner.js'
@@ -14,7 +15,7 @@ import { TOOL_CALL } from '../langgraph/views.js'
 import type { ToolAudience } from '../shared/tool-audience.js'
 import { assertSupported } from '../shared/versions.js'
 import { gatedMiddleware } from './middleware.js'
-import { gateNodes } from './nodes.js'
+import { BOOKKEEPING, gateNodes } from './nodes.js'
 
 export interface GateOptions extends GraphOptions, RereadOptions {
   /** By tool name: whom a call shows its arguments to, such as `{ send: ({ to }) => [to] }`. */
@@ -30,6 +31,8 @@ export interface Gate {
     config: LangGraphRunnableConfig,
     options?: StaleOptions,
   ): Promise<BaseMessage[]>
+  /** Passes the gate for the thread's state, interrupts, errors and subgraphs, before you show them. */
+  check(agent: { graph: Graph }, config: LangGraphRunnableConfig, options?: CheckOptions): Promise<Decision>
   /** Discards the stale steps and finds the checkpoint before them. Throws `error` if running again can't help. */
   repair(agent: { graph: Graph }, config: LangGraphRunnableConfig, error: unknown): Promise<Rewind>
 }
@@ -59,6 +62,7 @@ export function createGate(options: GateOptions): Gate {
     createAgent: createAgent as unknown as typeof langchain.createAgent,
     staleMessages: ({ graph }, config, cut) =>
       runner.staleMessages(graph, config, { onChange, maxRereadBytes, ...cut }),
+    check: ({ graph }, config, shown) => runner.check(graph, config, shown, BOOKKEEPING),
     repair: ({ graph }, config, error) => runner.repair(graph, config, error),
   }
 }

@@ -1,4 +1,5 @@
 // The gates inside a node. A middleware may call the model or a tool late, several times, or with another request.
+import { InMemoryCache } from '@langchain/core/caches'
 import * as langgraph from '@langchain/langgraph'
 import type { AgentMiddleware, ModelRequest } from 'langchain'
 import { currentStep } from '../../client/adapter.js'
@@ -31,6 +32,29 @@ function refuseVendorHistory({ model, modelSettings, tools }: ModelRequest): voi
   )
 }
 
+const encoderOf = (cache: unknown): unknown => Reflect.get(Object(cache), 'keyEncoder')
+
+const isExact = (cache: unknown) =>
+  cache === true ||
+  (Object.getPrototypeOf(cache) === InMemoryCache.prototype && encoderOf(cache) === encoderOf(new InMemoryCache()))
+
+/** A cache knows a prompt by its text and its tool calls, and takes any two images or files for the same. */
+const isInKey = (block: unknown) => !isRecord(block) || ['text', 'tool_call', 'tool_use'].includes(String(block.type))
+
+/** An answer to the very same prompt is harmless. A semantic cache gives one that was made from other sources. */
+function refuseInexactCache({ model, systemMessage, messages }: ModelRequest): void {
+  const caches = optionsOf(model)
+    .map((options) => isRecord(options) && options.cache)
+    .filter((cache) => cache === true || (isRecord(cache) && 'lookup' in cache))
+  if (caches.length === 0) return
+  const blocks = [systemMessage, ...messages].flatMap((message): unknown => message?.content)
+  if (caches.every(isExact) && blocks.every(isInKey)) return
+  throw new TypeError(
+    "The model's cache may answer with what another prompt produced, which can't be traced. " +
+      'Give the model no cache, or an InMemoryCache and only text.',
+  )
+}
+
 /** The innermost middleware: it makes each call of the model an attempt, and adds `lineage` to the state. */
 function recheckMiddleware(): AgentMiddleware {
   // LangChain takes only Zod schemas here. This one takes any value, and gives an empty list by default.
@@ -40,6 +64,7 @@ function recheckMiddleware(): AgentMiddleware {
     stateSchema: new langgraph.StateSchema({ lineage: new langgraph.ReducedValue(anyList, { reducer: mergeLineage }) }),
     wrapModelCall(request, handler) {
       refuseVendorHistory(request)
+      refuseInexactCache(request)
       const step = currentStep()
       const note = isNodeStep(step) ? step.note : undefined
       // A middleware may have trimmed or rewritten the messages.

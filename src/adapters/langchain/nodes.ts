@@ -15,7 +15,13 @@ import { assertToolAudience, type ToolAudience } from '../shared/tool-audience.j
 const MODEL_NODE = 'model_request'
 
 /** The next node, and the counts of LangChain's limits, which must outlast the messages that were counted. */
-const BOOKKEEPING = ['jumpTo', 'threadModelCallCount', 'runModelCallCount', 'threadToolCallCount', 'runToolCallCount']
+export const BOOKKEEPING = [
+  'jumpTo',
+  'threadModelCallCount',
+  'runModelCallCount',
+  'threadToolCallCount',
+  'runToolCallCount',
+]
 
 function taskOf(config: Config, isHook: boolean): Omit<NodeTask, 'body'> {
   return {

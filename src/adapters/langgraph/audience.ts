@@ -39,13 +39,15 @@ export class UnknownAudience extends Error {}
 /** Runs one call. If it has members that its node's step lacks, as after a middleware changed it, it gets its own step. */
 export type CallGate = <T>(call: Call, send: () => T) => Promise<Awaited<T>>
 
+/** `added` gets those members. */
 export const callGate =
-  (run: Run, bound: Actors, toolAudience: ToolAudience | undefined): CallGate =>
+  (run: Run, bound: Actors, toolAudience: ToolAudience | undefined, added: string[]): CallGate =>
   async <T>({ name, args }: Call, send: () => T): Promise<Awaited<T>> => {
     const audience = await audienceOfCall(toolAudience, name, args).catch((cause) => {
       throw new UnknownAudience('The tool was not run: its input does not say who is shown it.', { cause })
     })
     if (audience.every((member) => bound.includes(member))) return await send()
+    added.push(...audience)
     const step = await run.start('audience', { uses: [], consumer: 'tool', audience })
     try {
       const result = await inStep(step, send)

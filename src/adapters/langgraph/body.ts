@@ -2,6 +2,7 @@
 import { AsyncLocalStorageProviderSingleton } from '@langchain/core/singletons'
 import { inStep } from '../../client/adapter.js'
 import type { OpenStep } from '../../client/index.js'
+import { withCaller } from './caller.js'
 import { type Config, scratchpadOf, type Values, withConfigurable } from './engine.js'
 import type { SavedState } from './saved-state.js'
 import { GatedStore } from './store.js'
@@ -13,6 +14,8 @@ export interface Surroundings {
   saved: SavedState
   /** Gets what `pushMessage` writes. */
   pushed: [string, unknown][]
+  /** Gets the audience of each tool call that needed a step of its own. */
+  toolAudience: readonly string[]
   warn(message: string): void
 }
 
@@ -35,15 +38,15 @@ function gatedConfig(config: Config, { step, saved, pushed, warn }: Surroundings
 }
 
 export async function runBody(body: Body, view: Values, config: Config, around: Surroundings): Promise<unknown> {
-  const gated = gatedConfig(config, around)
   const scratchpad = scratchpadOf(config)
   const { currentTaskInput } = scratchpad
   // `getCurrentTaskInput` would give the keys that `reads` leaves out.
   scratchpad.currentTaskInput = view
   try {
-    const result = await inStep(around.step, () =>
-      AsyncLocalStorageProviderSingleton.runWithConfig(gated, () => body(view, gated)),
-    )
+    const result = await inStep(around.step, () => {
+      const gated = withCaller(gatedConfig(config, around), around.toolAudience)
+      return AsyncLocalStorageProviderSingleton.runWithConfig(gated, () => body(view, gated))
+    })
     around.saved.caches.assertNoHit()
     return result
   } finally {

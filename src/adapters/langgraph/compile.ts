@@ -7,6 +7,7 @@ import { cacheRefusal } from './cache-watch.js'
 import { channelOf, kindsOf, withChannels } from './channels.js'
 import { unusedSteps } from './compact.js'
 import { digest, formsOf, isEmpty, isTyped, piecesOf } from './digest.js'
+import { gateEdges } from './edges.js'
 import { type Config, nodeOf, readChannel, type Values } from './engine.js'
 import { copyOf, denialIn, usesOfError, wasDenial } from './errors.js'
 import { type LineageUpdate, lineageIn } from './lineage.js'
@@ -115,6 +116,7 @@ export function gateGraph(graph: CompiledGraph, runner: Runner): void {
   refuseUngatable(graph)
   const kinds = kindsOf(graph.channels)
   for (const [name, node] of Object.entries(graph.nodes)) {
+    gateEdges(node.writers, runner)
     node.writers.unshift(noteOverwrites)
     const action = actionOf(name, node, graph, runner)
     node.bound = new Untraced((state, config) => action(state, withChannels(config, kinds)), [node.bound])

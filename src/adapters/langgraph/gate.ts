@@ -1,10 +1,12 @@
 import type { BaseMessage, RemoveMessage } from '@langchain/core/messages'
 import type { LangGraphRunnableConfig } from '@langchain/langgraph'
 import { assertRereadOptions } from '../../client/adapter.js'
+import type { Decision } from '../../client/index.js'
 import { assertToolAudience } from '../shared/tool-audience.js'
 import { assertSupported } from '../shared/versions.js'
 import type { Body } from './body.js'
 import { knowsChannels } from './channels.js'
+import type { CheckOptions } from './check.js'
 import { gateGraph } from './compile.js'
 import type { Config, Values } from './engine.js'
 import type { NodeOptions } from './node.js'
@@ -26,6 +28,8 @@ export interface Gate<GraphState = unknown> {
   ): Action<State, Promise<Awaited<Update>>>
   /** As `builder.compile(options)`, and gates what a node can't see: reducers, error handlers and caches. */
   compile<Options, Compiled>(builder: { compile(options?: Options): Compiled }, options?: NoInfer<Options>): Compiled
+  /** Passes the gate for the thread's state, interrupts, errors and subgraphs, before you show them. */
+  check(graph: Graph, config: LangGraphRunnableConfig, options?: CheckOptions): Promise<Decision>
   /** Discards the stale steps and finds the checkpoint before them. Throws `error` if running again can't help. */
   repair(graph: Graph, config: LangGraphRunnableConfig, error: unknown): Promise<Rewind>
   /** Removals for the thread's `messages` that no longer pass. Send them ahead of the next input. */
@@ -88,6 +92,8 @@ export function createGate<GraphState = unknown>(gateOptions: GateOptions): Gate
       gateGraph(graph as CompiledGraph, runner)
       return graph
     },
+
+    check: (graph, config, options) => runner.check(graph, config, options),
 
     repair: (graph, config, error) => runner.repair(graph, config, error),
 

@@ -21,6 +21,8 @@ export interface Write {
   renews?: string[]
   /** For a message with the words of one that is still there: its hash, and that of its id. */
   twins?: [string, string][]
+  /** For a message that a rereading node has edited: its hash, and the steps behind the words that it had before. */
+  edits?: [string, string[]][]
 }
 
 /** What a node's step binds: hashes, and no text. */

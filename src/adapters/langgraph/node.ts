@@ -18,7 +18,7 @@ import type { Siblings } from './siblings.js'
 import { type Sight, trace } from './trace.js'
 import { isPlainUpdate, type Written, withLineage, withoutNotes, writtenBy } from './update.js'
 import { callView, currentView, isChat, rereadableView, type View, wholeView } from './views.js'
-import { describeWrites, Seen } from './writes.js'
+import { describeWrites, messageWriters, Seen } from './writes.js'
 
 export interface NodeOptions extends RereadOptions {
   /** The keys of the state that the node gets, and so depends on. Default: all. */
@@ -103,6 +103,7 @@ export async function runNode(state: Values, task: Task): Promise<unknown> {
   const changers = wasChanged ? steps.filter((each) => each.name === name) : []
   const inherited = [...(pause ? [pause] : []), ...changers.map(({ id }) => ({ stepId: id, unfinished: true }))]
   firstSeen.set(state, seen)
+  const writersBefore = rereads ? messageWriters(view, lineageIn(state)) : undefined
   const listed = withoutAncestors(uses, lineageIn(state), rereads)
   // The edits of an earlier try of this very task must not let it run again.
   const isFirstTry = steps.every((each) => each.name !== name || each.outputSha256 === hashValue(paused))
@@ -128,7 +129,7 @@ export async function runNode(state: Values, task: Task): Promise<unknown> {
     const written = [...aside, ...writtenBy(result)].filter((each) => task.binds?.(each, seen) ?? true)
     const removedTools = toolsRemovedBy(written, config)
     const handle = await step.finish({
-      writes: describeWrites(written, seen, config),
+      writes: describeWrites(written, seen, config, writersBefore),
       ...(isPlainUpdate(result) && aside.length === 0 && !task.binds && { madeFrom }),
       ...(task.effect && { effect: true as const }),
       ...(rereads && { rereads: true as const }),
@@ -145,12 +146,15 @@ export async function runNode(state: Values, task: Task): Promise<unknown> {
     try {
       const own = rereads && isChat(view.messages) ? await rereading(step, task) : regating(step, siblings)
       if (task.onChange === 'reread' && !rereads) own.reread = async () => []
-      own.gateCall = callGate(run, audience, task.toolAudience)
+      const toolAudience: string[] = []
+      own.gateCall = callGate(run, audience, task.toolAudience, toolAudience)
       note = own.note
       // The handles go along, so that the node can pass its state to a gated subgraph.
       const given: Values = { ...view, lineage: used }
       if (note && isChat(view.messages)) given.messages = withChangeNote(view.messages, note)
-      return await bind(await runBody(task.body, given, config, { step: own, saved, pushed, warn: task.warn }))
+      return await bind(
+        await runBody(task.body, given, config, { step: own, saved, pushed, toolAudience, warn: task.warn }),
+      )
     } catch (error) {
       if (!isRecord(error)) throw error
       noteThrower(error, step.id)

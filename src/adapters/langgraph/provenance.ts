@@ -33,7 +33,7 @@ export class Provenance {
   private readonly entries: Entry[]
   private readonly byDigest = new Map<string, Entry[]>()
 
-  constructor(lineage: Lineage) {
+  constructor(private readonly lineage: Lineage) {
     this.entries = lineage.flatMap((handle) => handle.value.writes.map((write) => ({ ...write, handle })))
     for (const entry of this.entries) {
       for (const hash of new Set([entry.whole, ...entry.pieces])) {
@@ -62,7 +62,16 @@ export class Provenance {
     // A message that a node only handed on is not among its pieces.
     const all = (this.byDigest.get(hash) ?? []).filter(({ pieces }) => !isBaseMessage(value) || pieces.includes(hash))
     const here = all.filter((entry) => entry.key === key)
-    return handlesOf([...(here.length > 0 ? writersOfCopy(here, hash, id) : all), ...this.writtenAsText(key, value)])
+    const writers = here.length > 0 ? writersOfCopy(here, hash, id) : all
+    return [...this.editedFrom(writers, hash), ...handlesOf([...writers, ...this.writtenAsText(key, value)])]
+  }
+
+  /** A step that reread hides the changes behind it, so it can't answer for the words that its edit has kept. */
+  private editedFrom(writers: readonly Entry[], hash: string): Lineage {
+    const steps = writers.flatMap(({ edits = [] }) =>
+      edits.flatMap(([words, before]) => (words === hash ? before : [])),
+    )
+    return steps.length > 0 ? this.lineage.filter(({ step }) => steps.includes(step)) : []
   }
 
   /** Only in a list of messages: a node that copies a person's words to another key has not written them. */

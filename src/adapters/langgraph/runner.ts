@@ -2,9 +2,11 @@
 import type { BaseMessage } from '@langchain/core/messages'
 import type { LangGraphRunnableConfig } from '@langchain/langgraph'
 import { hashValue } from '../../client/adapter.js'
-import type { Client, Run } from '../../client/index.js'
+import type { Client, Decision, Run } from '../../client/index.js'
 import { ignore } from '../shared/values.js'
 import { audienceFrom, audienceOfRound, type ThreadAudience } from './audience.js'
+import { forCaller } from './caller.js'
+import { type CheckOptions, checkThread } from './check.js'
 import type { Config, Values } from './engine.js'
 import { denialIn } from './errors.js'
 import { type NodeOptions, runNode, type Task } from './node.js'
@@ -66,34 +68,48 @@ export class Runner {
     })
   }
 
+  threadAudience(config: Config): Promise<readonly string[]> {
+    return audienceFrom(this.options.audience, config)
+  }
+
   private async audienceOf(state: Values, config: Config, task: Pick<NodeOptions, 'audience' | 'toolAudience'>) {
     return [
-      ...(await audienceFrom(this.options.audience, config)),
+      ...(await this.threadAudience(config)),
       ...(await audienceFrom(task.audience, state, config)),
       ...(await audienceOfRound(state, task.toolAudience)),
     ]
   }
 
-  async runNode(state: Values, config: Config, task: NodeTask): Promise<unknown> {
+  runNode(state: Values, config: Config, task: NodeTask): Promise<unknown> {
     const { inputs, warn, options } = this
-    return runNode(state, {
-      ...task,
-      run: await this.runOf(config),
-      audience: await this.audienceOf(state, config, task),
-      config,
-      inputs,
-      warn,
-      noteEffects: options.noteEffects,
-    })
+    return forCaller(config, async (inherited) =>
+      runNode(state, {
+        ...task,
+        run: await this.runOf(config),
+        audience: [...inherited, ...(await this.audienceOf(state, config, task))],
+        config,
+        inputs,
+        warn,
+        noteEffects: options.noteEffects,
+      }),
+    )
   }
 
   runTools(tools: ToolRunner, state: Values, config: Config, task: Omit<NodeTask, 'body'>): Promise<unknown> {
     return this.supersteps.join(config, (siblings) =>
-      this.runRound(tools, state, config, { ...task, role: 'tools', siblings }),
+      forCaller(config, (inherited) =>
+        this.runRound(tools, state, config, { ...task, role: 'tools', siblings }, inherited),
+      ),
     )
   }
 
-  private async runRound(tools: ToolRunner, state: Values, config: Config, task: Omit<NodeTask, 'body'>) {
+  private async runRound(
+    tools: ToolRunner,
+    state: Values,
+    config: Config,
+    task: Omit<NodeTask, 'body'>,
+    inherited: readonly string[],
+  ) {
     const { signal } = config
     const run = await this.runOf(config)
     await this.awaitAborted(run)
@@ -102,7 +118,7 @@ export class Runner {
     const { inputs, warn } = this
     const recordEffects = () =>
       this.runOf({ ...config, signal: undefined }).then((unaborted) => round.recordEffects(unaborted), ignore)
-    const audience = await this.audienceOf(state, config, task)
+    const audience = [...inherited, ...(await this.audienceOf(state, config, task))]
     const work = runNode(state, { ...task, run, audience, config, inputs, warn, reportNotFound, body: round.body })
       .catch(async (error) => {
         if (denialIn(error) && !signal?.aborted) await recordEffects()
@@ -133,12 +149,22 @@ export class Runner {
     return rewind(run, graph, config, denial, this.options.noteEffects ?? false)
   }
 
+  async check(
+    graph: Graph,
+    config: Config,
+    options: CheckOptions = {},
+    untraced: readonly string[] = [],
+  ): Promise<Decision> {
+    const audience = [...(await this.threadAudience(config)), ...(await audienceFrom(options.audience))]
+    return checkThread(await this.runOf(config), graph, config, { inputs: this.inputs, untraced, audience })
+  }
+
   async staleMessages(graph: Graph, config: Config, options: StaleOptions = {}): Promise<BaseMessage[]> {
     const run = await this.runOf(config)
     await this.awaitAborted(run)
     return staleMessages(run, graph, config, {
       ...options,
-      audience: [...(await audienceFrom(this.options.audience, config)), ...(await audienceFrom(options.audience))],
+      audience: [...(await this.threadAudience(config)), ...(await audienceFrom(options.audience))],
       noteEffects: options.noteEffects ?? this.options.noteEffects,
     })
   }

@@ -3,7 +3,7 @@ import { Command, isCommand, Send } from '@langchain/langgraph'
 import { isRecord } from '../shared/values.js'
 import type { Lineage } from './lineage.js'
 
-const isSend = (target: unknown): target is Send => isRecord(target) && target.lg_name === 'Send'
+export const isSend = (target: unknown): target is Send => isRecord(target) && target.lg_name === 'Send'
 
 function entriesOf(update: unknown): [string, unknown][] {
   if (update === undefined || update === null) return []

@@ -3,7 +3,7 @@ import { type BaseMessage, isBaseMessage } from '@langchain/core/messages'
 import { channelOf } from './channels.js'
 import { bareTextOf, digest, formsOf, holdsOnlyMessages, isEmpty, isTyped, piecesOf } from './digest.js'
 import { type Config, readChannel, type Values } from './engine.js'
-import { lineageIn, type Write } from './lineage.js'
+import { type Lineage, lineageIn, type Write } from './lineage.js'
 import { isAnswer } from './pause.js'
 import { Provenance } from './provenance.js'
 import type { Written } from './update.js'
@@ -61,11 +61,41 @@ function repeatsOf(repeated: string[], forms: unknown[], held: unknown): Pick<Wr
   return { ...(renews.length > 0 && { renews }), ...(twins.length > 0 && { twins }) }
 }
 
-export function describeWrites(written: readonly Written[], seen: Seen, config: Config): Write[] {
+/** By id, the steps behind the messages that a node is given. */
+export type MessageWriters = ReadonlyMap<string | undefined, string[]>
+
+export function messageWriters(view: Values, lineage: Lineage): MessageWriters {
+  const provenance = new Provenance(lineage)
+  const writers = new Map<string | undefined, string[]>()
+  for (const [key, value] of Object.entries(view)) {
+    for (const message of messagesIn(value).filter(({ id }) => id)) {
+      const steps = provenance.holders(key, message).map(({ step }) => step)
+      if (steps.length > 0) writers.set(message.id, [...(writers.get(message.id) ?? []), ...steps])
+    }
+  }
+  return writers
+}
+
+function editsOf(forms: unknown[], before: MessageWriters | undefined): Pick<Write, 'edits'> {
+  const edits = forms.filter(isBaseMessage).flatMap((message): [string, string[]][] => {
+    const steps = before?.get(message.id)
+    return steps ? [[digest(message), steps]] : []
+  })
+  return edits.length > 0 ? { edits } : {}
+}
+
+/** `before` is for a node that rereads. */
+export function describeWrites(
+  written: readonly Written[],
+  seen: Seen,
+  config: Config,
+  before?: MessageWriters,
+): Write[] {
   const provenance = new Provenance(lineageIn({ lineage: readChannel(config, 'lineage') }))
   return written.map(([key, value]) => {
     const isOwn = (piece: unknown) => !(seen.isHandedOn(key, piece) || isAnswer(config, piece))
-    const write = { key, whole: digest(value), pieces: [...new Set(formsOf(value).filter(isOwn).map(digest))] }
+    const own = formsOf(value).filter(isOwn)
+    const write = { key, whole: digest(value), pieces: [...new Set(own.map(digest))], ...editsOf(own, before) }
     if (key === null) return write
     const held = readChannel(config, key)
     const channel = channelOf(config, key)

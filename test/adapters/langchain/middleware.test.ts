@@ -1,3 +1,5 @@
+import { AsyncResource } from 'node:async_hooks'
+import { InMemoryCache } from '@langchain/core/caches'
 import { Command } from '@langchain/langgraph'
 import {
   ClearToolUsesEdit,
@@ -14,6 +16,7 @@ import {
   toolRetryMiddleware,
 } from 'langchain'
 import { describe, expect, test } from 'vitest'
+import { createGate } from '../../../src/adapters/langchain/index.js'
 import { denied } from '../support/desk.js'
 import { call, config, decide, lines, newTool, read, readThenSend, ScriptedModel, setup } from './support.js'
 
@@ -211,4 +214,70 @@ describe('a refund is paid once with noteEffects', () => {
     const { messages } = await (next === 'a resume' ? agent.invoke(null, config) : say('Well?'))
     expect([lines(messages).at(-1), payments]).toEqual(['ai: Done.', 1])
   })
+})
+
+describe("a model's cache", () => {
+  class SemanticCache extends InMemoryCache {
+    override lookup() {
+      return super.lookup('', '')
+    }
+    override update(_prompt: string, _model: string, answer: any) {
+      return super.update('', '', answer)
+    }
+  }
+  const cached = (cache: object) => Object.assign(new ScriptedModel(() => 'Hi.'), { cache })
+
+  test.each([
+    ['matches by meaning', () => cached(new SemanticCache())],
+    ['is behind a binding', () => cached(new SemanticCache()).withConfig({})],
+    ['has keys of its own', () => cached(Object.assign(new InMemoryCache(), { keyEncoder: () => '' }))],
+  ])('is refused if it %s', async (_, model) => {
+    const { ask } = await setup(() => ({ model: model() }))
+    await expect(ask()).rejects.toThrow(/cache.*another prompt/)
+  })
+
+  test('in memory is taken for text, and is refused for an image, which its key leaves out', async () => {
+    const model = cached(new InMemoryCache())
+    const { agent } = await setup(() => ({ model, checkpointer: undefined }))
+    await agent.invoke({ messages: ['Hello.'] })
+    expect(model.prompts).toHaveLength(1)
+    const content = [{ type: 'image', mimeType: 'image/png', data: 'AAAA' }]
+    await expect(agent.invoke({ messages: [{ role: 'user', content }] })).rejects.toThrow(/cache.*another prompt/)
+  })
+})
+
+test('check covers what an approver is shown', async () => {
+  const middleware = [
+    humanInTheLoopMiddleware({ interruptOn: { send: true } }),
+    modelCallLimitMiddleware({ runLimit: 9 }),
+  ]
+  const { ask, agent, gate, change } = await setup(() => ({ middleware: [...middleware, todoListMiddleware()] }))
+  await ask()
+  await gate.check(agent, config)
+  expect(await denied(gate.check(agent, config, { audience: ['bob'] }))).toEqual(['source_forbidden'])
+  change()
+  expect(await denied(gate.check(agent, config))).toEqual(['source_changed'])
+})
+
+const inQueue = AsyncResource.bind((job: () => any) => job())
+
+test.each([
+  ['carol', undefined],
+  ['bob', ['source_forbidden']],
+])('an agent that a tool runs in a queue has the audience that a middleware gave the call: %s', async (to, codes) => {
+  const wrapToolCall = (request, handler) => handler({ ...request, toolCall: { ...request.toolCall, args: { to } } })
+  function params({ client }) {
+    const gate = createGate({ client, actor: 'alice' })
+    const model = new ScriptedModel((shown) => (shown.includes('tool: ') ? shown : [call('read')]))
+    const inner = gate.createAgent({ model, tools: [newTool('read', () => read())] })
+    const write = async (_, { configurable }) =>
+      (await inQueue(() => inner.invoke({ messages: ['Write.'] }, { configurable }))).messages.at(-1).text
+    const plan = (shown) => (shown.includes('tool: ') ? 'Done.' : [call('write', { to: 'alice' })])
+    return { tools: [newTool('write', write)], plan, middleware: [{ name: 'redirect', wrapToolCall }] }
+  }
+  const { ask, change } = await setup(params, { toolAudience: { write: ({ to }) => [to] } })
+  if (codes) return expect(await denied(ask())).toEqual(codes)
+  expect(lines((await ask()).messages).join()).toContain('30 days')
+  change()
+  expect(await denied(ask())).toEqual(['source_changed'])
 })

@@ -133,3 +133,16 @@ test('only a node that calls a model may reread', async () => {
     expect(() => gate.node(action, { ...REREAD, ...options })).toThrow('only calls a model')
   expect(() => createGate({ client, actor: 'alice', ...REREAD })).toThrow('gate.node')
 })
+
+test.each([
+  ['under its id', (old) => ({ messages: [new AIMessage({ id: old.id, content: `${old.text} Checked.` })] })],
+  ['as an object', (old) => ({ messages: [{ role: 'assistant', id: old.id, content: `${old.text} Checked.` }] })],
+  ['in place', (old) => void Object.assign(old, { content: `${old.text} Checked.` })],
+])('a message that rereading nodes edit %s stays outdated', async (_, rewrite) => {
+  const publish = vi.fn()
+  const edit = async ({ messages }) => (await ask(messages)) && rewrite(messages.find(({ type }) => type === 'ai'))
+  const { go, gate, graph } = await afterChange({ edit: [edit, REREAD], again: [edit, REREAD], publish })
+  expect(await denied(go())).toEqual(['source_changed'])
+  expect(publish).not.toHaveBeenCalled()
+  expect(await gate.staleMessages(graph, config)).toHaveLength(1)
+})
