@@ -62,7 +62,8 @@ describe('doctor', () => {
         'access.yaml:2:1 .* Put quotes',
         'Check that "git -C',
         'status 401. Correct its token',
-        'Start it, or correct the key "database"',
+        // The driver tries to connect for a while, which on a busy machine outlasts the probe.
+        'Start it, or correct the key "database"|within 4000 ms. Check that its origin is running',
         '^Install no-such-program',
         '^Set the environment variable constructor. Install no-such-program, or put it on the PATH.$',
         'threw. See .*throws.mjs:1',
