@@ -5,7 +5,7 @@ import { runSnippet, snippetsOf } from './support/snippets.js'
 
 test('the snippets of the LangGraph page deny, repair and publish', async () => {
   const { client, change } = await newGatedDesk()
-  const [setup, repair] = snippetsOf('langgraph')
+  const [setup, check, repair] = snippetsOf('langgraph')
   const { Annotation, Command, interrupt, MemorySaver, START, StateGraph } = langgraph
   const send = vi.fn()
   const own = { client, send, llm: (prompt) => prompt, checkpointer: new MemorySaver() }
@@ -16,6 +16,9 @@ test('the snippets of the LangGraph page deny, repair and publish', async () => 
   )
   const config = { configurable: { thread_id: 't', user_id: 'alice' } }
   await graph.invoke({ question: 'When?' }, config)
+  await expect(runSnippet(check!, { graph, gate, config })).rejects.toMatchObject({
+    decision: { reasons: [{ code: 'source_forbidden', actor: 'bob' }] },
+  })
   change()
   await runSnippet(repair!, { graph, gate, config, Command })
   expect(send).not.toHaveBeenCalled()
