@@ -40,7 +40,7 @@ async function drive(gate, graph, watch: Pick<Trial, 'rest' | 'sink'>): Promise<
         if (denials.push(error) > 2) return denials
         const repair = denials.length === 2 && (await gate.repair(graph, config, error).catch(() => undefined))
         if (repair) next = [null, repair.config]
-      } else if (error.message.includes('cachePolicy')) return denials
+      } else if ((error.errors ?? [error]).some(({ message }) => message.includes('cachePolicy'))) return denials
       else if (!error.message.startsWith('planned failure')) throw error
     }
     trial.rest()
