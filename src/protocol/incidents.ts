@@ -1,6 +1,6 @@
 import { z } from 'zod'
 import { reasonCodes } from './reasons.js'
-import { sourceSchema } from './shapes.js'
+import { reasonCodeSchema, sourceSchema } from './shapes.js'
 import { hashSchema, idSchema } from './values.js'
 
 const MAX_DECISIONS = 100_000
@@ -10,7 +10,7 @@ const timeSchema = z.iso.datetime({ offset: true, error: 'must be a time such as
 export const incidentsQuerySchema = z.strictObject({
   since: timeSchema.optional().meta({ description: 'By default, seven days before `until`.' }),
   until: timeSchema.optional().meta({ description: 'By default, now.' }),
-  reason: z.enum(reasonCodes, 'must be the code of a reason, such as source_forbidden').optional(),
+  reason: reasonCodeSchema.optional(),
   provider: idSchema.optional(),
   maxDecisions: z.coerce
     .number('must be a whole number')

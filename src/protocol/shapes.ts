@@ -106,13 +106,15 @@ export const decisionSchema = z
   })
   .meta({ id: 'Decision' })
 
+export const reasonCodeSchema = z.enum(reasonCodes, 'must be the code of a reason, such as source_forbidden')
+
 export const projectSchema = z
   .object({
     id: idSchema,
     status: z.enum(['active', 'archived']),
     mode: z.enum(['enforce', 'observe']),
     epoch: z.int(),
-    enforce: listOf(z.enum(reasonCodes, 'must be the code of a reason, such as source_forbidden')).optional(),
+    enforce: listOf(reasonCodeSchema).optional(),
   })
   .meta({ id: 'Project' })
 

@@ -1,13 +1,13 @@
 import type { Run } from '../protocol/types.js'
-import { showRun } from '../runmgr/request/views.js'
 import { selectRevokedActors, selectSomeRunsOfActor } from '../store/queries/reports/records.js'
+import { showCountedRun } from './lists.js'
 import type { ReportContext } from './paging.js'
 
 /** Newest first. */
 export async function runsOfActor({ store, project }: ReportContext, actor: string, limit: number) {
   const rows = await selectSomeRunsOfActor(store.reader, { project, actor, limit: limit + 1 })
   const newest = rows.sort((a, b) => b.seq - a.seq).slice(0, limit)
-  return { runs: newest.map((row) => ({ ...showRun(row), stepCount: row.stepCount })), isPartial: rows.length > limit }
+  return { runs: newest.map(showCountedRun), isPartial: rows.length > limit }
 }
 
 export async function revokedActors(

@@ -5,7 +5,7 @@ import type { DecisionDetails } from '../protocol/facts.js'
 import type { Decision, Run, Step } from '../protocol/types.js'
 import { requireProject } from '../runmgr/request/find.js'
 import { oneWithNames } from '../runmgr/request/members.js'
-import { showDecision, showRun, showStep, timeText } from '../runmgr/request/views.js'
+import { showDecision, showStep, timeText, verdictOf } from '../runmgr/request/views.js'
 import { findDecision } from '../store/queries/decisions.js'
 import { findRunState, type RunState } from '../store/queries/run-state.js'
 import { findRun } from '../store/queries/runs.js'
@@ -14,6 +14,7 @@ import { addReaches, type Cause, causesOf, MAX_CAUSES } from './causes.js'
 import { drawLineage } from './drawn-lineage.js'
 import { faultsOf } from './incidents/keys.js'
 import { labelsAmong } from './labels.js'
+import { showCountedRun } from './lists.js'
 import { type DrawnLineage, type Marks, namedBy } from './marks.js'
 import type { ReportContext } from './paging.js'
 import { blockOfRun, blockOfSteps } from './state/blocks.js'
@@ -86,7 +87,7 @@ interface Today {
 }
 
 async function lookAtToday(context: ReportContext, { run, step, row }: Located): Promise<Today | undefined> {
-  if (!run || row?.verdict === 'allow' || row?.verdict === 'filtered') return undefined
+  if (!run || (row && verdictOf(row) === 'allow')) return undefined
   const state = await findRunState(context.store.reader, { project: context.project, run: run.id, step: step?.id })
   if (!state) return undefined
   const history = new History(context, state)
@@ -154,7 +155,7 @@ export async function explain(context: ReportContext, kind: Kind, id: string): P
   await addReaches(context, answer?.causes ?? [], isOver && step?.status !== 'discarded' ? undefined : run)
   return {
     kind,
-    run: run && { ...showRun(run), stepCount: run.stepCount },
+    run: run && showCountedRun(run),
     step: step && run && (await oneWithNames(context.store.reader, showStep(step, run.id))),
     answer: answer && { ...answer, allowedSince: kind === 'decision' ? undefined : finding?.allowedSince },
     state,

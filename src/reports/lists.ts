@@ -11,6 +11,7 @@ import {
 } from '../store/queries/reports/decisions.js'
 import { selectNewestRuns, selectRunHeads } from '../store/queries/reports/records.js'
 import { findRun } from '../store/queries/runs.js'
+import type { Row } from '../store/tables.js'
 import { backwards, NEWEST, type ReportContext } from './paging.js'
 import { headline, requestText } from './words.js'
 
@@ -79,13 +80,15 @@ export async function newestDecisions(
   }
 }
 
+export const showCountedRun = (row: Row<'runs'>) => ({ ...showRun(row), stepCount: row.stepCount })
+
 export async function newestRuns(
   { store, project }: ReportContext,
   { before = NEWEST, limit }: PageWindow,
 ): Promise<Older<Run & { stepCount: number }>> {
   const rows = await selectNewestRuns(store.reader, { project, before, limit: limit + 1 })
   return {
-    entries: rows.slice(0, limit).map((row) => ({ ...showRun(row), stepCount: row.stepCount })),
+    entries: rows.slice(0, limit).map(showCountedRun),
     older: rows.length > limit ? rows[limit - 1]?.seq : undefined,
   }
 }

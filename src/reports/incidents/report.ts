@@ -1,7 +1,8 @@
 // What went stale over a period, counted by cause and not by request: one edit is one incident.
 import { Problem } from '../../protocol/errors.js'
-import type { Action, DecisionDetails } from '../../protocol/facts.js'
+import type { DecisionDetails } from '../../protocol/facts.js'
 import type { IncidentReport, IncidentsQuery } from '../../protocol/incidents.js'
+import { isGateAction } from '../../runmgr/gate/question.js'
 import { requireProject } from '../../runmgr/request/find.js'
 import { oneWithNames } from '../../runmgr/request/members.js'
 import { timeText } from '../../runmgr/request/views.js'
@@ -12,7 +13,7 @@ import { selectRunHeads } from '../../store/queries/reports/records.js'
 import { DECISIONS_AT_ONCE } from '../lists.js'
 import { backwards, groupBy, NEWEST, type ReportContext } from '../paging.js'
 import { faultsOf, type IncidentKey, isEdit, keyOf } from './keys.js'
-import { type Seen, Tally } from './tally.js'
+import { Tally } from './tally.js'
 import { Versions } from './versions.js'
 
 const WEEK_MS = 7 * 86_400_000
@@ -24,9 +25,6 @@ const MAX_LENGTH = 64 * 1024 * 1024
 /** An offset can move a time out of the years that a reply can spell. */
 const [FIRST_MS, LAST_MS] = [Date.parse('0000-01-01T00:00:00Z'), Date.parse('9999-12-31T23:59:59.999Z')]
 const boundText = (milliseconds: number) => timeText(Math.min(Math.max(milliseconds, FIRST_MS), LAST_MS))
-
-/** A refused read hits no output, and is refused in either mode. */
-const GATES: Action[] = ['step', 'attempt', 'gate', 'filter']
 
 /** A position that is past every decision up to `untilMs`. No index has their times, but they are in order. */
 async function positionAfter({ store, project }: ReportContext, untilMs: number): Promise<number> {
@@ -64,7 +62,8 @@ async function* faultyDecisions(context: ReportContext, before: number, most: nu
     const runs = await selectRunHeads(store.reader, { uids: rows.flatMap(({ run }) => run ?? []) })
     for (const row of rows) {
       const actor = runs.find(({ uid }) => uid === row.run)?.actor
-      yield { ...row, actor, counts: GATES.includes(row.action) && (row.run === null || actor !== undefined) }
+      // A refused read hits no output, and is refused in either mode.
+      yield { ...row, actor, counts: isGateAction(row.action) && (row.run === null || actor !== undefined) }
     }
   }
 }
@@ -102,7 +101,7 @@ export async function incidentReport(context: ReportContext, query: IncidentsQue
     length += text.length
     const details = await oneWithNames(store.reader, JSON.parse(text) as DecisionDetails)
     const stale = [...details.redo.map(({ step }) => step), ...details.drop, ...(details.dropped ?? [])]
-    tally.add(seen satisfies Seen, await hitsOf(details, seen.actor, versions), stale, isWanted)
+    tally.add(seen, await hitsOf(details, seen.actor, versions), stale, isWanted)
   }
   return show(sinceMs, true)
 }

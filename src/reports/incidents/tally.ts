@@ -8,7 +8,7 @@ import type { IncidentKey } from './keys.js'
 const MAX_INCIDENTS = 200
 const MAX_NAMED = 10
 
-export type Seen = Pick<ListedDecision, 'id' | 'verdict' | 'runId' | 'createdAt'> & { actor: string | undefined }
+type Seen = Pick<ListedDecision, 'id' | 'verdict' | 'runId' | 'createdAt'> & { actor: string | undefined }
 
 const some = (names: Set<string>) => {
   const first = names.values()

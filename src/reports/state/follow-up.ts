@@ -1,7 +1,8 @@
 // What has become of one denial, by the steps' states and the run's later gates. No provider is asked.
-import type { Action } from '../../protocol/facts.js'
+
 import { isRetryable, type ReasonCode, redoHelps } from '../../protocol/reasons.js'
 import type { Decision, Reason } from '../../protocol/types.js'
+import { isGateAction } from '../../runmgr/gate/question.js'
 import { groupBy } from '../paging.js'
 import type { LaterGates } from './later-gates.js'
 import type { PastDecision } from './past-decisions.js'
@@ -10,7 +11,6 @@ import type { RunSteps } from './run-steps.js'
 /** The first four need action, the most pressing first. */
 export const OUTCOMES = ['stale', 'discarded', 'denied', 'outage', 'lifted', 'passed', 'repaired'] as const
 
-const GATES: Action[] = ['step', 'attempt', 'gate', 'filter']
 /** Every gate checks these, so any allow shows that they are over. */
 const OF_EVERY_GATE: ReasonCode[] = ['actor_revoked', 'project_archived']
 
@@ -59,7 +59,7 @@ function openReasons(denial: PastDecision, { steps, later }: Evidence, passed: S
   const isOutageOver = isRepeated && (stepName !== undefined || covered.length === 0)
   const isAllGone = covered.length > 0 && covered.every((id) => passed.has(id) || steps.get(id)?.status === 'discarded')
   // An allowed read leaves no decision.
-  const hasGoneOn = !GATES.includes(action) && (later.count > 0 || steps.get(stepId ?? '')?.status === 'succeeded')
+  const hasGoneOn = !isGateAction(action) && (later.count > 0 || steps.get(stepId ?? '')?.status === 'succeeded')
   return reasons.filter((reason) => {
     const holders = reason.steps ?? []
     if (holders.length > 0) return !holders.every((id) => passed.has(id))

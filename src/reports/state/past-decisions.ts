@@ -2,6 +2,7 @@
 import type { DecisionDetails } from '../../protocol/facts.js'
 import type { ReasonCode } from '../../protocol/reasons.js'
 import type { Decision } from '../../protocol/types.js'
+import { verdictOf } from '../../runmgr/request/views.js'
 import { findDecision } from '../../store/queries/decisions.js'
 import type { Backwards } from '../../store/queries/reports/backwards.js'
 import { type ListedDecision, selectNewestDenials, selectNewestOfRun } from '../../store/queries/reports/decisions.js'
@@ -25,7 +26,7 @@ export type PastDecision = DecisionDetails &
 const withDetails = (row: ListedDecision, details: DecisionDetails): PastDecision => ({
   ...row,
   ...details,
-  verdict: row.verdict === 'filtered' ? 'allow' : row.verdict,
+  verdict: verdictOf(row),
 })
 
 export const pastOf = (row: Row<'decisions'>): PastDecision => withDetails(row, JSON.parse(row.details))

@@ -4,9 +4,13 @@ import type { Lock } from '../../store/database.js'
 import type { RunState } from '../../store/queries/run-state.js'
 import type { Ids } from '../request/find.js'
 
+const GATE_ACTIONS = ['step', 'attempt', 'gate', 'filter'] as const satisfies Action[]
+
+export const isGateAction = (action: Action): boolean => GATE_ACTIONS.some((each) => each === action)
+
 /** What a gate is asked. It covers `uses`, and the lineage of the step that `ids` name, if that exists. */
 export interface Question {
-  action: Extract<Action, 'step' | 'attempt' | 'gate' | 'filter'>
+  action: (typeof GATE_ACTIONS)[number]
   ids: Ids
   consumer: Consumer
   uses: Uses

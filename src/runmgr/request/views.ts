@@ -33,13 +33,16 @@ export const showStep = (step: ShownStep, run: string): Step => ({
   createdAt: timeText(step.createdAt),
 })
 
+export const verdictOf = ({ verdict }: Pick<Row<'decisions'>, 'verdict'>): Decision['verdict'] =>
+  verdict === 'filtered' ? 'allow' : verdict
+
 export function showDecision(row: Row<'decisions'>): Decision {
-  const { id, verdict, consumer, checkedSources, durationMs } = row
+  const { id, consumer, checkedSources, durationMs } = row
   const { reasons, redo, drop, notices, dropped, excused, audience } = JSON.parse(row.details) as DecisionDetails
   const about = { run: row.runId ?? undefined, step: row.stepId ?? undefined, createdAt: timeText(row.createdAt) }
   return {
     id,
-    verdict: verdict === 'filtered' ? 'allow' : verdict,
+    verdict: verdictOf(row),
     consumer,
     checkedSources,
     reasons,
